@@ -1,0 +1,45 @@
+"""The errors that a session raises."""
+
+
+class LivecxxError(Exception):
+    """The root of the family."""
+
+
+class SetupError(LivecxxError):
+    """The session cannot start, or was closed."""
+
+
+class CellError(LivecxxError):
+    """A cell failed, and the session goes on.
+
+    ``summary`` is one plain line. ``report`` is the whole story, and may hold ANSI colours.
+    """
+
+    def __init__(self, summary: str, report: str = "") -> None:
+        super().__init__(summary)
+        self.summary = summary
+        self.report = report or summary
+
+
+class UsageError(CellError):
+    """A magic or a method was asked for something that it cannot do."""
+
+
+class CompileError(CellError):
+    """Clang refused the cell, or crashed on it. Nothing ran."""
+
+
+class LinkError(CellError):
+    """The cell's code reaches a symbol that nothing defines. Nothing ran."""
+
+
+class UncaughtException(CellError):
+    """An exception left the cell. What ran before it stays."""
+
+
+class Crash(CellError):
+    """A signal, ``abort`` or ``exit`` ended the cell. Memory and names are as before it."""
+
+
+class Interrupted(CellError):
+    """The cell was stopped. Memory and names are as before it."""
