@@ -1,0 +1,1 @@
+"""Optimises, links and runs the code of cells. Nothing here is public."""

@@ -1,0 +1,105 @@
+"""The kernel's side of the supervisor."""
+
+import contextlib
+import marshal
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Collection, Sequence
+
+from livecxx.kernel.session import supervisor
+from livecxx.kernel.session.errors import SetupError
+
+_STATUS_PATIENCE = 1.0
+_CLOSE_PATIENCE = 5.0
+
+
+class Processes:
+    """Owns a supervisor. All that it starts, and all their forks, live until ``close`` at most."""
+
+    def __init__(self) -> None:
+        self._closed = False
+        self._start()
+
+    def __enter__(self) -> "Processes":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def spawn(self, argv: Sequence[str | os.PathLike[str]]) -> socket.socket:
+        """Start a program, without waiting for it, and give the peer of its descriptor 3.
+
+        If the program cannot start, the socket reads as closed.
+        """
+        if self._closed:
+            raise SetupError("The session is closed.")
+        if self._supervisor.poll() is not None:
+            self._socket.close()
+            self._start()
+        request = (supervisor.SPAWN, [os.fspath(a) for a in argv], dict(os.environ), os.getcwd())
+        ours, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(self._socket, [marshal.dumps(request)], [theirs.fileno()])
+        return ours
+
+    def exit_status(self, pid: int) -> int | None:
+        """Give the exit code of a process that is ending, or minus the signal that ends it.
+
+        None means that it runs on, or that its own parent lives and must reap it.
+        """
+        deadline = time.monotonic() + _STATUS_PATIENCE
+        with contextlib.suppress(OSError, EOFError):
+            while time.monotonic() < deadline:
+                self._socket.send(marshal.dumps((supervisor.STATUS, pid)))
+                status: int | None = marshal.loads(self._socket.recv(64))
+                if status is not None:
+                    return status
+                time.sleep(0.001)
+        return None
+
+    def end_strays(self, younger_than: int | None, spare: Collection[int]) -> None:
+        """Kill what cells have started since the process ``younger_than`` began, or ever.
+
+        The frontend stays in the supervisor's session, which each executor leaves. So all that is
+        outside it, but for the executors in ``spare``, was started by a cell.
+        """
+        since = (0, 0)
+        if younger_than is not None:
+            with contextlib.suppress(OSError):
+                since = supervisor.ProcessEntry(younger_than).birth
+        root = self._supervisor.pid
+        seen = set(spare)
+        # One may fork before it is killed, so look again; but a fork bomb must not hold us here.
+        for _ in range(10):
+            strays = {
+                entry.pid
+                for entry in supervisor.descendants(root)
+                if entry.session != root and entry.birth > since and not entry.is_zombie
+            } - seen
+            if not strays:
+                return
+            for pid in strays:
+                supervisor.kill(pid)
+            seen |= strays
+
+    def close(self) -> None:
+        """End every process, and wait until they are gone. Closing again does nothing."""
+        self._closed = True
+        # A fork of this process may hold the socket too; shutting it down reaches past that.
+        with self._socket, contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._supervisor.wait(_CLOSE_PATIENCE)
+
+    def _start(self) -> None:
+        self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        with theirs:
+            self._supervisor = subprocess.Popen(
+                [sys.executable, "-I", "-S", supervisor.__file__],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,
+            )
