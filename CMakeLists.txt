@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.25)
+include(cmake/Toolchain.cmake)
+project(livecxx LANGUAGES CXX)
+include(cmake/Bundle.cmake)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Werror)
+
+# The headers and the runtime that cells use.
+install(DIRECTORY executor/include DESTINATION ${BUNDLE} COMPONENT headers)
+file(GLOB runtime_sources CONFIGURE_DEPENDS executor/runtime/*.cpp)
+if(runtime_sources)
+add_library(livecxx_runtime SHARED ${runtime_sources})
+target_include_directories(livecxx_runtime PRIVATE executor/include)
+target_compile_options(livecxx_runtime PRIVATE -O2)
+target_link_libraries(livecxx_runtime PRIVATE dl pthread)
+set_target_properties(livecxx_runtime PROPERTIES
+                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+bundle_binary($<TARGET_FILE:livecxx_runtime> lib/liblivecxx_runtime.so --strip-debug runtime)
+endif()
+
+# The frontend. Its time goes into Clang's prebuilt libraries, so its own code is built for a quick
+# install. It emits bitcode only, and links no back end.
+file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.cpp ${SCRATCH})
+add_executable(livecxx-frontend ${frontend_sources})
+target_include_directories(livecxx-frontend SYSTEM PRIVATE "${TOOLCHAIN}/include")
+target_compile_options(livecxx-frontend PRIVATE -O1 -fno-exceptions -ffunction-sections)
+target_compile_definitions(livecxx-frontend PRIVATE NDEBUG)
+set_target_properties(livecxx-frontend PROPERTIES CXX_STANDARD 20)
+target_precompile_headers(livecxx-frontend PRIVATE frontend/Clang.h)
+set_source_files_properties(frontend/Internals.cpp PROPERTIES COMPILE_OPTIONS -fno-access-control)
+
+set(clang_libraries
+    Analysis AnalysisLifetimeSafety APINotes AST ASTMatchers Basic CodeGen Driver Edit Frontend Lex
+    Options Parse Sema Serialization Support ToolingInclusionsStdlib)
+set(llvm_libraries
+    AggressiveInstCombine Analysis AsmParser BinaryFormat BitReader BitstreamReader BitWriter
+    CFGuard CGData CodeGen CodeGenTypes Core Coroutines Coverage DebugInfoBTF DebugInfoCodeView
+    DebugInfoDWARF DebugInfoDWARFLowLevel DebugInfoGSYM DebugInfoMSF DebugInfoPDB Demangle
+    Extensions FrontendAtomic FrontendDirective FrontendDriver FrontendHLSL FrontendOffloading
+    FrontendOpenMP GlobalISel HipStdPar InstCombine Instrumentation ipo IRPrinter IRReader Linker
+    LTO MC MCParser ObjCARCOpts Object ObjectYAML Option Passes Plugins ProfileData Remarks
+    SandboxIR ScalarOpts SelectionDAG Support Symbolize Target TargetParser TextAPI TransformUtils
+    Vectorize WindowsDriver)
+list(TRANSFORM clang_libraries PREPEND clang)
+list(TRANSFORM llvm_libraries PREPEND LLVM)
+foreach(library ${clang_libraries} ${llvm_libraries} z zstd)
+  target_link_libraries(livecxx-frontend PRIVATE "${TOOLCHAIN}/lib/lib${library}.a")
+endforeach()
+target_link_libraries(livecxx-frontend PRIVATE dl pthread rt)
+# At a fixed address the frontend has no relocations to apply, so it starts and forks sooner.
+target_link_options(livecxx-frontend PRIVATE
+                    -no-pie -static-libstdc++ -static-libgcc LINKER:--gc-sections)
+bundle_binary($<TARGET_FILE:livecxx-frontend> bin/livecxx-frontend --strip-all frontend)

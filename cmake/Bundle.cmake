@@ -1,0 +1,47 @@
+# Installs livecxx/bundle: all that a session needs of the toolchain, and what this build made.
+
+set(BUNDLE livecxx/bundle)
+
+# Installs `source` as `path` in the bundle, less what `strip_flag` takes out of it.
+function(bundle_binary source path strip_flag component)
+  set(stripped "${CMAKE_BINARY_DIR}/stripped/${path}")
+  cmake_path(GET path PARENT_PATH folder)
+  file(MAKE_DIRECTORY "${CMAKE_BINARY_DIR}/stripped/${folder}")
+  add_custom_command(
+    OUTPUT "${stripped}"
+    COMMAND "${TOOLCHAIN}/bin/llvm-strip" ${strip_flag} -o "${stripped}" "${source}"
+    DEPENDS "${source}" VERBATIM)
+  string(MAKE_C_IDENTIFIER "strip_${path}" target)
+  add_custom_target(${target} ALL DEPENDS "${stripped}")
+  install(PROGRAMS "${stripped}" DESTINATION "${BUNDLE}/${folder}" COMPONENT ${component})
+endfunction()
+
+foreach(library libstdc++.so.6 libgcc_s.so.1 libomp.so libatomic.so.1)
+  bundle_binary("${TOOLCHAIN}/lib/${library}" lib/${library} --strip-all toolchain)
+endforeach()
+foreach(archive "${GCC_DIR}/libgcc.a" "${GCC_DIR}/libstdc++exp.a"
+                "${SYSROOT}/usr/lib64/libc_nonshared.a")
+  cmake_path(GET archive FILENAME name)
+  bundle_binary("${archive}" lib/static/${name} --strip-debug toolchain)
+endforeach()
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME toolchain)
+install(DIRECTORY "${TOOLCHAIN}/lib/clang/22/include" DESTINATION ${BUNDLE}/lib/clang/22
+        REGEX "/(arm_|riscv_|hexagon_|hlsl|ppc_wrappers|altivec|opencl|omp\\.h)" EXCLUDE)
+install(FILES "${TOOLCHAIN}/include/omp.h" DESTINATION ${BUNDLE}/lib/clang/22/include)
+install(DIRECTORY "${GCC_DIR}/include/c++" DESTINATION ${BUNDLE}/include
+        PATTERN ${CONDA_TRIPLE} EXCLUDE)
+# The headers that libstdc++ keeps for each target join the others: there is one target.
+install(DIRECTORY "${GCC_DIR}/include/c++/${CONDA_TRIPLE}/" DESTINATION ${BUNDLE}/include/c++)
+install(DIRECTORY "${TOOLCHAIN}/include/nlohmann" DESTINATION ${BUNDLE}/include/third_party)
+install(DIRECTORY "${SYSROOT}/usr/include" DESTINATION ${BUNDLE}/sysroot)
+
+install(DIRECTORY "${TOOLCHAIN}/share/licenses/libstdc++" "${SYSROOT}/usr/share/licenses/glibc"
+        DESTINATION ${BUNDLE}/licenses)
+# Most conda packages keep their licence beside their files in the package cache, not in the prefix.
+foreach(package clangdev llvmdev llvm-openmp nlohmann_json zlib zstd kernel-headers_linux-64)
+  file(GLOB record "${TOOLCHAIN}/conda-meta/${package}-[0-9]*.json")
+  file(READ "${record}" record)
+  string(JSON extracted GET "${record}" extracted_package_dir)
+  install(DIRECTORY "${extracted}/info/licenses/" DESTINATION ${BUNDLE}/licenses/${package})
+endforeach()

@@ -1,0 +1,58 @@
+"""The compiler, headers and libraries that were installed with this package."""
+
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+TRIPLE = "x86_64-unknown-linux-gnu"
+ELF_MACHINE = "EM_X86_64"
+_MACHINE_INCLUDES = tuple(
+    map(Path, ("/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"))
+)
+
+
+def _root() -> Path:
+    # An editable install keeps the bundle apart from this file, so ask the import system.
+    spec = importlib.util.find_spec("livecxx.bundle")
+    if spec is None or not spec.submodule_search_locations:
+        raise ImportError("livecxx was not built: install it with `pip install .`")
+    return Path(next(iter(spec.submodule_search_locations)))
+
+
+ROOT = _root()
+
+
+def cache_path() -> Path:
+    """Where this user's cache is, whether or not it exists."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "livecxx"
+
+
+def cache_dir() -> Path:
+    """This user's cache, made if need be. Raises OSError where it cannot be made."""
+    path = cache_path()
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def environments() -> list[Path]:
+    """The prefixes of the conda or virtual environments in use, the kernel's own first."""
+    prefixes = dict.fromkeys(Path(p) for p in (sys.prefix, os.environ.get("CONDA_PREFIX")) if p)
+    return [prefix for prefix in prefixes if prefix / "include" not in _MACHINE_INCLUDES]
+
+
+def include_flags() -> list[str]:
+    """The flags that give Clang's driver the whole search path for headers."""
+    ours = ROOT / "include"
+    first = [ours / "c++", ours / "c++/backward", ours]
+    first += [prefix / "include" for prefix in environments()]
+    # These come after Clang's own headers, which reach the C library's by #include_next.
+    last = [*_MACHINE_INCLUDES, ours / "third_party"]
+    if not Path("/usr/include/stdio.h").exists():
+        last.insert(0, ROOT / "sysroot/include")
+    return [
+        f"-resource-dir={ROOT / 'lib/clang/22'}",
+        "-nostdlibinc",
+        *(f"-isystem{folder}" for folder in first),
+        *(f"-idirafter{folder}" for folder in last),
+    ]
