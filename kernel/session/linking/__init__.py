@@ -1,0 +1,1 @@
+"""Finding and loading the libraries that a cell needs, or saying why there are none."""

@@ -1,0 +1,248 @@
+"""Choosing and loading libraries, until a link has all its symbols."""
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from livecxx.kernel.session.errors import LinkError, UsageError
+from livecxx.kernel.session.libraries import Declaration, Declarations
+from livecxx.kernel.session.linking.group import group_object
+from livecxx.kernel.session.linking.missing import MissingSymbol, missing_symbols_error
+from livecxx.kernel.session.names import demangle
+from livecxx.kernel.session.runner import Runner
+from livecxx.resolver import (
+    EXHAUSTIVE,
+    Header,
+    LibraryInfo,
+    LibraryResolver,
+    LibraryState,
+    PathKind,
+    SymbolQuery,
+    Unusable,
+)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A library that a session has loaded, and why."""
+
+    library: LibraryInfo
+    symbol: str | None = None  # None if the user asked for the library
+    needed_by: LibraryInfo | None = None  # None if a cell needed the symbol
+
+    @property
+    def reason(self) -> str:
+        if self.symbol is None:
+            return "on request"
+        user = f", which {self.needed_by.name} needs" if self.needed_by else ""
+        return f"for {demangle(self.symbol)}{user}"
+
+    @property
+    def notice(self) -> str | None:
+        """The line that tells the user, unless they asked, or a compiler would link it unasked."""
+        if self.symbol is None or self.library.kind is PathKind.TOOLCHAIN:
+            return None
+        return f"{'Linked' if self.library.is_archive else 'Loaded'} {self.library.path} {self.reason}"
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether it is the user's own, and was built again since."""
+        return not self.library.kind.installed and self.library.has_changed
+
+
+class Loader:
+    """Loads libraries into a session's executor."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.resolver = LibraryResolver(())
+        self._builds: defaultdict[Path, list[LibraryInfo]] = defaultdict(list)
+
+    def supply(
+        self,
+        missing: Sequence[str],
+        relink: Callable[[], Sequence[str]],
+        declarations: Declarations,
+    ) -> list[Loaded]:
+        """Load libraries until ``relink`` misses nothing. Raises ``LinkError``."""
+        attempt = _Attempt(self, declarations)
+        while missing:
+            attempt.link_members(attempt.provide(missing))
+            missing = relink()
+        return attempt.loaded
+
+    def load(self, name: str) -> list[Loaded]:
+        """Load what the user names. An archive is kept, to give its members as they are needed."""
+        attempt = _Attempt(self, declarations=lambda _: {})
+        try:
+            for library in self.resolver.find_library(name):
+                if not library.is_archive:
+                    attempt.open(library)
+                attempt.record(Loaded(library))
+        except Unusable as error:
+            raise UsageError(f"cannot load {name}: {error}") from error
+        return attempt.loaded
+
+    def spelling(self, library: LibraryInfo) -> str:
+        """A path to ``library`` that no earlier build of it was opened by.
+
+        ``dlopen`` answers a path that it has seen with what it loaded then, and reads no file.
+        """
+        builds = self._builds[library.path]
+        if library not in builds:
+            builds.append(library)
+        return os.path.join(library.path.parent, *[os.curdir] * builds.index(library), library.name)
+
+
+class _Attempt:
+    """The loading that one link or one request takes."""
+
+    def __init__(self, loader: Loader, declarations: Declarations) -> None:
+        self.loaded: list[Loaded] = []
+        self._loader, self._runner, self._resolver = loader, loader.runner, loader.resolver
+        self._declarations = declarations
+        self._failures: dict[LibraryInfo, str] = {}
+        self._offered: set[tuple[LibraryInfo, str]] = set()
+        self._opening: list[LibraryInfo] = []  # Each waits for a symbol of the next.
+
+    def provide(self, symbols: Sequence[str]) -> dict[bytes, LibraryInfo]:
+        """Load the shared objects that define ``symbols``, and give the archive members that do."""
+        query = self._resolve(symbols)
+        if hopeless := [symbol for symbol in symbols if not self._choices(query, symbol)]:
+            raise self._error(query, hopeless)
+        members: dict[bytes, LibraryInfo] = {}
+        opened: set[LibraryInfo] = set()
+        # The user's libraries go first, so that no other takes a symbol that they define.
+        for symbol in sorted(symbols, key=lambda symbol: self._choices(query, symbol)[0].kind):
+            choices = self._choices(query, symbol)
+            if opened.intersection(choices):
+                continue
+            for library in choices:
+                # No pair is tried twice, so every link ends even if the loader disagrees with us.
+                self._offered.add((library, symbol))
+                if not library.is_archive and self._try_to_open(library, symbol):
+                    opened.add(library)
+                    break
+                if library.is_archive and (member := self._try_to_extract(library, symbol)):
+                    members[member] = library
+                    break
+            else:
+                raise self._error(query, [symbol])
+        return members
+
+    def link_members(self, members: dict[bytes, LibraryInfo]) -> None:
+        """Link archive members, with whatever they need in their turn."""
+        while members:
+            try:
+                missing = self._runner.load_objects(list(members))
+            except LinkError as error:
+                archives = ", ".join(dict.fromkeys(archive.name for archive in members.values()))
+                summary = f"cannot link the code of {archives}: {error.summary}"
+                raise LinkError(summary, f"{summary}\nWas it compiled with -fPIC?") from error
+            if not missing:
+                return
+            members |= self.provide(missing)
+
+    def open(self, library: LibraryInfo) -> None:
+        """Load a shared object, and what it needs that the loader does not find by itself."""
+        try:
+            self._runner.load(self._loader.spelling(library))
+        except LinkError as error:
+            self._opening.append(library)
+            try:
+                self._open_with_its_needs(library, error)
+            finally:
+                self._opening.pop()
+
+    def record(self, entry: Loaded) -> None:
+        self.loaded.append(entry)
+        self._resolver.manager.set_loaded([*self._resolver.manager.loaded, entry.library])
+
+    def _resolve(self, symbols: Sequence[str]) -> SymbolQuery:
+        query = self._resolver.resolve(symbols, policy=EXHAUSTIVE)
+        contested = [symbol for symbol in symbols if len(self._choices(query, symbol)) > 1]
+        if contested and (headers := _headers(self._declarations(contested))):
+            return self._resolver.resolve(symbols, headers=headers, policy=EXHAUSTIVE)
+        return query
+
+    def _choices(self, query: SymbolQuery, symbol: str) -> list[LibraryInfo]:
+        return [
+            candidate.library
+            for candidate in query.candidates[symbol]
+            if candidate.is_eligible
+            and candidate.library not in self._failures
+            and (candidate.library, symbol) not in self._offered
+        ]
+
+    def _try_to_extract(self, archive: LibraryInfo, symbol: str) -> bytes | None:
+        try:
+            member = archive.member(symbol)
+        except Unusable as error:
+            self._failures[archive] = str(error)
+            return None
+        self.record(Loaded(archive, symbol))
+        return member
+
+    def _try_to_open(self, library: LibraryInfo, symbol: str) -> bool:
+        try:
+            for dependency in self._resolver.dependencies(library):
+                needed = dependency.library
+                if needed and needed.is_interposer and needed.state is not LibraryState.LOADED:
+                    raise Unusable(f"it needs {needed.name}, which replaces parts of the C library")
+            self.open(library)
+        except Unusable as error:
+            self._failures[library] = str(error)
+            return False
+        self.record(Loaded(library, symbol, self._opening[-1] if self._opening else None))
+        return True
+
+    def _open_with_its_needs(self, library: LibraryInfo, refusal: LinkError) -> None:
+        for dependency in self._resolver.dependencies(library):
+            if dependency.library is None:
+                raise Unusable(f"it needs {dependency.name}, which is on no search path")
+        in_cycle = False
+        query = self._resolver.resolve(self._resolver.undefined_symbols(library), policy=EXHAUSTIVE)
+        for symbol in query.symbols:
+            choices = [each for each in self._choices(query, symbol) if not each.is_archive]
+            if any(each.is_runtime or each.state is LibraryState.LOADED for each in choices):
+                continue
+            if any(each in self._opening for each in choices):
+                in_cycle = True
+            elif not any(self._try_to_open(each, symbol) for each in choices):
+                raise Unusable(f"it needs {demangle(symbol)}, which no shared library provides")
+        try:
+            self._open_together(self._opening if in_cycle else [library])
+        except LinkError as error:
+            raise Unusable(error.summary) from refusal
+
+    def _open_together(self, libraries: Iterable[LibraryInfo]) -> None:
+        paths, names, folders = [], [], []
+        for library in libraries:
+            paths.append(self._loader.spelling(library))
+            for dependency in self._resolver.dependencies(library):
+                if dependency.folder and dependency.library and not dependency.library.is_runtime:
+                    names.append(dependency.name)
+                    folders.append(dependency.folder)
+        with tempfile.NamedTemporaryFile(prefix="livecxx-", suffix=".so") as group:
+            group.write(group_object(dict.fromkeys(paths + names), dict.fromkeys(folders)))
+            group.flush()
+            self._runner.load(group.name)
+
+    def _error(self, query: SymbolQuery, symbols: Sequence[str]) -> LinkError:
+        declarations = self._declarations(list(symbols))
+        missing = [
+            MissingSymbol(symbol, declarations.get(symbol), query.candidates[symbol])
+            for symbol in symbols
+        ]
+        return missing_symbols_error(missing, self._failures, self._resolver)
+
+
+def _headers(declarations: Mapping[str, Declaration]) -> dict[str, Header]:
+    return {
+        symbol: Header(Path(declaration.file).absolute(), declaration.siblings)
+        for symbol, declaration in declarations.items()
+        if os.path.isfile(declaration.file)
+    }

@@ -1,0 +1,128 @@
+"""The error for symbols that nothing provides: what they are, and what came close."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from livecxx.kernel.session.errors import LinkError
+from livecxx.kernel.session.libraries import Declaration
+from livecxx.kernel.session.linking.search import mangled_definitions
+from livecxx.kernel.session.names import demangle, is_mangled, qualified_name, uses_new_string_abi
+from livecxx.resolver import Candidate, LibraryInfo, LibraryResolver, PathKind, SearchPath
+
+_MOST_EXPLAINED = 5
+_MOST_NOTES = 4
+_CLASS_DATA = ("_ZTV", "_ZTI", "_ZTT")  # a vtable, a type_info, a table of vtables
+
+
+@dataclass(frozen=True)
+class MissingSymbol:
+    symbol: str
+    declaration: Declaration | None
+    refused: Sequence[Candidate]  # They define it, but could not or must not be loaded.
+
+    @property
+    def name(self) -> str:
+        name = demangle(self.symbol)
+        # Our demangler may be older than the compiler.
+        if is_mangled(name) and self.declaration and self.declaration.name:
+            return self.declaration.name
+        return name
+
+
+def missing_symbols_error(
+    missing: Sequence[MissingSymbol], failures: Mapping[LibraryInfo, str], resolver: LibraryResolver
+) -> LinkError:
+    # A class's vtable goes missing along with one of its functions, which says more.
+    missing = sorted(missing, key=lambda each: each.symbol.startswith(_CLASS_DATA))
+    lines = []
+    for each in missing[:_MOST_EXPLAINED]:
+        notes = list(islice(_causes(each, failures, resolver), _MOST_NOTES)) or [_advice(each)]
+        lines.append(f"undefined symbol: {each.name}")
+        lines += (f"  {note}" for note in (*_origin(each.declaration), *notes))
+    if rest := missing[_MOST_EXPLAINED:]:
+        lines.append(f"and {len(rest)} more, such as {rest[0].name}")
+    folders = [
+        folder for folder, kind in resolver.scanner.folders().items() if kind != PathKind.TOOLCHAIN
+    ]
+    lines.append(f"Looked in earlier cells, the C++ runtime, and {', '.join(folders)}")
+    more = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
+    return LinkError(lines[0] + more, "\n".join(lines))
+
+
+def _origin(declaration: Declaration | None) -> Iterator[str]:
+    if declaration and declaration.file:
+        yield f"declared at {declaration.file}:{declaration.line}"
+    if declaration and declaration.used_by:
+        yield f"used by {demangle(declaration.used_by)}"
+
+
+def _causes(
+    missing: MissingSymbol, failures: Mapping[LibraryInfo, str], resolver: LibraryResolver
+) -> Iterator[str]:
+    for candidate in missing.refused:
+        path = candidate.library.path
+        if candidate.library in failures:
+            yield f"{path} defines it, but cannot be loaded: {failures[candidate.library]}"
+        elif not candidate.is_eligible:
+            yield (
+                f"{path} defines it, but replaces parts of the C library, "
+                "so it is loaded only by %load"
+            )
+    if missing.refused:
+        return
+    yield from _untrusted(missing.symbol, resolver)
+    if not missing.symbol.startswith(_CLASS_DATA):
+        yield from dict.fromkeys(_near_misses(missing, resolver))
+
+
+def _untrusted(symbol: str, resolver: LibraryResolver) -> Iterator[str]:
+    for folder, kind in resolver.scanner.folders().items():
+        if kind is PathKind.NOTEBOOK:
+            trusting = LibraryResolver([SearchPath(Path(folder), PathKind.USER)])
+            if library := trusting.resolve([symbol]).library(symbol):
+                yield (
+                    f"{library.path} defines it, but other users can write to that file; "
+                    f"if you trust it, use %load ./{os.path.relpath(library.path, folder)}"
+                )
+
+
+def _near_misses(missing: MissingSymbol, resolver: LibraryResolver) -> Iterator[str]:
+    for symbol in missing.declaration.defined_alike if missing.declaration else ():
+        yield _difference(missing.symbol, symbol, "the session")
+    name = qualified_name(missing.name)
+    alike = mangled_definitions(resolver, name)
+    # In a cell's own namespace or class, a C function of the same name is a coincidence.
+    if is_mangled(missing.symbol) and len(name) == 1:
+        alike += resolver.resolve(name).candidates[name[0]][:1]
+    alike.sort(key=lambda each: (demangle(each.symbol.name) != missing.name, each.library.kind))
+    for candidate in alike:
+        if candidate.is_eligible and candidate.symbol.name != missing.symbol:
+            yield _difference(missing.symbol, candidate.symbol.name, candidate.library.name)
+
+
+def _difference(wanted: str, found: str, owner: str) -> str:
+    """How ``found``, which has the same name, differs from ``wanted``."""
+    name = demangle(found)
+    if is_mangled(wanted) and not is_mangled(found):
+        return f'{owner} defines {name} with C linkage: is extern "C" missing from its declaration?'
+    if is_mangled(found) and not is_mangled(wanted):
+        return f'{owner} defines {name} with C++ linkage: declare it without extern "C"'
+    if name != demangle(wanted):
+        return f"{owner} defines {name}, whose signature differs"
+    if uses_new_string_abi(found) != uses_new_string_abi(wanted):
+        return (
+            f"{owner} defines it for the other std::string ABI: build that with "
+            f"-D_GLIBCXX_USE_CXX11_ABI={int(uses_new_string_abi(wanted))}"
+        )
+    return f"{owner} defines it for another definition of one of its types: define it again"
+
+
+def _advice(missing: MissingSymbol) -> str:
+    if missing.symbol.startswith(_CLASS_DATA):
+        return "define each virtual function that the class declares, or make it pure with = 0"
+    if missing.declaration and not os.path.isfile(missing.declaration.file):
+        return "define it in a cell, or name its library's folder with %library_path"
+    return "install the library that defines it, or name its folder with %library_path"

@@ -1,0 +1,102 @@
+"""What each file holds, read once and kept on disk for as long as ``stat`` says the same of it."""
+
+import contextlib
+import io
+import logging
+import os
+import pickle
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from livecxx.resolver.archive import ARCHIVE_MAGIC, Archive, ArchiveIndex, read_archive
+from livecxx.resolver.bloom import BloomFilter
+from livecxx.resolver.files import ELF_MAGIC, File, Stamp, Unusable
+from livecxx.resolver.script import LinkerScript, read_script
+from livecxx.resolver.shared import GnuHash, SharedObject, SymbolTable, SysvHash
+
+Contents = SharedObject | Archive | LinkerScript
+Summaries = Mapping[Stamp, Contents | None]  # None for a file that is no library
+
+_FORMAT = 1  # Raise it when a record, or the way that a file is read, changes.
+_RECORDS = (
+    *(Stamp, BloomFilter, LinkerScript, Archive, ArchiveIndex),
+    *(SharedObject, SymbolTable, GnuHash, SysvHash),
+)
+_MOST_FOLDERS = 200
+_log = logging.getLogger(__name__)
+
+
+def read_contents(file: File) -> Contents:
+    """Summarise a file by what it holds, whatever its name. Raises ``Unusable``."""
+    magic = file.peek(0, len(ARCHIVE_MAGIC))
+    if magic.startswith(ELF_MAGIC):
+        # pyelftools takes longer to import than a search with a warm cache takes to answer.
+        from livecxx.resolver.elf import read_shared_object
+
+        return read_shared_object(file)
+    return read_archive(file) if magic == ARCHIVE_MAGIC else read_script(file)
+
+
+def default_cache_folder() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(home, "livecxx", "libraries")
+
+
+class DiskCache:
+    """One file for each scanned folder. A cache that is damaged or unwritable only costs time."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def load(self, folder: str) -> Summaries:
+        try:
+            with File(str(self._path(folder))) as file:
+                data = memoryview(file.read(0, file.stamp.size))
+            if data[:4] == _checksum(data[4:]):
+                summaries: Summaries = _RecordReader(io.BytesIO(data[4:])).load()
+                return summaries
+        except (Unusable, pickle.UnpicklingError, EOFError) as error:
+            _log.debug("no cache for %s: %s", folder, error)
+        return {}
+
+    def save(self, folder: str, summaries: Summaries) -> None:
+        data = pickle.dumps(summaries, protocol=5)
+        path = self._path(folder)
+        draft = path.with_suffix(f".{os.urandom(6).hex()}")
+        try:
+            for private in (self._root.parent, self._root):
+                private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft.write_bytes(_checksum(data) + data)
+            draft.replace(path)
+            self._prune()
+        except OSError as error:
+            _log.debug("cannot cache %s: %s", folder, error)
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+    def _path(self, folder: str) -> Path:
+        # Stamps name files uniquely, so two folders with one checksum cost only a second reading.
+        return self._root / f"{_checksum(os.fsencode(folder)).hex()}-{os.uname().machine}.{_FORMAT}"
+
+    def _prune(self) -> None:
+        files = list(self._root.iterdir())
+        if len(files) > _MOST_FOLDERS:
+            # The smallest are the quickest to make again, and mostly of folders that have gone.
+            files.sort(key=lambda file: file.stat().st_size)
+            for file in files[: _MOST_FOLDERS // 2]:
+                file.unlink(missing_ok=True)
+
+
+def _checksum(data: bytes | memoryview) -> bytes:
+    return zlib.crc32(data).to_bytes(4, "little")
+
+
+class _RecordReader(pickle.Unpickler):
+    """Builds our own inert records, and nothing else."""
+
+    def find_class(self, module: str, name: str) -> type:
+        for record in _RECORDS:
+            if (record.__module__, record.__name__) == (module, name):
+                return record
+        raise pickle.UnpicklingError(f"{module}.{name} is not a record")

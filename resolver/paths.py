@@ -1,0 +1,122 @@
+"""The folders that are searched, and the resolution of paths."""
+
+import enum
+import glob
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+_LOADER_CONFIGURATION = Path("/etc/ld.so.conf")
+_MULTIARCH = f"{os.uname().machine}-linux-gnu"
+_DEFAULT_FOLDERS = (
+    *("/usr/local/lib", "/usr/local/lib64", f"/lib/{_MULTIARCH}", f"/usr/lib/{_MULTIARCH}"),
+    *("/lib64", "/usr/lib64", "/lib", "/usr/lib"),
+)
+
+
+class PathKind(enum.IntEnum):
+    """Why a folder is searched. Folders are taken in this order."""
+
+    USER = enum.auto()
+    VARIABLE = enum.auto()  # LD_LIBRARY_PATH or LIBRARY_PATH
+    TOOLCHAIN = enum.auto()
+    ENVIRONMENT = enum.auto()  # conda or venv
+    SYSTEM = enum.auto()
+    NOTEBOOK = enum.auto()
+
+    @property
+    def chosen_by_user(self) -> bool:
+        return self <= PathKind.VARIABLE
+
+    @property
+    def installed(self) -> bool:
+        """A package manager fills these folders: they are large, and seldom change."""
+        return self in (PathKind.ENVIRONMENT, PathKind.SYSTEM)
+
+
+@dataclass(frozen=True)
+class SearchPath:
+    folder: Path
+    kind: PathKind = PathKind.USER
+
+
+def default_search_paths(
+    environ: Mapping[str, str] = os.environ,
+    notebook: Path = Path(),
+    loader_configuration: Path = _LOADER_CONFIGURATION,
+) -> list[SearchPath]:
+    """The folders that are searched unasked. Relative ones count from ``notebook``."""
+    # To the loader an empty entry means the current folder, which has a stricter rule here.
+    variables = [
+        notebook / entry
+        for name in ("LD_LIBRARY_PATH", "LIBRARY_PATH")
+        for entry in environ.get(name, "").split(":")
+        if entry
+    ]
+    prefixes = [environ[name] for name in ("CONDA_PREFIX", "VIRTUAL_ENV") if environ.get(name)]
+    if any(Path(sys.prefix, mark).exists() for mark in ("pyvenv.cfg", "conda-meta")):
+        prefixes.insert(0, sys.prefix)
+    system = [*_configured_folders(loader_configuration, set()), *_DEFAULT_FOLDERS]
+    return [
+        *(SearchPath(folder, PathKind.VARIABLE) for folder in variables),
+        *(SearchPath(Path(prefix, "lib"), PathKind.ENVIRONMENT) for prefix in prefixes),
+        *(SearchPath(Path(folder), PathKind.SYSTEM) for folder in system),
+        SearchPath(notebook, PathKind.NOTEBOOK),
+    ]
+
+
+def _configured_folders(configuration: Path, seen: set[str]) -> Iterator[str]:
+    identity = os.path.realpath(configuration)
+    if identity in seen or not os.path.isfile(identity):
+        return
+    seen.add(identity)
+    try:
+        lines = os.fsdecode(configuration.read_bytes()).splitlines()
+    except OSError:
+        return
+    for line in lines:
+        match line.partition("#")[0].split():
+            case ["include", *patterns]:
+                for pattern in patterns:
+                    for included in sorted(glob.glob(os.path.join(configuration.parent, pattern))):
+                        yield from _configured_folders(Path(included), seen)
+            case [folder] if folder.startswith("/"):
+                yield folder
+
+
+def expand_origin(entry: str, library: str) -> str | None:
+    """An RPATH or RUNPATH entry of ``library`` as a folder, or None if it has no fixed meaning."""
+    tokens = {"ORIGIN": os.path.dirname(library), "LIB": f"lib/{_MULTIARCH}"}
+    for name, value in tokens.items():
+        entry = entry.replace(f"${{{name}}}", value).replace(f"${name}", value)
+    return entry if os.path.isabs(entry) else None
+
+
+class PathResolver:
+    """Follows symbolic links, and remembers where they led.
+
+    An answer is checked with two calls of ``stat``, where finding it takes one for each component.
+    """
+
+    def __init__(self) -> None:
+        self._resolved: dict[str, str] = {}
+
+    def resolve(self, path: str) -> str | None:
+        """The canonical path, or None for a missing file, a dangling link or a loop of links."""
+        try:
+            known = self._resolved.get(path)
+            if known is None or not _same_file(path, known):
+                known = self._resolved[path] = os.path.realpath(path, strict=True)
+        except OSError:
+            return None
+        return known
+
+
+def _same_file(path: str, other: str) -> bool:
+    status = os.stat(path)
+    try:
+        return os.path.samestat(status, os.lstat(other))
+    except OSError:
+        return False
