@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 include(cmake/Toolchain.cmake)
 project(livecxx LANGUAGES CXX)
 include(cmake/Bundle.cmake)
+include(cmake/Kernelspecs.cmake)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_EXTENSIONS OFF)

@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+VERSION = "0.1.0"
 TRIPLE = "x86_64-unknown-linux-gnu"
 ELF_MACHINE = "EM_X86_64"
 _MACHINE_INCLUDES = tuple(
@@ -21,6 +22,8 @@ def _root() -> Path:
 
 
 ROOT = _root()
+FRONTEND = ROOT / "bin/livecxx-frontend"
+_RESOURCES = ROOT / "lib/clang/22"
 
 
 def cache_path() -> Path:
@@ -41,18 +44,28 @@ def environments() -> list[Path]:
     return [prefix for prefix in prefixes if prefix / "include" not in _MACHINE_INCLUDES]
 
 
+def include_folders() -> list[Path]:
+    """The search path for headers, in order."""
+    return [*_early_includes(), _RESOURCES / "include", *_late_includes()]
+
+
 def include_flags() -> list[str]:
     """The flags that give Clang's driver the whole search path for headers."""
-    ours = ROOT / "include"
-    first = [ours / "c++", ours / "c++/backward", ours]
-    first += [prefix / "include" for prefix in environments()]
-    # These come after Clang's own headers, which reach the C library's by #include_next.
-    last = [*_MACHINE_INCLUDES, ours / "third_party"]
-    if not Path("/usr/include/stdio.h").exists():
-        last.insert(0, ROOT / "sysroot/include")
     return [
-        f"-resource-dir={ROOT / 'lib/clang/22'}",
+        f"-resource-dir={_RESOURCES}",
         "-nostdlibinc",
-        *(f"-isystem{folder}" for folder in first),
-        *(f"-idirafter{folder}" for folder in last),
+        *(f"-isystem{folder}" for folder in _early_includes()),
+        *(f"-idirafter{folder}" for folder in _late_includes()),
     ]
+
+
+def _early_includes() -> list[Path]:
+    ours = ROOT / "include"
+    theirs = [prefix / "include" for prefix in environments()]
+    return [ours / "c++", ours / "c++/backward", ours, *theirs]
+
+
+def _late_includes() -> list[Path]:
+    """Those that follow Clang's own headers, which reach the C library's by #include_next."""
+    stand_in = [] if Path("/usr/include/stdio.h").exists() else [ROOT / "sysroot/include"]
+    return [*stand_in, *_MACHINE_INCLUDES, ROOT / "include/third_party"]
