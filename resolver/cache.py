@@ -6,21 +6,19 @@ import logging
 import os
 import pickle
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
 
 from livecxx.resolver.archive import ARCHIVE_MAGIC, Archive, ArchiveIndex, read_archive
 from livecxx.resolver.bloom import BloomFilter
 from livecxx.resolver.files import ELF_MAGIC, File, Stamp, Unusable
+from livecxx.resolver.listing import Contents, Listing, Sighting
+from livecxx.resolver.paths import PathKind
 from livecxx.resolver.script import LinkerScript, read_script
 from livecxx.resolver.shared import GnuHash, SharedObject, SymbolTable, SysvHash
 
-Contents = SharedObject | Archive | LinkerScript
-Summaries = Mapping[Stamp, Contents | None]  # None for a file that is no library
-
 _FORMAT = 1  # Raise it when a record, or the way that a file is read, changes.
 _RECORDS = (
-    *(Stamp, BloomFilter, LinkerScript, Archive, ArchiveIndex),
+    *(Listing, Sighting, PathKind, Stamp, BloomFilter, LinkerScript, Archive, ArchiveIndex),
     *(SharedObject, SymbolTable, GnuHash, SysvHash),
 )
 _MOST_FOLDERS = 200
@@ -49,20 +47,20 @@ class DiskCache:
     def __init__(self, root: Path) -> None:
         self._root = root
 
-    def load(self, folder: str) -> Summaries:
+    def load(self, folder: str, kind: PathKind) -> Listing:
         try:
-            with File(str(self._path(folder))) as file:
+            with File(str(self._path(folder, kind))) as file:
                 data = memoryview(file.read(0, file.stamp.size))
             if data[:4] == _checksum(data[4:]):
-                summaries: Summaries = _RecordReader(io.BytesIO(data[4:])).load()
-                return summaries
+                listing: Listing = _RecordReader(io.BytesIO(data[4:])).load()
+                return listing
         except (Unusable, pickle.UnpicklingError, EOFError) as error:
             _log.debug("no cache for %s: %s", folder, error)
-        return {}
+        return Listing()
 
-    def save(self, folder: str, summaries: Summaries) -> None:
-        data = pickle.dumps(summaries, protocol=5)
-        path = self._path(folder)
+    def save(self, folder: str, kind: PathKind, listing: Listing) -> None:
+        data = pickle.dumps(listing, protocol=5)
+        path = self._path(folder, kind)
         draft = path.with_suffix(f".{os.urandom(6).hex()}")
         try:
             for private in (self._root.parent, self._root):
@@ -75,9 +73,10 @@ class DiskCache:
             with contextlib.suppress(OSError):
                 draft.unlink()
 
-    def _path(self, folder: str) -> Path:
+    def _path(self, folder: str, kind: PathKind) -> Path:
         # Stamps name files uniquely, so two folders with one checksum cost only a second reading.
-        return self._root / f"{_checksum(os.fsencode(folder)).hex()}-{os.uname().machine}.{_FORMAT}"
+        key = os.fsencode(f"{folder} {kind.name} {os.uname().machine}")
+        return self._root / f"{_checksum(key).hex()}.{_FORMAT}"
 
     def _prune(self) -> None:
         files = list(self._root.iterdir())

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from livecxx.resolver.archive import Archive
 from livecxx.resolver.files import File, Stamp, Unusable
+from livecxx.resolver.listing import Sighting
 from livecxx.resolver.paths import PathKind
-from livecxx.resolver.scanner import Sighting
 from livecxx.resolver.shared import SharedObject
 from livecxx.resolver.symbols import Key, Symbol, decode, encode, strings_with
 
@@ -127,7 +127,7 @@ class LibraryManager:
     def __init__(self) -> None:
         self._known: dict[Stamp, LibraryInfo] = {}
         self._loaded: list[LibraryInfo] = []
-        self._folders: Sequence[Sequence[Sighting]] = ()
+        self._folders: Sequence[Sequence[Sighting]] = []
         self._in_folders: list[LibraryInfo] = []
 
     @property
@@ -154,7 +154,8 @@ class LibraryManager:
 
     def libraries_in(self, folders: Sequence[Sequence[Sighting]]) -> list[LibraryInfo]:
         """The libraries seen in ``folders``. The first folder that has one gives it its place."""
-        if folders != self._folders:
+        # A search asks for the user's folders and then for all, which must not mean two merges.
+        if folders != self._folders[: len(folders)]:
             merged: dict[Stamp, LibraryInfo] = {}
             for position, sightings in enumerate(folders):
                 for sighting in sightings:
@@ -165,4 +166,4 @@ class LibraryManager:
                     library.location, library.names = sighting.path, sighting.names
                     library.kind, library.position = sighting.kind, position
             self._folders, self._in_folders = folders, list(merged.values())
-        return self._in_folders
+        return [library for library in self._in_folders if library.position < len(folders)]

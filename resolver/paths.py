@@ -106,17 +106,16 @@ class PathResolver:
     def resolve(self, path: str) -> str | None:
         """The canonical path, or None for a missing file, a dangling link or a loop of links."""
         try:
-            known = self._resolved.get(path)
-            if known is None or not _same_file(path, known):
+            status, known = os.stat(path), self._resolved.get(path)
+            if known is None or not _is_at(status, known):
                 known = self._resolved[path] = os.path.realpath(path, strict=True)
         except OSError:
             return None
         return known
 
 
-def _same_file(path: str, other: str) -> bool:
-    status = os.stat(path)
+def _is_at(status: os.stat_result, path: str) -> bool:
     try:
-        return os.path.samestat(status, os.lstat(other))
+        return os.path.samestat(status, os.lstat(path))
     except OSError:
         return False

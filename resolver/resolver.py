@@ -8,11 +8,12 @@ from pathlib import Path
 from livecxx.resolver.cache import DiskCache, default_cache_folder
 from livecxx.resolver.dependencies import Dependency, find_dependencies, find_undefined
 from livecxx.resolver.files import Unusable
+from livecxx.resolver.listing import Sighting
 from livecxx.resolver.manager import LibraryInfo, LibraryManager
 from livecxx.resolver.paths import PathKind, SearchPath, default_search_paths
 from livecxx.resolver.query import LAZY, Candidate, Header, SearchPolicy, SymbolQuery
 from livecxx.resolver.ranking import rank
-from livecxx.resolver.scanner import LibraryScanner, ShouldScan, Sighting, linker_file_names
+from livecxx.resolver.scanner import LibraryScanner, ShouldScan, linker_file_names
 from livecxx.resolver.script import LinkerScript
 from livecxx.resolver.symbols import Key
 
@@ -153,14 +154,19 @@ class LibraryResolver:
         return [each for name in contents.inputs for each in self._named(name, beside, depth - 1)]
 
 
+def _past_their_filters(libraries: Sequence[LibraryInfo], keys: Sequence[Key]) -> list[LibraryInfo]:
+    hashes = [key.hash for key in keys]
+    return [each for each in libraries if any(map(each.contents.bloom.may_contain, hashes))]
+
+
 def _match(
-    query: SymbolQuery, keys: Sequence[Key], libraries: Iterable[LibraryInfo], policy: SearchPolicy
+    query: SymbolQuery, keys: Sequence[Key], libraries: Sequence[LibraryInfo], policy: SearchPolicy
 ) -> bool:
     """Fill in the query's candidates. False if some library could not be read as it was before."""
     intact = True
     for candidates in query.candidates.values():
         candidates.clear()
-    for library in libraries:
+    for library in _past_their_filters(libraries, keys):
         if library.state not in policy.states:
             continue
         try:

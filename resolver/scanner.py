@@ -10,11 +10,11 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from livecxx.resolver.archive import Archive
-from livecxx.resolver.cache import Contents, DiskCache, Summaries, read_contents
+from livecxx.resolver.cache import DiskCache, read_contents
 from livecxx.resolver.files import File, Stamp, Unusable
+from livecxx.resolver.listing import Contents, Listing, Sighting, Summaries
 from livecxx.resolver.paths import PathKind, PathResolver, SearchPath, expand_origin
 from livecxx.resolver.script import LinkerScript
 from livecxx.resolver.shared import SharedObject
@@ -23,31 +23,6 @@ ShouldScan = Callable[[Path], bool]
 
 _CLOCK_GRAIN_NS = 2_000_000_000  # the coarsest that a file system stamps its files with
 _log = logging.getLogger(__name__)
-
-
-class Sighting(NamedTuple):
-    """A library as one folder shows it."""
-
-    path: str
-    stamp: Stamp
-    contents: SharedObject | Archive
-    kind: PathKind
-    names: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class _Listing:
-    """What a scan of one folder found, and what it would take to make that wrong."""
-
-    sightings: list[Sighting]
-    summaries: Summaries
-    folder_stamp: Stamp | None  # None while a second change could leave the same stamp
-    file_stamps: dict[str, Stamp]
-
-    def is_current(self, folder: str, thorough: bool) -> bool:
-        if self.folder_stamp is None or self.folder_stamp != Stamp.at(folder):
-            return False
-        return not thorough or all(Stamp.at(path) == was for path, was in self.file_stamps.items())
 
 
 class LibraryScanner:
@@ -60,7 +35,7 @@ class LibraryScanner:
         self._cache = cache
         self._should_scan = should_scan
         self._path_resolver = PathResolver()
-        self._listings: dict[tuple[str, PathKind], _Listing] = {}
+        self._listings: dict[tuple[str, PathKind], Listing] = {}
 
     def folders(self) -> dict[str, PathKind]:
         """The search paths that exist: canonical, in order, and each under its first kind."""
@@ -70,7 +45,7 @@ class LibraryScanner:
                 folders.setdefault(folder, path.kind)
         return folders
 
-    def scan(self, kinds: Collection[PathKind], thorough: bool = False) -> list[list[Sighting]]:
+    def scan(self, kinds: Collection[PathKind], thorough: bool = False) -> list[Sequence[Sighting]]:
         """The libraries in each folder of these kinds.
 
         An installed folder counts as unchanged while its own stamp is. That misses a file that is
@@ -81,13 +56,10 @@ class LibraryScanner:
         for folder, kind in folders.items():
             if kind not in kinds:
                 continue
-            listing = self._listings.get((folder, kind))
-            if not (listing and kind.installed and listing.is_current(folder, thorough)):
-                known = listing.summaries if listing else self._cache.load(folder)
-                scan = _FolderScan(folder, kind, known, self._path_resolver, self._should_scan)
-                listing = self._listings[folder, kind] = scan.run(folders)
-                if listing.summaries.keys() - known.keys():
-                    self._cache.save(folder, listing.summaries)
+            listing = self._listings.get((folder, kind)) or self._recall(folder, kind)
+            if not (kind.installed and listing.is_current(folder, thorough)):
+                listing = self._rescan(folder, kind, listing, folders)
+            self._listings[folder, kind] = listing
             found.append(listing.sightings)
         return found
 
@@ -98,6 +70,21 @@ class LibraryScanner:
             contents = next(filter(None, known), None) or read_contents(file)
         real = self._path_resolver.resolve(path) or path
         return _loader_path(real, file.stamp, contents), file.stamp, contents
+
+    def _recall(self, folder: str, kind: PathKind) -> Listing:
+        return self._shareable(self._cache.load(folder, kind))
+
+    def _rescan(self, folder: str, kind: PathKind, old: Listing, paths: Collection[str]) -> Listing:
+        scan = _FolderScan(folder, kind, old.summaries, self._path_resolver, self._should_scan)
+        new = scan.run(paths)
+        has_settled = kind.installed and new.folder_stamp and not self._should_scan
+        if has_settled or new.summaries.keys() - old.summaries.keys():
+            self._cache.save(folder, kind, self._shareable(new))
+        return new
+
+    def _shareable(self, listing: Listing) -> Listing:
+        """A scanner with a hook sees other libraries in a folder, but the same in each file."""
+        return Listing(summaries=listing.summaries) if self._should_scan else listing
 
 
 @dataclass
@@ -119,16 +106,19 @@ class _FolderScan:
     path_resolver: PathResolver
     should_scan: ShouldScan | None
     _found: dict[Stamp, _Found] = field(default_factory=dict)
+    _outward: list[str] = field(default_factory=list)
 
-    def run(self, search_folders: Collection[str]) -> _Listing:
+    def run(self, search_folders: Collection[str]) -> Listing:
         folder_stamp = Stamp.at(self.folder)
         if folder_stamp and time.time_ns() - folder_stamp.changed < _CLOCK_GRAIN_NS:
             folder_stamp = None
         # Files come before links, so that a link's target is known without following it by hand.
         for entry in sorted(self._entries(), key=lambda entry: (entry.is_symlink(), entry.name)):
             self._visit(entry.path, [entry.name], canonical=not entry.is_symlink())
+            if _leads_outward(entry):
+                self._outward.append(entry.path)
         self._follow_references(search_folders)
-        return _Listing(
+        return Listing(
             [
                 Sighting(
                     _loader_path(found.path, stamp, found.contents, found.names),
@@ -143,6 +133,7 @@ class _FolderScan:
             {stamp: found.contents for stamp, found in self._found.items()},
             folder_stamp,
             {found.path: stamp for stamp, found in self._found.items()},
+            {path: Stamp.at(path) for path in self._outward},
         )
 
     def _entries(self) -> list[os.DirEntry[str]]:
@@ -169,6 +160,7 @@ class _FolderScan:
                 paths, names = list(self._private_dependencies(found, search_folders)), []
             else:
                 continue
+            self._outward += (path for path in paths if os.path.dirname(path) != self.folder)
             for path in paths:
                 if self._is_library_name(path) and (new := self._visit(path, names)):
                     pending.append(new)
@@ -204,6 +196,13 @@ class _FolderScan:
         if self.kind is PathKind.NOTEBOOK and others_can_write(status):
             return False
         return self.should_scan is None or self.should_scan(Path(path))
+
+
+def _leads_outward(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_symlink() and "/" in os.readlink(entry.path)
+    except OSError:
+        return False
 
 
 def _read(path: str) -> Contents | None:
