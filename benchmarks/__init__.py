@@ -1,0 +1,1 @@
+"""Each module here is a topic, whose ``main`` measures it and prints Markdown."""

@@ -1,0 +1,1 @@
+"""What the topics share: the peers, a Jupyter client with a stopwatch, and tables."""

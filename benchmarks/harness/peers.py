@@ -1,0 +1,48 @@
+"""The programs that livecxx is measured against, which come from conda-forge on first use."""
+
+import asyncio
+import functools
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import platformdirs
+import rattler
+
+_CHECKOUT = Path(__file__).parents[2]
+
+
+@functools.cache
+def toolchain() -> Path:
+    """The prefix that the build uses, which holds clang++ and clang-repl."""
+    if prefix := os.environ.get("LIVECXX_TOOLCHAIN"):
+        return Path(prefix)
+    fetch = [sys.executable, str(_CHECKOUT / "cmake/toolchain.py")]
+    return Path(subprocess.check_output(fetch, text=True).strip())
+
+
+def native_compiler() -> list[str]:
+    """The command by which the toolchain's clang++ makes a program as fast as a cell should be."""
+    prefix = toolchain()
+    return [
+        *(str(prefix / "bin/clang++"), "-std=c++23", "-O2", "-march=native", "-fopenmp"),
+        *("-idirafter/usr/include", f"-Wl,-rpath,{prefix / 'lib'}"),
+    ]
+
+
+def xeus_cling() -> Path:
+    """A prefix that holds xeus-cling."""
+    prefix = platformdirs.user_cache_path("livecxx-build", ensure_exists=True) / "xeus-cling"
+    complete = prefix / ".complete"
+    if not complete.exists():
+        print(f"Installing xeus-cling in {prefix}", file=sys.stderr)
+        asyncio.run(_install(["xeus-cling 0.15.*"], prefix))
+        complete.touch()
+    return prefix
+
+
+async def _install(packages: list[str], prefix: Path) -> None:
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
+    await rattler.install(records, prefix, show_progress=False)
