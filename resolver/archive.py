@@ -4,8 +4,12 @@ After the magic come members, each at an even offset: a 60-byte header, then the
 member is the index: a count, a member's offset for each symbol, and then the symbols' names.
 """
 
+import contextlib
 import functools
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from livecxx.resolver.bloom import BloomFilter
 from livecxx.resolver.files import ELF_IDENTITY_SIZE, File, Unusable, require_native
@@ -61,9 +65,28 @@ class Archive:
 
 def read_archive(file: File) -> Archive:
     """Summarise an archive. Raises ``Unusable`` if it has no index, or holds foreign code."""
+    index = _read_index(file)
+    bloom = BloomFilter.of(index.names(file).split(b"\0"))
+    return Archive(bloom, index, replaces_the_c_library(bloom, functools.partial(index.find, file)))
+
+
+def archives_defining(symbol: str, folders: Iterable[Path]) -> Iterator[Path]:
+    """The archives in ``folders`` that define ``symbol``, and have no shared twin.
+
+    It builds no filter, so for one question it is far quicker than a scan.
+    """
+    key = Key.of(symbol)
+    for path in (path for folder in folders for path in sorted(folder.glob("lib*.a"))):
+        if not os.path.exists(path.with_suffix(".so")):
+            with contextlib.suppress(Unusable), File(str(path)) as file:
+                if _read_index(file).find(file, key):
+                    yield path
+
+
+def _read_index(file: File) -> ArchiveIndex:
     if file.stamp.size == len(ARCHIVE_MAGIC):
         # The C library keeps empty archives so that -lpthread and -ldl go on working.
-        return Archive(BloomFilter.of(()), ArchiveIndex(4, 0, 0), replaces_c_library=False)
+        return ArchiveIndex(4, 0, 0)
     header = file.read(len(ARCHIVE_MAGIC), _HEADER_SIZE)
     word_size = _INDEX_WORD_SIZES.get(header[_NAME].rstrip())
     if word_size is None:
@@ -72,11 +95,10 @@ def read_archive(file: File) -> Archive:
     strings = _INDEX + (1 + count) * word_size
     end = _INDEX + _member_size(file, len(ARCHIVE_MAGIC))
     index = ArchiveIndex(word_size, strings, end - strings)
-    bloom = BloomFilter.of(index.names(file).split(b"\0")[:count])
     if count:
         first = index.member_offset_at(file, 0)
         require_native(file.peek(first + _HEADER_SIZE, ELF_IDENTITY_SIZE))
-    return Archive(bloom, index, replaces_the_c_library(bloom, functools.partial(index.find, file)))
+    return index
 
 
 def _member_size(file: File, header: int) -> int:

@@ -11,8 +11,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +20,7 @@ from livecxx.kernel.session.errors import UsageError
 if TYPE_CHECKING:
     from livecxx.executor.messages import Unit
     from livecxx.kernel.session.console import Console
+    from livecxx.kernel.session.linking.declarations import Declaration, Query
     from livecxx.kernel.session.linking.loader import Loaded, Loader
     from livecxx.kernel.session.runner import Runner
     from livecxx.resolver import LibraryResolver
@@ -28,26 +28,12 @@ if TYPE_CHECKING:
 _WARM_UP_DELAY = 5.0  # seconds; by then the launch and the first cells have had the processors
 
 
-@dataclass(frozen=True)
-class Declaration:
-    """What the frontend knows of a symbol that a cell uses and does not define."""
-
-    name: str  # demangled, or empty
-    file: str  # a header's path or a cell's name
-    line: int
-    used_by: str | None = None
-    siblings: tuple[str, ...] = ()  # the other symbols that its header declares
-    defined_alike: tuple[str, ...] = ()  # the session's own definitions of the same name
-
-
-Declarations = Callable[[list[str]], Mapping[str, Declaration]]
-
-
 class Libraries:
     """Links cells, and loads what they need. Its commits and rollbacks follow the session's."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, query: Query) -> None:
         self._runner = runner
+        self._query = query
         self._loader: Loader | None = None
         self._user_folders: list[Path] = []
         self._folder: Path | None = None
@@ -78,12 +64,18 @@ class Libraries:
         """The session's resolver, told of its present search paths and loaded libraries."""
         return self._current_loader().resolver
 
-    def link(self, units: Sequence[Unit], console: Console, declarations: Declarations) -> None:
+    def declarations(self, symbols: Sequence[str]) -> Mapping[str, Declaration]:
+        """Where the symbols that the session's code mentions were declared."""
+        from livecxx.kernel.session.linking.declarations import find_declarations
+
+        return find_declarations(self._query, symbols, self.folder)
+
+    def link(self, units: Sequence[Unit], console: Console) -> None:
         """Link a cell, loading whatever libraries that takes. Raises ``LinkError``."""
         self._report_stale(console)
         if missing := self._runner.link(units):
             relink = functools.partial(self._runner.link, units)
-            self._record(self._current_loader().supply(missing, relink, declarations), console)
+            self._record(self._current_loader().supply(missing, relink), console)
 
     def load(self, name: str, console: Console) -> None:
         """Load a library by its path, its file's name, or the name that ``-l`` would take."""
@@ -129,7 +121,7 @@ class Libraries:
 
         if self._loader is None:
             self._warm_up.cancel()
-            self._loader = Loader(self._runner)
+            self._loader = Loader(self._runner, self.declarations)
         resolver = self._loader.resolver
         resolver.scanner.paths = search_paths(self._user_folders, self.environment, self.folder)
         resolver.manager.set_loaded(entry.library for entry in self._loaded)

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from livecxx.kernel.session.errors import LinkError, UsageError
-from livecxx.kernel.session.libraries import Declaration, Declarations
+from livecxx.kernel.session.linking.declarations import Declaration, headers
 from livecxx.kernel.session.linking.group import group_object
 from livecxx.kernel.session.linking.missing import MissingSymbol, missing_symbols_error
 from livecxx.kernel.session.names import demangle
 from livecxx.kernel.session.runner import Runner
 from livecxx.resolver import (
     EXHAUSTIVE,
-    Header,
     LibraryInfo,
     LibraryResolver,
     LibraryState,
@@ -23,6 +22,8 @@ from livecxx.resolver import (
     SymbolQuery,
     Unusable,
 )
+
+Declarations = Callable[[Sequence[str]], Mapping[str, Declaration]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Loaded:
         """The line that tells the user, unless they asked, or a compiler would link it unasked."""
         if self.symbol is None or self.library.kind is PathKind.TOOLCHAIN:
             return None
-        return f"{'Linked' if self.library.is_archive else 'Loaded'} {self.library.path} {self.reason}"
+        verb = "Linked" if self.library.is_archive else "Loaded"
+        return f"{verb} {self.library.path} {self.reason}"
 
     @property
     def is_stale(self) -> bool:
@@ -56,19 +58,15 @@ class Loaded:
 class Loader:
     """Loads libraries into a session's executor."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, declarations: Declarations) -> None:
         self.runner = runner
+        self.declarations = declarations
         self.resolver = LibraryResolver(())
         self._builds: defaultdict[Path, list[LibraryInfo]] = defaultdict(list)
 
-    def supply(
-        self,
-        missing: Sequence[str],
-        relink: Callable[[], Sequence[str]],
-        declarations: Declarations,
-    ) -> list[Loaded]:
+    def supply(self, missing: Sequence[str], relink: Callable[[], Sequence[str]]) -> list[Loaded]:
         """Load libraries until ``relink`` misses nothing. Raises ``LinkError``."""
-        attempt = _Attempt(self, declarations)
+        attempt = _Attempt(self)
         while missing:
             attempt.link_members(attempt.provide(missing))
             missing = relink()
@@ -76,7 +74,7 @@ class Loader:
 
     def load(self, name: str) -> list[Loaded]:
         """Load what the user names. An archive is kept, to give its members as they are needed."""
-        attempt = _Attempt(self, declarations=lambda _: {})
+        attempt = _Attempt(self)
         try:
             for library in self.resolver.find_library(name):
                 if not library.is_archive:
@@ -87,10 +85,12 @@ class Loader:
         return attempt.loaded
 
     def spelling(self, library: LibraryInfo) -> str:
-        """A path to ``library`` that no earlier build of it was opened by.
+        """What to give ``dlopen``: a path that no earlier build of ``library`` was opened by.
 
-        ``dlopen`` answers a path that it has seen with what it loaded then, and reads no file.
+        It answers a path that it has seen with what it loaded then, and reads no file.
         """
+        if library.is_runtime and library.soname:
+            return library.soname  # A path would bring a second copy of what is there already.
         builds = self._builds[library.path]
         if library not in builds:
             builds.append(library)
@@ -100,10 +100,9 @@ class Loader:
 class _Attempt:
     """The loading that one link or one request takes."""
 
-    def __init__(self, loader: Loader, declarations: Declarations) -> None:
+    def __init__(self, loader: Loader) -> None:
         self.loaded: list[Loaded] = []
         self._loader, self._runner, self._resolver = loader, loader.runner, loader.resolver
-        self._declarations = declarations
         self._failures: dict[LibraryInfo, str] = {}
         self._offered: set[tuple[LibraryInfo, str]] = set()
         self._opening: list[LibraryInfo] = []  # Each waits for a symbol of the next.
@@ -164,8 +163,8 @@ class _Attempt:
     def _resolve(self, symbols: Sequence[str]) -> SymbolQuery:
         query = self._resolver.resolve(symbols, policy=EXHAUSTIVE)
         contested = [symbol for symbol in symbols if len(self._choices(query, symbol)) > 1]
-        if contested and (headers := _headers(self._declarations(contested))):
-            return self._resolver.resolve(symbols, headers=headers, policy=EXHAUSTIVE)
+        if contested and (known := headers(self._loader.declarations(contested))):
+            return self._resolver.resolve(symbols, headers=known, policy=EXHAUSTIVE)
         return query
 
     def _choices(self, query: SymbolQuery, symbol: str) -> list[LibraryInfo]:
@@ -232,17 +231,9 @@ class _Attempt:
             self._runner.load(group.name)
 
     def _error(self, query: SymbolQuery, symbols: Sequence[str]) -> LinkError:
-        declarations = self._declarations(list(symbols))
+        declarations = self._loader.declarations(symbols)
         missing = [
             MissingSymbol(symbol, declarations.get(symbol), query.candidates[symbol])
             for symbol in symbols
         ]
         return missing_symbols_error(missing, self._failures, self._resolver)
-
-
-def _headers(declarations: Mapping[str, Declaration]) -> dict[str, Header]:
-    return {
-        symbol: Header(Path(declaration.file).absolute(), declaration.siblings)
-        for symbol, declaration in declarations.items()
-        if os.path.isfile(declaration.file)
-    }

@@ -1,20 +1,21 @@
 """The error for symbols that nothing provides: what they are, and what came close."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from livecxx.kernel.session.errors import LinkError
-from livecxx.kernel.session.libraries import Declaration
+from livecxx.kernel.session.linking.declarations import Declaration
 from livecxx.kernel.session.linking.search import mangled_definitions
 from livecxx.kernel.session.names import demangle, is_mangled, qualified_name, uses_new_string_abi
 from livecxx.resolver import Candidate, LibraryInfo, LibraryResolver, PathKind, SearchPath
+from livecxx.resolver.archive import archives_defining
 
 _MOST_EXPLAINED = 5
 _MOST_NOTES = 4
 _CLASS_DATA = ("_ZTV", "_ZTI", "_ZTT")  # a vtable, a type_info, a table of vtables
+_UNBUILT = ".unbuilt"  # ends what the frontend links in place of a variable whose initialiser threw
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,16 @@ class MissingSymbol:
             return self.declaration.name
         return name
 
+    @property
+    def is_unbuilt(self) -> bool:
+        return self.symbol.endswith(_UNBUILT)
+
+    @property
+    def headline(self) -> str:
+        if self.is_unbuilt:
+            return f"{self.name} was never constructed, since its cell threw an exception"
+        return f"undefined symbol: {self.name}"
+
 
 def missing_symbols_error(
     missing: Sequence[MissingSymbol], failures: Mapping[LibraryInfo, str], resolver: LibraryResolver
@@ -40,14 +51,14 @@ def missing_symbols_error(
     lines = []
     for each in missing[:_MOST_EXPLAINED]:
         notes = list(islice(_causes(each, failures, resolver), _MOST_NOTES)) or [_advice(each)]
-        lines.append(f"undefined symbol: {each.name}")
+        lines.append(each.headline)
         lines += (f"  {note}" for note in (*_origin(each.declaration), *notes))
     if rest := missing[_MOST_EXPLAINED:]:
         lines.append(f"and {len(rest)} more, such as {rest[0].name}")
-    folders = [
-        folder for folder, kind in resolver.scanner.folders().items() if kind != PathKind.TOOLCHAIN
-    ]
-    lines.append(f"Looked in earlier cells, the C++ runtime, and {', '.join(folders)}")
+    if not all(each.is_unbuilt for each in missing):
+        folders = resolver.scanner.folders()
+        named = ", ".join(each for each in folders if folders[each] is not PathKind.TOOLCHAIN)
+        lines.append(f"Looked in earlier cells, the C++ runtime, and {named}")
     more = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
     return LinkError(lines[0] + more, "\n".join(lines))
 
@@ -71,22 +82,25 @@ def _causes(
                 f"{path} defines it, but replaces parts of the C library, "
                 "so it is loaded only by %load"
             )
-    if missing.refused:
+    if missing.refused or missing.is_unbuilt:
         return
-    yield from _untrusted(missing.symbol, resolver)
+    yield from _passed_over(missing.symbol, resolver)
     if not missing.symbol.startswith(_CLASS_DATA):
         yield from dict.fromkeys(_near_misses(missing, resolver))
 
 
-def _untrusted(symbol: str, resolver: LibraryResolver) -> Iterator[str]:
-    for folder, kind in resolver.scanner.folders().items():
-        if kind is PathKind.NOTEBOOK:
-            trusting = LibraryResolver([SearchPath(Path(folder), PathKind.USER)])
-            if library := trusting.resolve([symbol]).library(symbol):
-                yield (
-                    f"{library.path} defines it, but other users can write to that file; "
-                    f"if you trust it, use %load ./{os.path.relpath(library.path, folder)}"
-                )
+def _passed_over(symbol: str, resolver: LibraryResolver) -> Iterator[str]:
+    """The definitions in files that only a user's path, or ``%load``, would have brought in."""
+    folders = resolver.scanner.folders()
+    beside = [SearchPath(Path(each)) for each in folders if folders[each] is PathKind.NOTEBOOK]
+    if library := LibraryResolver(beside).resolve([symbol]).library(symbol):
+        yield (
+            f"{library.path} defines it, but other users can write to that file; "
+            f"if you trust it, use %load {library.path}"
+        )
+    installed = [Path(each) for each in folders if folders[each].installed]
+    for archive in archives_defining(symbol, installed):
+        yield f"the static library {archive} defines it; to link that, use %load {archive}"
 
 
 def _near_misses(missing: MissingSymbol, resolver: LibraryResolver) -> Iterator[str]:
@@ -105,7 +119,9 @@ def _near_misses(missing: MissingSymbol, resolver: LibraryResolver) -> Iterator[
 
 def _difference(wanted: str, found: str, owner: str) -> str:
     """How ``found``, which has the same name, differs from ``wanted``."""
-    name = demangle(found)
+    name, scope = demangle(found), qualified_name(demangle(wanted))[:-1]
+    if scope and len(qualified_name(name)) == 1:
+        return f"{owner} defines {name}: is {'::'.join(scope)}:: missing from that definition?"
     if is_mangled(wanted) and not is_mangled(found):
         return f'{owner} defines {name} with C linkage: is extern "C" missing from its declaration?'
     if is_mangled(found) and not is_mangled(wanted):
@@ -121,8 +137,12 @@ def _difference(wanted: str, found: str, owner: str) -> str:
 
 
 def _advice(missing: MissingSymbol) -> str:
+    declaration = missing.declaration
+    if missing.is_unbuilt:
+        return "run its definition again"
+    if declaration and declaration.header:
+        return "install the library that defines it, or name its folder with %library_path"
     if missing.symbol.startswith(_CLASS_DATA):
-        return "define each virtual function that the class declares, or make it pure with = 0"
-    if missing.declaration and not os.path.isfile(missing.declaration.file):
-        return "define it in a cell, or name its library's folder with %library_path"
-    return "install the library that defines it, or name its folder with %library_path"
+        function = declaration.name if declaration else "each virtual function of the class"
+        return f"define {function}, or make it pure with = 0"
+    return "define it in a cell, or name its library's folder with %library_path"

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from livecxx.kernel import bundle
+from livecxx.kernel.session.libraries import Libraries
+from livecxx.kernel.session.linking.declarations import headers
 from livecxx.kernel.session.names import demangle, is_mangled, qualified_name
 from livecxx.resolver import (
     EXHAUSTIVE,
@@ -42,16 +44,17 @@ def mangled_definitions(resolver: LibraryResolver, name: Sequence[str]) -> list[
     ]
 
 
-def which(resolver: LibraryResolver, name: str) -> dict[str, list[Candidate]]:
+def which(libraries: Libraries, name: str) -> dict[str, list[Candidate]]:
     """The ranked candidates of each symbol that ``name``, mangled or not, may mean."""
-    symbols = [name]
+    resolver, symbols = libraries.resolver(), [name]
     if not is_mangled(name):
         parts = qualified_name(name)
         found = {candidate.symbol.name for candidate in mangled_definitions(resolver, parts)}
         exact = {symbol for symbol in found if _parameters(demangle(symbol)) == _parameters(name)}
         as_in_c = parts if len(parts) == 1 else ()
         symbols = [*as_in_c, *sorted(exact or found)]
-    query = resolver.resolve(symbols, policy=EXHAUSTIVE)
+    known = headers(libraries.declarations(symbols))
+    query = resolver.resolve(symbols, headers=known, policy=EXHAUSTIVE)
     return {symbol: ranked for symbol, ranked in query.candidates.items() if ranked}
 
 
