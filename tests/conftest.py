@@ -2,8 +2,10 @@
 
 import pytest
 
-from livecxx.kernel import Session
-from support import Kernel, Notebook
+pytest.register_assert_rewrite("support")
+
+from livecxx.kernel import Session  # noqa: E402
+from support import Kernel, Notebook  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -15,7 +15,6 @@ from pathlib import Path
 from jupyter_client.manager import start_new_kernel
 
 from livecxx.kernel import CellError, Console
-from livecxx.kernel.jupyter.results import result_bundle
 from livecxx.kernel.magics import Shell
 
 ROOT = Path(__file__).parent.parent
@@ -57,6 +56,25 @@ class Outcome:
         return {mime for bundle in (self.bundle, *self.displays) for mime in bundle}
 
 
+def check(cell, outcome):
+    """Hold an outcome against a cell's expectations, which test_cases.py lists."""
+    assert (outcome.error is not None) == ("error_has" in cell), outcome.error
+    assert outcome.stdout == cell.get("stdout", outcome.stdout)
+    assert outcome.result == cell.get("result", outcome.result)
+    for key, text in {
+        "stdout_has": outcome.stdout,
+        "result_has": outcome.result,
+        "says": outcome.said,
+        "error_has": outcome.error,
+    }.items():
+        for piece in cell.get(key, ()):
+            assert piece in text
+    if cell.get("silent"):
+        assert not outcome.said
+    if "mime" in cell:
+        assert cell["mime"] in outcome.mimes
+
+
 class Recorder(Console):
     """A console that fills in an ``Outcome``, and answers with the given lines of input."""
 
@@ -76,6 +94,18 @@ class Recorder(Console):
 
     def read_line(self):
         return next(self._lines, None)
+
+    def take(self, kind, content):
+        """Record one of Jupyter's messages, or a notebook's output."""
+        if kind == "stream":
+            getattr(self, content["name"])(content["text"])
+        elif kind in ("display_data", "update_display_data"):
+            self.display(content["data"])
+        elif kind == "execute_result":
+            self.outcome.bundle = content["data"]
+        elif kind == "error":
+            parts = [content["ename"], content["evalue"], *content["traceback"]]
+            self.outcome.error = plain("\n".join(parts))
 
 
 class Cells:
@@ -109,7 +139,7 @@ class Notebook(Cells):
         try:
             value = self.shell.execute(code, name=f"In[{self._count}]", console=recorder)
             if value is not None:
-                recorder.outcome.bundle = result_bundle(value)
+                recorder.outcome.bundle = value.mime_bundle()
         except CellError as error:
             recorder.outcome.error = plain(f"{type(error).__name__}\n{error}\n{error.report}")
         finally:
@@ -161,13 +191,5 @@ class Kernel(Cells):
         request = self.client.execute(code, allow_stdin=True, stop_on_error=False)
         recorder = Recorder()
         for kind, content in self.messages(request, stdin, interrupt):
-            if kind == "stream":
-                getattr(recorder, content["name"])(content["text"])
-            elif kind in ("display_data", "update_display_data"):
-                recorder.display(content["data"])
-            elif kind == "execute_result":
-                recorder.outcome.bundle = content["data"]
-            elif kind == "error":
-                parts = [content["ename"], content["evalue"], *content["traceback"]]
-                recorder.outcome.error = plain("\n".join(parts))
+            recorder.take(kind, content)
         return recorder.outcome

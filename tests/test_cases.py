@@ -20,7 +20,7 @@ import subprocess
 
 import pytest
 
-from support import ROOT, Kernel
+from support import ROOT, Kernel, check
 
 CASES = {
     f"{file.stem}:{case['name']}": case
@@ -28,24 +28,6 @@ CASES = {
     for case in json.loads(file.read_text())
 }
 LASTING_SETTINGS = ("%pkg", "%flags", "%env", "_path", ".I ")  # A reset does not undo these.
-
-
-def check(cell, outcome):
-    assert (outcome.error is not None) == ("error_has" in cell), outcome.error
-    assert outcome.stdout == cell.get("stdout", outcome.stdout)
-    assert outcome.result == cell.get("result", outcome.result)
-    for key, text in {
-        "stdout_has": outcome.stdout,
-        "result_has": outcome.result,
-        "says": outcome.said,
-        "error_has": outcome.error,
-    }.items():
-        for piece in cell.get(key, ()):
-            assert piece in text
-    if cell.get("silent"):
-        assert not outcome.said
-    if "mime" in cell:
-        assert cell["mime"] in outcome.mimes
 
 
 def play(case, cells):

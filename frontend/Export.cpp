@@ -1,0 +1,137 @@
+#include "Clang.h"
+
+#include "Assist.h"
+#include "Wire.h"
+
+using namespace clang;
+namespace json = llvm::json;
+
+namespace livecxx {
+namespace {
+
+/// Finds the items that declare the top-level variables which some code uses.
+class VariableFinder : public DynamicRecursiveASTVisitor {
+public:
+  explicit VariableFinder(const Catalog &Definitions) : Definitions(Definitions) {}
+
+  bool VisitDeclRefExpr(DeclRefExpr *E) override {
+    const ValueDecl *D = E->getDecl();
+    if (const auto *Binding = dyn_cast<BindingDecl>(D); Binding && !Definitions.itemOf(D))
+      D = Binding->getDecomposedDecl();
+    if (const Item *Declaring = isa<VarDecl, BindingDecl>(D) ? Definitions.itemOf(D) : nullptr)
+      Found.insert(Declaring);
+    return true;
+  }
+
+  llvm::SmallSetVector<const Item *, 4> Found;
+
+private:
+  const Catalog &Definitions;
+};
+
+/// The scopes around an item, the outermost first, each as it is opened.
+json::Array scopesOf(const DeclContext *DC) {
+  if (!DC || DC->isTranslationUnit())
+    return {};
+  json::Array Scopes = scopesOf(DC->getLexicalParent());
+  if (const auto *Namespace = dyn_cast<NamespaceDecl>(DC))
+    Scopes.push_back(
+        (Twine(Namespace->isInline() ? "inline " : "") + "namespace " + Namespace->getName())
+            .str());
+  else if (DC->isExternCContext())
+    Scopes.push_back("extern \"C\"");
+  return Scopes;
+}
+
+/// The names that other code would reach it by; for an operator, its token.
+json::Array namesOf(const Item &I) {
+  json::Array Names;
+  for (Decl *D : I.Decls)
+    forEachDeclared(D, [&](NamedDecl *Named) {
+      if (OverloadedOperatorKind Operator = Named->getDeclName().getCXXOverloadedOperator())
+        Names.push_back(getOperatorSpelling(Operator));
+      else if (Named->getIdentifier() && !I.IsStatement && !Named->isCXXClassMember())
+        Names.push_back(Named->getName());
+    });
+  return Names;
+}
+
+void addVariableFacts(json::Object &Out, const Item &I) {
+  constexpr int64_t LargeForAStack = 1 << 16;
+  bool CanBeLocal = !I.Decls.empty(), NeedsStatic = false, RunsCode = false;
+  for (const Decl *D : I.Decls) {
+    const auto *Variable = dyn_cast<VarDecl>(D);
+    if (!Variable || !Variable->isThisDeclarationADefinition()) {
+      CanBeLocal = false;
+      continue;
+    }
+    const ASTContext &Ctx = Variable->getASTContext();
+    CanBeLocal &= Variable->getDeclContext()->isTranslationUnit() && !Variable->isInline() &&
+                  !Variable->isConstexpr() && !Variable->hasExternalStorage() &&
+                  !isa<VarTemplateSpecializationDecl>(Variable);
+    const auto *Construction = dyn_cast_or_null<CXXConstructExpr>(Variable->getInit());
+    const bool IsZeroed =
+        !Variable->hasInit() || (Construction && Construction->getNumArgs() == 0 &&
+                                 Construction->getConstructor()->isTrivial());
+    NeedsStatic |=
+        Variable->getStorageClass() == SC_None && Variable->getTLSKind() == VarDecl::TLS_None &&
+        (IsZeroed || Ctx.getTypeSizeInChars(Variable->getType()).getQuantity() > LargeForAStack);
+    RunsCode |= Variable->hasInit() && !Variable->hasConstantInitialization();
+  }
+  Out["can_be_local"] = CanBeLocal;
+  Out["needs_static"] = NeedsStatic;
+  Out["runs_code"] = RunsCode;
+}
+
+/// Gives nothing for an item that is in a header. `Previous` is where the last item ended.
+std::optional<json::Object> describe(Frontend &F, const Item &I, SourceLocation &Previous) {
+  const SourceManager &SM = F.sema().getSourceManager();
+  const auto [File, Begin] = SM.getDecomposedExpansionLoc(I.Range.getBegin());
+  const StringRef Cell = F.catalog().cellName(I.Cell);
+  if (File.isInvalid() || SM.getBufferName(SM.getLocForStartOfFile(File)) != Cell)
+    return std::nullopt;
+  const StringRef Code = SM.getBufferData(File);
+  const unsigned Above = SM.getFileID(Previous) == File ? SM.getFileOffset(Previous) : 0;
+  Previous = SM.getExpansionRange(I.Range.getEnd()).getEnd();
+  Previous =
+      Previous.getLocWithOffset(Lexer::MeasureTokenLength(Previous, SM, F.sema().getLangOpts()));
+  json::Object Out{{"cell", jsonText(Cell)},
+                   {"above", jsonText(Code.slice(Above, Begin))},
+                   {"text", jsonText(Code.slice(Begin, SM.getFileOffset(Previous)))},
+                   {"scopes", scopesOf(I.Context)},
+                   {"names", namesOf(I)},
+                   {"is_statement", I.IsStatement},
+                   {"is_superseded", I.Superseded}};
+  addVariableFacts(Out, I);
+  const FunctionDecl *Function = I.Decls.empty() ? nullptr : I.Decls.front()->getAsFunction();
+  if (Function && !I.IsStatement && Function->doesThisDeclarationHaveABody() && Function->getBody())
+    Out["head"] = jsonText(Code.slice(
+        Begin, SM.getFileOffset(SM.getExpansionLoc(Function->getBody()->getBeginLoc()))));
+  return Out;
+}
+
+} // namespace
+
+json::Value listItems(Frontend &F, const json::Object &) {
+  llvm::DenseMap<const Item *, unsigned> Indexes;
+  json::Array Items;
+  SourceLocation Previous;
+  for (const Item &I : F.catalog().items()) {
+    std::optional<json::Object> Out = describe(F, I, Previous);
+    if (!Out)
+      continue;
+    VariableFinder Finder(F.catalog());
+    for (Decl *D : I.Decls)
+      Finder.TraverseDecl(D);
+    json::Array Variables;
+    for (const Item *Used : Finder.Found)
+      if (auto Index = Indexes.find(Used); Index != Indexes.end())
+        Variables.push_back(Index->second);
+    (*Out)["variables"] = std::move(Variables);
+    Indexes[&I] = Items.size();
+    Items.push_back(std::move(*Out));
+  }
+  return Items;
+}
+
+} // namespace livecxx

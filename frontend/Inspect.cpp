@@ -1,0 +1,195 @@
+#include "Clang.h"
+
+#include "Assist.h"
+#include "Emitter.h"
+#include "Store.h"
+#include "Types.h"
+#include "Wire.h"
+
+#include "clang/AST/RawCommentList.h"
+#include "clang/Tooling/Inclusions/StandardLibrary.h"
+
+using namespace clang;
+namespace json = llvm::json;
+
+namespace livecxx {
+namespace {
+
+PrintingPolicy policyFor(const ASTContext &Ctx) {
+  PrintingPolicy Policy(Ctx.getLangOpts());
+  Policy.TerseOutput = true;
+  Policy.PolishForDeclaration = true;
+  Policy.CleanUglifiedParameters = true;
+  Policy.SuppressUnwrittenScope = true;
+  Policy.AnonymousTagLocations = false;
+  Policy.SuppressInlineNamespace =
+      llvm::to_underlying(PrintingPolicy::SuppressInlineNamespaceMode::All);
+  return Policy;
+}
+
+std::string sourceText(const ASTContext &Ctx, SourceRange Range) {
+  const SourceManager &SM = Ctx.getSourceManager();
+  return jsonText(Lexer::getSourceText(SM.getExpansionRange(Range), SM, Ctx.getLangOpts()));
+}
+
+void addPlace(json::Object &Out, const SourceManager &SM, SourceLocation Loc) {
+  if (PresumedLoc Place = SM.getPresumedLoc(Loc); Place.isValid()) {
+    Out["file"] = jsonText(Place.getFilename());
+    Out["line"] = Place.getLine();
+  }
+}
+
+void addHeaders(json::Object &Out, std::optional<tooling::stdlib::Symbol> Symbol) {
+  if (std::optional<tooling::stdlib::Header> Header = Symbol ? Symbol->header() : std::nullopt)
+    Out["header"] = Header->name();
+}
+
+/// `std::vector::size`, with no template arguments or inline namespaces.
+std::string qualifiedName(const NamedDecl *D) {
+  std::string Name = D->getNameAsString();
+  for (const DeclContext *DC = D->getDeclContext(); !DC->isFunctionOrMethod();) {
+    const auto *Scope = dyn_cast<NamedDecl>(DC);
+    if (Scope && Scope->getIdentifier() && !DC->isInlineNamespace() && !DC->isTransparentContext())
+      Name = Scope->getNameAsString() + "::" + Name;
+    if (!(DC = DC->getParent()))
+      break;
+  }
+  return Name;
+}
+
+/// The declaration of `D` that says most: the one with the body, or the newest.
+const NamedDecl *fullest(const NamedDecl *D) {
+  const NamedDecl *Definition = nullptr;
+  if (const auto *Function = dyn_cast<FunctionDecl>(D); Function && isInUserCode(D))
+    Definition = Function->getDefinition();
+  else if (const auto *Tag = dyn_cast<TagDecl>(D))
+    Definition = Tag->getDefinition();
+  else if (const auto *Template = dyn_cast<ClassTemplateDecl>(D))
+    if (const CXXRecordDecl *Class = Template->getTemplatedDecl()->getDefinition())
+      Definition = Class->getDescribedClassTemplate();
+  return Definition ? Definition : D;
+}
+
+void addValue(json::Object &Out, Frontend &F, const ValueDecl *D) {
+  ASTContext &Ctx = D->getASTContext();
+  Out["type"] = jsonText(spellType(Ctx, D->getType()));
+  if (const auto *Enumerator = dyn_cast<EnumConstantDecl>(D))
+    Out["constant"] = toString(Enumerator->getInitVal(), 10);
+  const auto *Variable = dyn_cast<VarDecl>(D);
+  if (!Variable || !Variable->hasGlobalStorage() || Variable->isTemplated())
+    return;
+  if (Variable->isUsableInConstantExpressions(Ctx) && Variable->getType()->isArithmeticType())
+    if (const APValue *Value = Variable->getInitializingDeclaration()->evaluateValue())
+      Out["constant"] = Value->getAsString(Ctx, Variable->getType());
+  // One that the probe itself declares does not exist yet, though an older one may have its symbol.
+  if (!isInUserCode(D) || Variable->getTLSKind() != VarDecl::TLS_None ||
+      Out.getString("file") == ProbeName)
+    return;
+  if (const Symbol *Stored = F.store().find(F.emitter().symbolOf(Variable));
+      Stored && Stored->Linked != Symbol::Tier::None) {
+    Out["symbol"] = Stored->LinkName;
+    Out["type_id"] = reinterpret_cast<uintptr_t>(Variable->getType().getAsOpaquePtr());
+  }
+}
+
+json::Object describe(Frontend &F, const NamedDecl *D) {
+  D = fullest(D);
+  const ASTContext &Ctx = D->getASTContext();
+  const SourceManager &SM = Ctx.getSourceManager();
+  json::Object Out{{"name", qualifiedName(D)}, {"kind", kindOf(D)}};
+  addPlace(Out, SM, D->getLocation());
+
+  PrintingPolicy Policy = policyFor(Ctx);
+  Policy.SuppressInitializers = isa<VarDecl>(D) && !isa<ParmVarDecl>(D);
+  std::string Declaration;
+  llvm::raw_string_ostream Stream(Declaration);
+  D->print(Stream, Policy);
+  StringRef Printed = Declaration;
+  if (!Printed.consume_back(" {}"))
+    Printed.consume_back(" {\n}");
+  Out["declaration"] = jsonText(Printed);
+
+  if (isInUserCode(D) && !isa<NamespaceDecl>(D))
+    Out["source"] = sourceText(Ctx, D->getSourceRange());
+  else
+    addHeaders(Out, tooling::stdlib::Recognizer()(D));
+  if (const auto *Value = dyn_cast<ValueDecl>(D))
+    addValue(Out, F, Value);
+  else if (const auto *Alias = dyn_cast<TypedefNameDecl>(D))
+    Out["type"] = jsonText(spellType(D->getASTContext(), Alias->getUnderlyingType()));
+  return Out;
+}
+
+json::Object describe(Frontend &F, const IdentifierInfo *Name, const MacroInfo *Macro) {
+  const ASTContext &Ctx = F.sema().getASTContext();
+  const SourceLocation Begin = Macro->getDefinitionLoc();
+  const std::string Text = sourceText(Ctx, {Begin, Macro->getDefinitionEndLoc()});
+  json::Object Out{{"name", Name->getName()},
+                   {"kind", "macro"},
+                   {"declaration", "#define " + (Text.empty() ? Name->getName().str() : Text)}};
+  addPlace(Out, Ctx.getSourceManager(), Begin);
+  if (!F.catalog().macroNamed(Name))
+    addHeaders(Out, tooling::stdlib::Symbol::named("", Name->getName()));
+  return Out;
+}
+
+json::Object describeWithComment(Frontend &F, const NamedDecl *D) {
+  json::Object Out = describe(F, D);
+  const ASTContext &Ctx = D->getASTContext();
+  if (const RawComment *Comment = Ctx.getRawCommentForAnyRedecl(fullest(D)))
+    Out["comment"] =
+        jsonText(Comment->getFormattedText(Ctx.getSourceManager(), Ctx.getDiagnostics()));
+  return Out;
+}
+
+} // namespace
+
+json::Value inspect(Frontend &F, const json::Object &Request) {
+  std::vector<const NamedDecl *> Found;
+  json::Array Answer;
+  auto Add = [&](CodeCompletionResult &R, const CodeCompletionString &) {
+    if (R.Kind == CodeCompletionResult::RK_Declaration)
+      Found.push_back(R.Declaration);
+    else if (R.Kind == CodeCompletionResult::RK_Macro)
+      Answer.push_back(describe(F, R.Macro, R.MacroDefInfo));
+  };
+  forEachCandidate(F, Request.getString("code").value_or(""),
+                   Request.getString("name").value_or(""), /*Exact=*/true, Add);
+
+  // The user's names win over a library's.
+  auto IsLibrarys = [](const NamedDecl *D) { return !isInUserCode(D); };
+  if (!llvm::all_of(Found, IsLibrarys))
+    llvm::erase_if(Found, IsLibrarys);
+  const SourceManager &SM = F.sema().getSourceManager();
+  llvm::stable_sort(Found, [&](const NamedDecl *A, const NamedDecl *B) {
+    return SM.getFileOffset(SM.getFileLoc(A->getLocation())) <
+           SM.getFileOffset(SM.getFileLoc(B->getLocation()));
+  });
+  for (const NamedDecl *D : Found)
+    Answer.push_back(describeWithComment(F, D));
+  return Answer;
+}
+
+json::Value listEntities(Frontend &F, const json::Object &) {
+  json::Array Answer;
+  for (const Entity &E : F.catalog().entities()) {
+    if (!E.Live)
+      continue;
+    if (!E.Decl) {
+      if (!E.Macro->isUsedForHeaderGuard())
+        Answer.push_back(describe(F, E.MacroName, E.Macro));
+    } else if (!E.Decl->isImplicit() && !E.Decl->isCXXClassMember() && E.Decl->getDeclName() &&
+               !isa<UsingDirectiveDecl, BaseUsingDecl, CXXDeductionGuideDecl>(E.Decl)) {
+      Answer.push_back(describe(F, E.Decl));
+    }
+  }
+  return Answer;
+}
+
+json::Value isDeclared(Frontend &F, const json::Object &Request) {
+  const IdentifierInfo *Name =
+      F.sema().getPreprocessor().getIdentifierInfo(Request.getString("name").value_or(""));
+  return F.catalog().macroNamed(Name) || !F.catalog().named(Name).empty();
+}
+
+} // namespace livecxx

@@ -1,0 +1,5 @@
+import sys
+
+from livecxx.kernel.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The adapter between Jupyter's protocol and a session."""

@@ -1,0 +1,110 @@
+"""What Tab offers."""
+
+import contextlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from livecxx.kernel.jupyter.cursor import Place, locate
+from livecxx.kernel.magics import Shell, inspection
+from livecxx.kernel.magics.registry import magics
+from livecxx.kernel.magics.tokens import Kind, Nesting, code_tokens
+from livecxx.kernel.session.errors import CompileError
+
+
+@dataclass(frozen=True)
+class Match:
+    text: str
+    kind: str  # one that JupyterLab has an icon for, where it can be
+    signature: str = ""
+
+
+@dataclass(frozen=True)
+class Completion:
+    """What may replace the code points from ``start`` to ``end``, the best first."""
+
+    matches: list[Match]
+    start: int
+    end: int
+
+
+def complete(shell: Shell, cell: str, position: int) -> Completion:
+    position = max(0, min(position, len(cell)))
+    cursor = locate(shell, cell[:position])
+    match cursor.place:
+        case Place.CODE:
+            typed, matches = _in_code(shell, cursor.text, cell[position : position + 1])
+        case Place.MAGIC_NAME:
+            typed, matches = cursor.text, _magics(cursor.text)
+        case Place.PATH:
+            typed, matches = _in_argument(shell.session.libraries.folder, cursor.text, cursor.magic)
+        case Place.OTHER:
+            typed, matches = "", []
+    return Completion(matches, position - len(typed), position)
+
+
+def _in_code(shell: Shell, code: str, following: str) -> tuple[str, list[Match]]:
+    line = code_tokens(code.rpartition("\n")[2])
+    nesting = Nesting()
+    for token in line:
+        nesting.take(token)
+    if len(nesting.directive) > 2 and nesting.directive[1].text == "include":
+        typed = code[max(map(code.rfind, '/<"')) + 1 :]
+        matches = _from_clang(shell, code, typed)
+        if following in ('"', ">"):  # The editor has closed it already.
+            matches = [Match(each.text.removesuffix(following), each.kind) for each in matches]
+        return typed, matches
+    if line and line[-1].kind is Kind.PUNCTUATION and line[-1].text.startswith('"'):
+        return _paths(shell.session.libraries.folder, line[-1].text[1:])
+    typed = inspection.trailing_identifier(code)
+    return typed, [] if typed[:1].isdigit() else _from_clang(shell, code, typed)
+
+
+def _from_clang(shell: Shell, code: str, typed: str) -> list[Match]:
+    request = {"op": "complete", "code": code.removesuffix(typed), "prefix": typed}
+    try:
+        candidates = shell.session.compiler.query(request)
+    except CompileError:
+        return []
+    # Clang's priority is low for what is near or has the right type.
+    candidates.sort(key=lambda each: (not each["is_users"], each["priority"], each["text"]))
+    overloads: dict[str, list[Match]] = {}
+    for each in candidates:
+        match = Match(each["text"], each["kind"], each["signature"])
+        overloads.setdefault(match.text, []).append(match)
+    return [_merge(list(dict.fromkeys(group))) for group in overloads.values()]
+
+
+def _merge(overloads: list[Match]) -> Match:
+    first, others = overloads[0], len(overloads) - 1
+    if not others or not first.signature:
+        return first
+    return Match(first.text, first.kind, f"{first.signature}  (+{others})")
+
+
+def _magics(typed: str) -> list[Match]:
+    return [
+        Match(name, "magic", each.usage.removeprefix(each.name))
+        for name, each in sorted(magics().items(), key=lambda item: (len(item[0]), item[0]))
+        if name.startswith("%") and (name.startswith(typed) or name.lstrip("%").startswith(typed))
+    ]
+
+
+def _in_argument(folder: Path, argument: str, magic: str) -> tuple[str, list[Match]]:
+    """Complete the whole argument, which may hold spaces, or else its last word."""
+    if magic != "!":
+        typed, matches = _paths(folder, argument.lstrip("\"'"))
+        if matches:
+            return typed, matches
+    return _paths(folder, argument.rpartition(" ")[2].lstrip("\"'"))
+
+
+def _paths(folder: Path, typed: str) -> tuple[str, list[Match]]:
+    parent, slash, start = typed.rpartition("/")
+    matches = []
+    with contextlib.suppress(OSError, ValueError):
+        for entry in sorted((folder / os.path.expanduser(parent + slash)).iterdir()):
+            is_hidden = entry.name.startswith(".") and not start
+            if entry.name.startswith(start) and entry.name.isprintable() and not is_hidden:
+                matches.append(Match(entry.name + "/" * os.path.isdir(entry), "path"))
+    return start, matches

@@ -1,0 +1,92 @@
+"""What the cursor is in: C++, or some part of a magic. And what is under it."""
+
+import enum
+from dataclasses import dataclass
+
+from livecxx.kernel.magics import Shell, inspection, parser
+from livecxx.kernel.magics.help import page
+from livecxx.kernel.magics.registry import magics
+from livecxx.kernel.magics.tokens import Kind, Nesting, Token, code_tokens
+
+_TAKE_CODE = ("CODE", "EXPRESSION", "NAME", "TYPE")
+_TAKE_PATHS = ("FILE", "FOLDER", "LIBRARY", "COMMAND")
+_NEXT = "x"  # stands for the next character typed, so that a lone % reads as a magic
+
+
+class Place(enum.Enum):
+    CODE = enum.auto()
+    MAGIC_NAME = enum.auto()
+    PATH = enum.auto()
+    OTHER = enum.auto()
+
+
+@dataclass(frozen=True)
+class Cursor:
+    place: Place
+    text: str  # up to the cursor: the cell's C++, or the magic's name, or its argument
+    magic: str = ""  # the one whose line the cursor is on
+
+
+def locate(shell: Shell, before: str, above: str = "") -> Cursor:
+    """The cursor that follows ``before``. ``above`` is C++ that precedes that."""
+    *earlier, last = parser.split(parser.normalise(before) + _NEXT, shell.is_declared)
+    above += "".join(piece.text for piece in earlier if isinstance(piece, parser.Code))
+    if isinstance(last, parser.Code):
+        return Cursor(Place.CODE, above + last.text[:-1])
+    usage = magics()[last.name].usage if last.name in magics() else ""
+    if last.body:
+        return locate(shell, last.body[:-1], above)
+    if not last.argument:
+        return Cursor(Place.MAGIC_NAME, last.name[:-1], last.name[:-1])
+    argument = last.argument[:-1]
+    if "MAGIC" in usage or (last.name == "?" and argument.startswith("%")):
+        return Cursor(Place.MAGIC_NAME, argument, argument)
+    if any(word in usage for word in _TAKE_PATHS):
+        return Cursor(Place.PATH, argument, last.name)
+    if any(word in usage for word in _TAKE_CODE):
+        return Cursor(Place.CODE, above + argument, last.name)
+    return Cursor(Place.OTHER, "", last.name)
+
+
+def inspect(shell: Shell, cell: str, position: int, *, detailed: bool) -> str:
+    """The page on the name at a position, or else on the function whose call it is in."""
+    position += len(inspection.leading_identifier(cell[position:]))
+    cursor = locate(shell, cell[:position])
+    if cursor.place is Place.CODE:
+        rest_of_line = cell[position:].partition("\n")[0]
+        for token in _subjects(cursor.text):
+            contexts = [cursor.text[: token.start]]
+            if not contexts[0].rstrip().endswith((".", "->", "::")):
+                # It may be the name that is being declared, which only later lines can see.
+                contexts.append(f"{cursor.text}{rest_of_line}\n;")
+            for context in contexts:
+                text = inspection.describe(shell.session, context, token.text, detailed=detailed)
+                if text:
+                    return text
+    return page(magics()[cursor.magic]) if cursor.magic in magics() else ""
+
+
+def _subjects(code: str) -> list[Token]:
+    """The name that the code ends in, then the callee of each open call, from the inside out."""
+    tokens = code_tokens(code)
+    nesting = Nesting()
+    for token in tokens:
+        nesting.take(token)
+    index_of = {token.start: index for index, token in enumerate(tokens)}
+    ends = [len(tokens)] if tokens and tokens[-1].end == len(code) else []
+    ends += [index_of[bracket.start] for bracket in reversed(nesting.brackets)]
+    named = (_name_before(tokens, end) for end in ends)
+    return [token for token in named if token is not None][:3]
+
+
+def _name_before(tokens: list[Token], end: int) -> Token | None:
+    """The name that ``tokens[:end]`` end in, with or without template arguments."""
+    depth = 0
+    for token in reversed(tokens[:end]):
+        if token.text in (">", ">>"):
+            depth += len(token.text)
+        elif depth == 0 or token.text == ";":
+            return token if token.kind is Kind.IDENTIFIER else None
+        elif token.text == "<":
+            depth -= 1
+    return None

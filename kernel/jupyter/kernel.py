@@ -1,0 +1,224 @@
+"""Jupyter's requests, answered by a session.
+
+What only an editor asks for is imported when it first asks, so that launch does not wait for it.
+"""
+
+from __future__ import annotations
+
+import signal
+import traceback
+from collections.abc import Mapping
+from typing import Any
+
+from ipykernel import kernel_protocol_version
+from ipykernel.kernelbase import Kernel
+
+from livecxx.kernel import bundle
+from livecxx.kernel.jupyter.console import JupyterConsole, discard
+from livecxx.kernel.jupyter.history import History
+from livecxx.kernel.magics import Shell
+from livecxx.kernel.session import Session
+from livecxx.kernel.session.errors import CellError, LivecxxError
+
+Json = dict[str, Any]
+
+_UNNUMBERED = "In[*]"  # the name of a cell that takes no execution count
+
+
+class LivecxxKernel(Kernel):
+    implementation = "livecxx"
+
+    def attach(self, session: Session) -> None:
+        """Give the kernel its session, before it starts. The caller closes the session."""
+        # Not `shell` and `session`: ipykernel has its own meanings for those.
+        self._cells = Shell(session)
+        self._history = History()
+        self._awaiting_input = False
+        self._execute_sleep = 0.0  # It waits for output that other threads write; we have none.
+        self.shell_handlers |= {
+            "comm_open": self._refuse_comm,
+            "comm_msg": lambda *_: None,
+            "comm_close": lambda *_: None,
+        }
+        signal.signal(signal.SIGINT, self._on_interrupt)
+
+    @property
+    def kernel_info(self) -> Json:
+        version, standard = bundle.VERSION, self._cells.session.std
+        return {
+            "protocol_version": kernel_protocol_version,
+            "implementation": self.implementation,
+            "implementation_version": version,
+            "language_info": {
+                "name": "c++",
+                "version": standard.rpartition("+")[2],
+                "mimetype": "text/x-c++src",
+                "file_extension": ".cpp",
+                "codemirror_mode": "text/x-c++src",
+                "pygments_lexer": "cpp",
+            },
+            "banner": f"livecxx {version}, {standard.upper()}. %help lists the magics.\n",
+            "help_links": [{"text": "C++ reference", "url": "https://en.cppreference.com/"}],
+            "debugger": False,
+            "supported_features": [],
+        }
+
+    async def execute_request(self, stream: Any, ident: Any, parent: Json) -> None:
+        # ipykernel counts every request that is not silent; the protocol counts those in history.
+        content = parent["content"]
+        if not content.get("silent", False) and not content.get("store_history", True):
+            self.execution_count -= 1
+        await super().execute_request(stream, ident, parent)
+
+    async def do_execute(  # type: ignore[override]  # ipykernel passes only what we accept.
+        self,
+        code: str,
+        silent: bool,
+        store_history: bool = True,
+        user_expressions: Mapping[str, str] | None = None,
+        allow_stdin: bool = False,
+    ) -> Json:
+        publish = discard if silent else self._publish
+        count = {"execution_count": self.execution_count}
+        is_numbered = store_history and not silent
+        self._allow_stdin = allow_stdin
+        if is_numbered:
+            self._history.add(self.execution_count, _encodable(code))
+        try:
+            value = self._cells.execute(
+                code,
+                name=f"In[{self.execution_count}]" if is_numbered else _UNNUMBERED,
+                console=JupyterConsole(publish, self._ask if allow_stdin else None),
+            )
+            if value is not None:
+                data = value.mime_bundle()
+                publish("execute_result", {"data": data, "metadata": {}, **count})
+                if is_numbered:
+                    self._history.add_output(str(data["text/plain"]))
+        except Exception as error:  # Whatever went wrong, the client waits for a reply.
+            failure = _describe(error)
+            publish("error", failure)
+            return {"status": "error", **failure, **count}
+        answers = {key: self._evaluate(each) for key, each in (user_expressions or {}).items()}
+        return {"status": "ok", "payload": [], "user_expressions": answers, **count}
+
+    async def do_complete(self, code: str, cursor_pos: int) -> Json:
+        from livecxx.kernel.jupyter.completion import complete
+
+        try:
+            found = complete(self._cells, code, cursor_pos)
+        except Exception as error:
+            return {"status": "error", **_describe(error)}
+        span = {"start": found.start, "end": found.end}
+        menu = [
+            {"text": match.text, "type": match.kind, "signature": match.signature, **span}
+            for match in found.matches
+        ]
+        return {
+            "status": "ok",
+            "matches": [match.text for match in found.matches],
+            "cursor_start": found.start,
+            "cursor_end": found.end,
+            "metadata": {"_jupyter_types_experimental": menu},
+        }
+
+    async def do_inspect(
+        self, code: str, cursor_pos: int, detail_level: int = 0, omit_sections: object = ()
+    ) -> Json:
+        from livecxx.kernel.jupyter.cursor import inspect
+
+        try:
+            page = inspect(self._cells, code, cursor_pos, detailed=detail_level > 0)
+        except Exception as error:
+            return {"status": "error", **_describe(error)}
+        data = {"text/plain": page} if page else {}
+        return {"status": "ok", "found": bool(page), "data": data, "metadata": {}}
+
+    async def do_is_complete(self, code: str) -> Json:
+        from livecxx.kernel.jupyter.completeness import Status, judge
+
+        status, indent = judge(code)
+        reply = {"status": status.value}
+        return {**reply, "indent": indent} if status is Status.INCOMPLETE else reply
+
+    async def do_history(  # type: ignore[override]  # Clients leave out what ipykernel requires.
+        self, hist_access_type: str, output: bool = False, raw: bool = True, **query: Any
+    ) -> Json:
+        match hist_access_type:
+            case "range":
+                entries = self._history.range(
+                    query.get("session") or 0, query.get("start") or 0, query.get("stop")
+                )
+            case "search":
+                entries = self._history.search(
+                    query.get("pattern") or "*", query.get("n"), bool(query.get("unique"))
+                )
+            case _:
+                entries = self._history.search("*", query.get("n"), unique=False)
+        rows = [(e.session, e.line, (e.code, e.output) if output else e.code) for e in entries]
+        return {"status": "ok", "history": rows}
+
+    async def do_shutdown(self, restart: bool) -> Json:
+        # This is the control thread. The main one leaves its loop once no cell is running.
+        self._send_interrupt_children()
+        return {"status": "ok", "restart": restart}
+
+    def pre_handler_hook(self) -> None:
+        """Keep our handler: ipykernel's would raise KeyboardInterrupt in mid-transaction."""
+
+    def post_handler_hook(self) -> None:
+        pass
+
+    def _on_interrupt(self, *_: object) -> None:
+        self._cells.interrupt()
+        if self._awaiting_input:
+            self._awaiting_input = False
+            raise KeyboardInterrupt
+
+    def _ask(self) -> str | None:
+        try:
+            self._awaiting_input = True
+            line: str = self.raw_input()
+            self._awaiting_input = False
+        except (EOFError, KeyboardInterrupt):
+            self._awaiting_input = False
+            return None
+        return line
+
+    def _evaluate(self, expression: str) -> Json:
+        try:
+            value = self._cells.session.execute(
+                expression, name=_UNNUMBERED, console=JupyterConsole(discard)
+            )
+            data = {} if value is None else value.mime_bundle()
+        except Exception as error:
+            return {"status": "error", **_describe(error)}
+        return {"status": "ok", "data": data, "metadata": {}}
+
+    def _publish(self, kind: str, content: Mapping[str, object]) -> None:
+        self.send_response(self.iopub_socket, kind, dict(content), ident=self._topic(kind))
+
+    def _publish_execute_input(self, code: str, parent: Json, execution_count: int) -> None:
+        super()._publish_execute_input(_encodable(code), parent, execution_count)
+
+    def _refuse_comm(self, stream: Any, ident: Any, parent: Json) -> None:
+        self._publish("comm_close", {"comm_id": parent["content"]["comm_id"], "data": {}})
+
+
+def _describe(error: Exception) -> Json:
+    if isinstance(error, CellError):
+        report = error.report
+    elif isinstance(error, LivecxxError):
+        report = str(error)
+    else:
+        report = "This is a bug in livecxx.\n" + "".join(traceback.format_exception(error))
+    return {
+        "ename": type(error).__name__,
+        "evalue": _encodable(str(error)),
+        "traceback": _encodable(report).rstrip("\n").split("\n"),
+    }
+
+
+def _encodable(text: str) -> str:
+    """JSON can bring a lone surrogate in, and UTF-8 cannot take it out again."""
+    return text.encode(errors="backslashreplace").decode()

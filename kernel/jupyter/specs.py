@@ -1,0 +1,76 @@
+"""Registers further kernels with Jupyter, beside the three that come with the package."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from jupyter_client.kernelspec import KernelSpecManager
+
+from livecxx.kernel import bundle
+from livecxx.kernel.session import Session
+from livecxx.kernel.session.errors import CellError, UsageError
+
+_DEFAULT_YEAR = "23"
+_YEARS = ("17", "20", "23", "26")
+
+
+def install(
+    *,
+    name: str | None,
+    display_name: str | None,
+    std: str | None,
+    flags: Sequence[str],
+    prefix: str | None,
+) -> Path:
+    """Register a kernel that runs in this Python, under ``prefix`` or for this user."""
+    if std is None:
+        std = "c++" + (name[-2:] if name and name.endswith(_YEARS) else _DEFAULT_YEAR)
+    name = name or "livecxx" + std[-2:].removeprefix(_DEFAULT_YEAR)
+    if not name.strip("."):
+        raise UsageError(f"{name} cannot be a kernel's name")
+    flags = [_anchor(flag) for flag in flags]
+    _check(std, flags)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "kernel")
+        folder.mkdir()
+        for file in (bundle.ROOT / "kernelspec").iterdir():
+            shutil.copyfile(file, folder / file.name)
+        spec = json.loads((folder / "kernel.json").read_text())
+        options = [f"--std={std}", *(f"--flag={flag}" for flag in flags)]
+        spec["argv"] = [sys.executable] + [
+            word
+            for given in spec["argv"][1:]
+            for word in (options if given.startswith("--std=") else [given])
+        ]
+        origin = "livecxx" if name.rstrip("0123456789") == "livecxx" else name
+        spec["display_name"] = display_name or f"{std.upper()} ({origin})"
+        (folder / "kernel.json").write_text(json.dumps(spec, indent=2) + "\n")
+        try:
+            installed = KernelSpecManager().install_kernel_spec(
+                str(folder), name, user=prefix is None, prefix=prefix
+            )
+        except ValueError as error:
+            raise UsageError(str(error)) from error
+    return Path(installed)
+
+
+def _anchor(flag: str) -> str:
+    """A kernel starts in its notebook's folder, so -I must not depend on this one."""
+    if flag.startswith("-I") and flag != "-I":
+        return "-I" + os.path.abspath(os.path.expanduser(flag[2:]))
+    return flag
+
+
+def _check(std: str, flags: Sequence[str]) -> None:
+    """Refuse now the flags with which no cell would run."""
+    if not flags:
+        return
+    try:
+        with Session(std=std, flags=flags) as session:
+            session.execute("0;")
+    except CellError as error:
+        raise UsageError(error.report) from error

@@ -1,0 +1,83 @@
+"""Magics that turn the session into a program of its own."""
+
+import os
+import shlex
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from livecxx.kernel import bundle
+from livecxx.kernel.magics import generated
+from livecxx.kernel.magics.program import Program, assemble
+from livecxx.kernel.magics.registry import Call, magic
+from livecxx.kernel.session import Session
+from livecxx.kernel.session.errors import CompileError, UsageError
+
+_NOT_FOUND = 127  # the shell's status for an unknown command
+
+
+@magic("%export FILE")
+def export(call: Call) -> None:
+    """Write the session as a plain C++ program, whose first line says how to build it.
+
+    It holds the current definitions, and the statements in main. A statement that used a variable
+    which was defined again later is left out, and a notice says so.
+    """
+    path = call.path()
+    program = assemble(call.session)
+    name = os.path.relpath(path, call.session.libraries.folder)
+    command = shlex.join(_command(call.session, program, name, os.path.splitext(name)[0] + ".out"))
+    path.write_text(f"// Build with: {command}\n\n{program.text}", encoding="utf-8")
+    call.console.notice(f"Wrote {name}. Build it with: {command}")
+    for caveat in program.caveats:
+        call.console.notice(caveat)
+
+
+@magic("%%executable FILE [-- FLAG...]")
+def executable(call: Call) -> None:
+    """Build a program from the session's definitions, with the rest of the cell as its main.
+
+    This uses the system's compiler: $CXX, or else c++.
+    """
+    name, *flags = [word for word in call.words() if word != "--"] or [""]
+    if not name:
+        raise call.misuse()
+    place = f"#line {call.line + 1} {generated.string_literal(call.cell)}"
+    program = assemble(call.session, main_body=f"{place}\n{call.body}")
+    with tempfile.TemporaryDirectory(prefix="livecxx-") as scratch:
+        source = Path(scratch, "session.cpp")
+        source.write_text(program.text, encoding="utf-8")
+        command = _command(call.session, program, str(source), str(call.path(name)))
+        status = generated.run_command(call, shlex.join([*command, "-iquote", ".", *flags]))
+    if status == _NOT_FOUND:
+        raise UsageError(f"%%executable needs a C++ compiler, and {command[0]} is not installed")
+    if status:
+        raise CompileError(f"{command[0]} could not build {name}")
+    call.console.notice(f"Wrote {name}")
+
+
+def _command(session: Session, program: Program, source: str, output: str) -> list[str]:
+    compiler = session.libraries.environment.get("CXX", "").split() or ["c++"]
+    flags = [f"-std={session.std}", f"-O{session.optimisation}", *session.flags]
+    flags += [f"-I{folder}" for folder in session.include_paths]
+    if "#pragma omp" in program.text or "<omp.h>" in program.text:
+        flags.append("-fopenmp")
+    return [*compiler, *flags, source, "-o", output, *dict.fromkeys(_link_flags(session))]
+
+
+def _link_flags(session: Session) -> Iterator[str]:
+    from livecxx.resolver import PathKind
+
+    for loaded in session.libraries.loaded:
+        library = loaded.library
+        stem = library.name.partition(".so")[0].removesuffix(".a").removeprefix("lib")
+        if library.path.is_relative_to(bundle.ROOT):
+            # A compiler brings its own, and links all but these unasked.
+            yield from [f"-l{stem}"] * (stem in ("atomic", "stdc++exp"))
+            continue
+        folder = library.path.parent
+        if library.kind is not PathKind.SYSTEM:
+            yield from (f"-L{folder}", f"-Wl,-rpath,{folder}")
+        short = folder / f"lib{stem}{'.a' if library.is_archive else '.so'}"
+        # Without the development package there is only the name with a version in it.
+        yield f"-l{stem}" if short.exists() else f"-l:{library.name}"

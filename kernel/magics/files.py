@@ -1,0 +1,67 @@
+"""Magics for files and the shell."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from livecxx.kernel.magics import generated
+from livecxx.kernel.magics.registry import Call, magic, unquote
+from livecxx.kernel.session.errors import UsageError
+
+if TYPE_CHECKING:
+    from livecxx.valueprint import Value
+
+_APPEND = ("-a", "--append")
+
+
+@magic("%%file [-a] FILE", "%%writefile")
+def write_file(call: Call) -> None:
+    """Write the rest of the cell to a file, or with -a append it.
+
+    Missing folders are made.
+    """
+    first, _, rest = call.argument.partition(" ")
+    start, _, last = call.argument.rpartition(" ")
+    name = rest if first in _APPEND else start if last in _APPEND else call.argument
+    append, name = name != call.argument, unquote(name.strip())
+    if not name:
+        raise call.misuse()
+    path = call.path(name)
+    content = (call.body.removesuffix("\n") + "\n" if call.body else "").encode()
+    verb = "Appended to" if append else "Overwrote" if path.exists() else "Wrote"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab" if append else "wb") as file:
+        file.write(content)
+    call.console.notice(f"{verb} {name}")
+
+
+@magic("%run FILE")
+def run_file(call: Call) -> Value | None:
+    """Run a C++ source file as a cell. If it defines main, main runs.
+
+    Its definitions stay in the session. The file must be UTF-8.
+    """
+    path = call.path()
+    if path.exists() and not path.is_file():
+        raise call.misuse(f"{call.word()} is not a file")
+    try:
+        code = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(
+            f"{call.word()}:{line}: this is not UTF-8; save the file as UTF-8"
+        ) from None
+    return call.session.execute(code, name=call.word(), console=call.console)
+
+
+@magic("!COMMAND")
+def shell(call: Call) -> None:
+    """Run a shell command, and show its output as it comes.
+
+    It runs in the session's folder and environment, with no input. If a cell has declared `done`,
+    then `!done` is C++; `! command done` is not.
+    """
+    if not call.argument:
+        raise call.misuse()
+    if status := generated.run_command(call, call.argument):
+        call.console.notice(f"The command ended with status {status}")

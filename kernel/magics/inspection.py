@@ -1,0 +1,108 @@
+"""The page that says what a name is. Making it runs none of the user's code."""
+
+from __future__ import annotations
+
+import itertools
+import textwrap
+import urllib.parse
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from livecxx.kernel.session.errors import CompileError
+
+if TYPE_CHECKING:
+    from livecxx.kernel.session import Session
+
+_REFERENCE = "https://en.cppreference.com/mwiki/index.php?search="
+_BRIEF_OVERLOADS = 8
+_BRIEF_COMMENT_LINES = 12
+_LABEL, _NOTE, _PLAIN = "\x1b[1m", "\x1b[32m", "\x1b[0m"
+
+
+@dataclass(frozen=True)
+class Entity:
+    """One declaration or macro, as frontend/Entities.cpp describes it."""
+
+    name: str  # qualified
+    kind: str
+    declaration: str
+    file: str = ""  # a cell's name or a path
+    line: int = 0
+    comment: str = ""
+    source: str = ""  # the whole definition, if it is the user's
+    header: str = ""  # the standard header to include for it
+    type: str = ""  # of a variable or a function
+    type_id: int = 0
+    symbol: str = ""  # of a variable that a cell has defined
+    constant: str = ""  # the value, where the compiler knows it
+
+    def value(self, session: Session) -> str:
+        """What the variable holds now; empty if that is unknown."""
+        value = session.peek(self.symbol, self.type_id) if self.symbol else None
+        return self.constant if value is None else value.text()
+
+
+def trailing_identifier(text: str) -> str:
+    """The part of a name that ``text`` ends in."""
+    return leading_identifier(text[::-1])[::-1]
+
+
+def leading_identifier(text: str) -> str:
+    return "".join(itertools.takewhile(lambda character: f"_{character}".isidentifier(), text))
+
+
+def describe(session: Session, context: str, name: str, *, detailed: bool) -> str:
+    """What ``name`` would mean if it were typed after the C++ in ``context``; empty if nothing."""
+    if not name.isidentifier():
+        return ""
+    try:
+        answer = session.compiler.query({"op": "inspect", "code": context, "name": name})
+    except CompileError:
+        return ""
+    entities = [Entity(**each) for each in answer]
+    if not entities:
+        return ""
+    shown = entities if detailed else entities[:_BRIEF_OVERLOADS]
+    lines, comments = [], set()
+    for entity in shown:
+        lines.append(
+            _highlight(entity.source if detailed and entity.source else entity.declaration)
+        )
+        if entity.comment and entity.comment not in comments:
+            comments.add(entity.comment)
+            lines += _comment(entity.comment, detailed)
+    if len(shown) < len(entities):
+        lines.append(f"... and {len(entities) - len(shown)} more")
+    facts = _facts(session, entities)
+    lines += ["", *(f"{_LABEL}{label + ':':11}{_PLAIN}{text}" for label, text in facts if text)]
+    return "\n".join(lines)
+
+
+def _facts(session: Session, entities: list[Entity]) -> list[tuple[str, str]]:
+    first = entities[0]
+    places = {each.file: each.line for each in reversed(entities) if each.file}
+    places_text = ", ".join(f"{file}:{line}" for file, line in reversed(places.items()))
+    standard = [each for each in entities if each.header]
+    return [
+        ("Type", first.type if first.kind != "function" else ""),
+        ("Value", first.value(session)),
+        ("Header", ", ".join(dict.fromkeys(each.header for each in standard)))
+        if standard
+        else ("Defined", places_text),
+        ("Reference", _REFERENCE + urllib.parse.quote(standard[0].name, ":") if standard else ""),
+    ]
+
+
+def _comment(comment: str, detailed: bool) -> list[str]:
+    lines = textwrap.dedent(comment).strip().splitlines()
+    if not detailed and len(lines) > _BRIEF_COMMENT_LINES:
+        lines = [*lines[:_BRIEF_COMMENT_LINES], "..."]
+    return [f"    {_NOTE}{line}{_PLAIN}" for line in lines]
+
+
+def _highlight(code: str) -> str:
+    from pygments import highlight
+    from pygments.formatters import TerminalFormatter
+    from pygments.lexers.c_cpp import CppLexer
+
+    return highlight(code, CppLexer(), TerminalFormatter()).rstrip("\n")

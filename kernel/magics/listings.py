@@ -1,0 +1,79 @@
+"""Magics that show what the compiler makes of the user's functions."""
+
+import re
+from collections.abc import Iterator
+
+from livecxx.executor.messages import Unit
+from livecxx.kernel.magics.registry import Call, magic
+from livecxx.kernel.session.errors import UsageError
+from livecxx.kernel.session.names import demangle
+
+_MANGLED = re.compile(r"\b_Z\w+(?:\.\w+)*")
+_GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__")
+
+_IR_FUNCTION = re.compile(
+    r'^define [^@]*@"?(?P<symbol>[^"(]+)"?\(.* !dbg (?P<scope>!\d+) \{\n(?s:.*?)^\}$', re.MULTILINE
+)
+_IR_SCOPE = re.compile(r"^(!\d+) = distinct !DISubprogram\(.*?\bfile: (!\d+)", re.MULTILINE)
+_IR_FILE = re.compile(r'^(!\d+) = !DIFile\(filename: "([^"]*)"', re.MULTILINE)
+_IR_NOISE = re.compile(r",? ![\w.]+ !\d+| #\d+| +; preds = .*| (?:local_)?unnamed_addr| noundef")
+
+_ASM_NOISE = re.compile(r"\s*(?:$|#|\.(?!LBB|LCPI)|nop)")
+_ASM_CONSTANT = re.compile(r"^(\.L(?:CPI|\.str)[\w.]*):\n(?:\t\.(?!size|type|sect|p2).*\n)+", re.M)
+
+
+@magic("%%asm")
+def assembly(call: Call) -> None:
+    """Show the machine code of the cell's functions, as optimised for this processor.
+
+    Nothing runs, and nothing is defined. A template shows only where the cell uses it.
+    """
+    listings = []
+    for unit, functions in _compile(call):
+        text = call.session.listing(unit, assembly=True)
+        listings += [_assembly_of(function["symbol"], text) for function in functions]
+    _print(call, listings)
+
+
+@magic("%%ir")
+def intermediate(call: Call) -> None:
+    """Show the optimised LLVM IR of the cell's functions.
+
+    Nothing runs, and nothing is defined. A template shows only where the cell uses it.
+    """
+    functions = [function for _, functions in _compile(call) for function in functions]
+    _print(call, [_IR_NOISE.sub("", function[0]) for function in functions])
+
+
+def _compile(call: Call) -> Iterator[tuple[Unit, list[re.Match[str]]]]:
+    """Each unit of the cell, with the IR of those functions whose source is in the cell."""
+    for unit in call.session.compiler.preview(call.code(), call.cell):
+        if not unit.bitcode:
+            continue
+        text = call.session.listing(unit, assembly=False)
+        files = {node for node, name in _IR_FILE.findall(text) if name == call.cell}
+        scopes = {node for node, file in _IR_SCOPE.findall(text) if file in files}
+        functions = [
+            function
+            for function in _IR_FUNCTION.finditer(text)
+            if function["scope"] in scopes and not function["symbol"].startswith(_GENERATED)
+        ]
+        if functions:
+            yield unit, functions
+
+
+def _assembly_of(symbol: str, text: str) -> str:
+    """A function's instructions and labels, and the constants that they refer to."""
+    start = re.search(rf'^"?{re.escape(symbol)}"?:.*\n', text, re.MULTILINE)
+    body = text[start.end() :].partition("\n.Lfunc_end")[0] if start else ""
+    lines = [f"{symbol}:", *(line for line in body.split("\n") if not _ASM_NOISE.match(line))]
+    used = set(re.findall(r"\.L[\w.]+", body))
+    lines += [each[0].rstrip() for each in _ASM_CONSTANT.finditer(text) if each[1] in used]
+    return "\n".join(lines).expandtabs()
+
+
+def _print(call: Call, listings: list[str]) -> None:
+    if not listings:
+        raise UsageError(f"{call.magic.name} shows functions, and this cell defines none")
+    text = _MANGLED.sub(lambda match: demangle(match[0]), "\n\n".join(listings))
+    call.console.stdout(text + "\n")

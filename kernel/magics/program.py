@@ -1,0 +1,237 @@
+"""Writes a session's cells again as one ordinary program."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from livecxx.kernel.magics import generated
+from livecxx.kernel.magics.tokens import Kind, Nesting, Token, code_tokens, tokenize
+
+if TYPE_CHECKING:
+    from livecxx.kernel.session import Session
+
+_INDENT = "    "
+_EFFECTS = frozenset({"(", "{", "++", "--", "<<", ">>", "new", "delete", "throw", "#"})
+_COMPARISONS = frozenset({"==", "!=", "<=", ">="})
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """One top-level declaration or statement, as frontend/Export.cpp describes it."""
+
+    cell: str
+    above: str  # the text since the item before it
+    text: str
+    scopes: Sequence[str]  # such as "namespace geometry"
+    names: Sequence[str]  # that it declares
+    variables: Sequence[int]  # the indexes of the items whose variables it uses
+    is_statement: bool
+    is_superseded: bool
+    can_be_local: bool  # It declares only variables, of a kind that a function can have.
+    needs_static: bool  # As locals, they would not be zeroed, or would not fit on the stack.
+    runs_code: bool  # Their initialisers are not constant.
+    head: str = ""  # of a function definition: all before its body
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [token.text for token in code_tokens(self.text)]
+
+    @property
+    def is_main(self) -> bool:
+        return bool(self.head) and "main" in self.names and not self.scopes
+
+    @property
+    def only_shows(self) -> bool:
+        """Whether it is a cell's last expression, and has no effect."""
+        assigns = any(word.endswith("=") and word not in _COMPARISONS for word in self.words)
+        has_effect = assigns or not _EFFECTS.isdisjoint(self.words)
+        return self.is_statement and self.words[-1] != ";" and not has_effect
+
+    def source(self, prefix: str = "") -> str:
+        comments = "".join(
+            f"{token.text}\n"
+            for token in tokenize(self.above)
+            if token.kind is Kind.COMMENT and token.starts_line and self._is_about_it(token)
+        )
+        is_block = self.head or (self.is_statement and self.words[-1] == "}")
+        needs_semicolon = self.words[-1] != ";" and not is_block
+        return comments + prefix + self.text + ";" * needs_semicolon
+
+    def _is_about_it(self, comment: Token) -> bool:
+        """One on the line of the item before is about that."""
+        return "\n" in self.above[: comment.start] or not self.above[: comment.start]
+
+
+@dataclass(frozen=True)
+class Program:
+    text: str
+    caveats: tuple[str, ...]  # each way in which it may behave unlike the session
+
+
+def assemble(session: Session, main_body: str | None = None) -> Program:
+    """The current definitions, and a ``main`` of the session's statements or of ``main_body``."""
+    cells = [(name, code) for name, code in session.history if not generated.is_generated(code)]
+    names = {name for name, _ in cells}
+    everything = [Item(**each) for each in session.compiler.query({"op": "items"})]
+    standing = [
+        item
+        for item in everything
+        if item.cell in names and item.words and not item.is_superseded
+        if not generated.is_generated(item.text) and not item.only_shows
+    ]
+    caveats = []
+    if main_body is None:
+        statements = [each for each in standing if each.is_statement and "main" not in each.words]
+        stale = [s for s in statements if any(everything[i].is_superseded for i in s.variables)]
+        if stale:
+            where = ", ".join(dict.fromkeys(each.cell for each in stale))
+            caveats.append(
+                f"Left out statements of {where} that used variables defined again later"
+            )
+        kept = set(statements) - set(stale)
+        items = [item for item in standing if item in kept or not item.is_statement]
+        local = _locals(items, everything)
+        caveats += _early_initialisers(items, local)
+        main_body = "\n".join(
+            item.source("static " * item.needs_static) for item in items if item in local
+        )
+    else:
+        items = [item for item in standing if not item.is_statement and not item.is_main]
+        local = set()
+
+    outer = [item for item in items if item not in local and not item.is_main]
+    body = [
+        *_in_scopes(_ordered(outer, everything)),
+        _main(next((item for item in items if item.is_main), None), main_body),
+    ]
+    directives = _directives(code for _, code in cells)
+    includes = _includes(session, "\n".join([*directives, *body]), directives)
+    blocks = ["\n".join([*directives, *includes]), *body]
+    return Program("\n\n".join(filter(None, blocks)) + "\n", tuple(caveats))
+
+
+def _locals(items: Sequence[Item], everything: Sequence[Item]) -> set[Item]:
+    """What goes into ``main``: the statements, and the variables that only they use.
+
+    There the variables are built in their turn, and lambdas can capture them.
+    """
+    local = {item for item in items if item.is_statement or item.can_be_local}
+    pending = [item for item in items if item not in local]
+    while pending:
+        used = {name for index in pending.pop().variables for name in everything[index].names}
+        for item in [each for each in local if used.intersection(each.names)]:
+            local.remove(item)
+            pending.append(item)
+    return local
+
+
+def _early_initialisers(items: Sequence[Item], local: set[Item]) -> Iterator[str]:
+    after_a_statement = itertools.dropwhile(lambda item: not item.is_statement, items)
+    early = [each for each in after_a_statement if each.runs_code and each not in local]
+    if names := ", ".join(name for item in early for name in item.names):
+        yield f"Functions use {names}, which is therefore initialised before main's statements"
+
+
+def _ordered(items: Sequence[Item], everything: Sequence[Item]) -> list[Item]:
+    """The items in their order, but each after the new definition of a name that it used."""
+    position = {item: index for index, item in enumerate(everything)}
+    replaced = {
+        name: position[item]
+        for item in reversed(everything)
+        if item.is_superseded
+        for name in item.names
+    }
+    ordered: list[Item] = []
+    begun: dict[Item, bool] = {}  # and whether it is declared yet
+
+    def place(item: Item, needed_at: int) -> None:
+        if item in begun:
+            if not begun[item] and item.head:  # Two functions now call each other.
+                ordered.append(
+                    dataclasses.replace(item, above="", text=item.head.rstrip(), head="")
+                )
+                begun[item] = True
+            return
+        begun[item] = False
+        words = set(item.words) - set(item.names)
+        for other in items:
+            shared = words.intersection(other.names)
+            was_declared = any(
+                replaced.get(name, len(position)) < position[item] for name in shared
+            )
+            if was_declared or (shared and needed_at < position[other] < position[item]):
+                place(other, needed_at)
+        ordered.append(item)
+        begun[item] = True
+
+    for item in items:
+        if item not in begun:
+            place(item, position[item])
+    return ordered
+
+
+def _in_scopes(items: Iterable[Item]) -> Iterator[str]:
+    for scopes, group in itertools.groupby(items, key=lambda item: item.scopes):
+        opening = "".join(f"{scope.strip()} {{\n" for scope in scopes)
+        yield opening + "\n\n".join(item.source() for item in group) + "\n}" * len(scopes)
+
+
+def _main(users: Item | None, body: str) -> str:
+    # Indenting would change a raw string, and what a backslash continues.
+    if not any("\n" in token.text for token in code_tokens(body)):
+        body = textwrap.indent(body, _INDENT)
+    if users is None:
+        return f"int main() {{\n{body}\n}}" if body.strip() else "int main() {}"
+    if not body.strip():
+        return users.source()
+    rest = users.text.removeprefix(users.head)
+    return f"{users.head}{{\n{body}\n{_INDENT}{textwrap.indent(rest, _INDENT).lstrip()}\n}}"
+
+
+def _directives(cells: Iterable[str]) -> list[str]:
+    """The directives outside all items, less the pragmas and what a later one makes needless."""
+    kept: dict[object, str] = {}
+    for code in cells:
+        for tokens, is_conditional, is_c in _outer_directives(code):
+            words = [token.text for token in tokens]
+            text = code[tokens[0].start : tokens[-1].end]
+            if is_c and words[1] == "include":
+                text = f'extern "C" {{\n{text}\n}}'
+            if is_conditional or words[1] == "endif":
+                kept[object()] = text
+            elif words[1] in ("define", "undef"):
+                kept[words[2]] = text
+            elif words[1] == "include":
+                kept.setdefault(text, text)
+    return list(kept.values())
+
+
+def _outer_directives(code: str) -> list[tuple[list[Token], bool, bool]]:
+    """Each with whether it is in an #if, and whether it is in an extern "C" block."""
+    nesting, found = Nesting(), []
+    linkage_braces = set()
+    for token in code_tokens(code):
+        if token.text == "{" and nesting.last and nesting.last.text == '"C"':
+            linkage_braces.add(token)
+        nesting.take(token)
+        is_outside = linkage_braces.issuperset(nesting.brackets)
+        if len(nesting.directive) == 2 and is_outside and token.text not in ("pragma", "line"):
+            found.append((nesting.directive, nesting.conditionals > 0, bool(nesting.brackets)))
+    return found
+
+
+def _includes(session: Session, code: str, directives: Sequence[str]) -> list[str]:
+    """The standard headers that a cell has without asking, and a program does not."""
+    words = {
+        token.text
+        for before, token in itertools.pairwise(code_tokens(f";\n{code}"))
+        if token.kind is Kind.IDENTIFIER and before.text not in (".", "->")
+    }
+    headers = session.compiler.query({"op": "headers", "words": sorted(words)})
+    return [line for header in headers if (line := f"#include {header}") not in directives]

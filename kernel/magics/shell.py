@@ -1,0 +1,67 @@
+"""Runs cells that may hold magics."""
+
+from __future__ import annotations
+
+from string import Template
+from typing import TYPE_CHECKING
+
+from livecxx.kernel.magics import parser, registry
+from livecxx.kernel.session.errors import Interrupted, UsageError
+
+if TYPE_CHECKING:
+    from livecxx.kernel.session import Session
+    from livecxx.kernel.session.console import Console
+    from livecxx.valueprint import Value
+
+
+class Shell:
+    """Adds the magics to a session, which it does not own."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._interrupted = False
+
+    def execute(self, cell: str, *, name: str, console: Console) -> Value | None:
+        """Run a cell's C++ and magics in order, and give the result of the last of them.
+
+        Raises the ``CellError`` of the first that fails; those before it stand.
+        """
+        self._interrupted = False
+        result = None
+        for piece in parser.split(parser.normalise(cell), self.is_declared):
+            if self._interrupted:
+                raise Interrupted("The cell was interrupted.")
+            if isinstance(piece, parser.Code):
+                result = self.session.execute(piece.text, name=name, console=console)
+            else:
+                result = self._run(piece, name, console)
+        return result
+
+    def interrupt(self) -> None:
+        """Stop the cell that is running. Any thread or signal handler may call this."""
+        self._interrupted = True
+        self.session.interrupt()
+
+    def is_declared(self, name: str) -> bool:
+        """Whether a cell has declared that name at the top level."""
+        return bool(self.session.compiler.query({"op": "is_declared", "name": name}))
+
+    def _run(self, command: parser.Command, cell: str, console: Console) -> Value | None:
+        magic = registry.find(command.name)
+        argument = command.argument
+        if command.is_pragma:  # as in add_include_path("$CONDA_PREFIX/include")
+            argument = Template(argument).safe_substitute(self.session.libraries.environment)
+        call = registry.Call(
+            magic, self.session, console, argument, command.body, cell, command.line, command.column
+        )
+        if "\0" in argument:
+            raise call.misuse("The line holds a NUL character")
+        if argument and magic.usage == magic.name:
+            raise call.misuse("It takes no argument")
+        try:
+            return magic.function(call)
+        except OSError as error:
+            subject = f"{error.filename}: " if error.filename else ""
+            raise UsageError(f"{magic.name}: {subject}{error.strerror or error}") from error
+        except UnicodeError as error:
+            raise UsageError(f"{magic.name}: {error}") from error
