@@ -53,7 +53,7 @@ def test_cxx_wins_any_doubt(cell):
     [
         ("%who", "%who", ""),
         ("  \n\t%cd  my folder ", "%cd", "my folder"),
-        ("\xa0%cd\xa0папка\r\n", "%cd", "папка"),
+        ("\xa0%cd\xa0文件夹\r\n", "%cd", "文件夹"),
         ("\ufeff%who", "%who", ""),
         ("!ls -l", "!", "ls -l"),
         ("!./a.out", "!", "./a.out"),

@@ -1,0 +1,66 @@
+import json
+import os
+import subprocess
+import sys
+from importlib import metadata
+
+import pytest
+
+from livecxx.kernel.cli import main
+from support import Kernel
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit):
+        main(["--version"])
+    assert capsys.readouterr().out == f"livecxx {metadata.version('livecxx')}\n"
+
+
+def test_install_serves_an_old_notebook(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "share/jupyter"))
+    (tmp_path / "my headers").mkdir()
+    (tmp_path / "my headers/course.h").write_text("int week = WEEK;")
+    assert main(["install", "--prefix", ".", "--name", "xcpp17", "-DWEEK=3", "-Imy headers"]) == 0
+    folder = tmp_path / "share/jupyter/kernels/xcpp17"
+    assert (folder / "logo-64x64.png").is_file()
+    assert json.loads((folder / "kernel.json").read_text())["argv"][0] == sys.executable
+    with Kernel("xcpp17", cwd="/") as kernel:
+        assert kernel("#include <course.h>\n__cplusplus / 100 + week").result == "(long) 2020"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "piece"), [(["--name", "a/b"], "a/b"), (["-fno-such-flag"], "-fno-such-flag")]
+)
+def test_install_refuses(tmp_path, capsys, arguments, piece):
+    assert main(["install", "--prefix", str(tmp_path), *arguments]) == 1
+    assert piece in capsys.readouterr().err
+    assert not list(tmp_path.rglob("kernel.json"))
+
+
+def test_cache_clear(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for name in ("livecxx/headers", "another"):
+        (tmp_path / name).mkdir(parents=True)
+    assert main(["cache", "clear"]) == main(["cache", "clear"]) == 0
+    assert os.listdir(tmp_path) == ["another"]
+
+
+def doctor(**environment):
+    command = [sys.executable, "-P", "-m", "livecxx.kernel", "doctor"]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+
+
+def test_doctor_passes():
+    result = doctor()
+    assert result.returncode == 0, result.stdout
+
+
+def test_doctor_names_the_mend(tmp_path):
+    result = doctor(XDG_CACHE_HOME="/dev/null")
+    assert (result.returncode, "set XDG_CACHE_HOME" in result.stdout) == (1, True)
+    spec = tmp_path / "kernels/livecxx/kernel.json"
+    spec.parent.mkdir(parents=True)
+    spec.write_text(json.dumps({"argv": ["/gone/python", "-m", "livecxx.kernel"]}))
+    result = doctor(JUPYTER_PATH=str(tmp_path))
+    assert (result.returncode, "livecxx install --name livecxx" in result.stdout) == (1, True)

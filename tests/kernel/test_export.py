@@ -1,0 +1,95 @@
+"""An exported program is built by its own first line, with the system's compiler."""
+
+import subprocess
+
+import pytest
+
+
+def exported_output(run, folder):
+    said = run("%export my session.cpp").said
+    source = (folder / "my session.cpp").read_text()
+    print(source)
+    command = source.partition("\n")[0].removeprefix("// Build with: ")
+    output = subprocess.check_output(f"{command} && './my session.out'", shell=True, cwd=folder)
+    return output.decode(), said
+
+
+@pytest.mark.parametrize(
+    ("cells", "output"),
+    [
+        pytest.param(
+            [
+                "int n;\nn += 3;",
+                "std::vector<int> v(n, 2)",
+                "v",
+                "auto sum = [=] { return std::accumulate(v.begin(), v.end(), n); };",
+                "%timeit -n1 sum()\n!true x",
+                "int big[10'000'000];",
+                'std::printf("%d %.1f", sum() + big[7], M_PI) // done',
+            ],
+            "9 3.1",
+            id="statements-and-variables-keep-their-order",
+        ),
+        pytest.param(
+            [
+                "int f(int) { return 1; }\nint f(double) { return 2; }\nint g() { return f(0); }",
+                "int helper() { return 3; }",
+                "int f(int) { return helper(); }",
+                "std::cout << g();",
+            ],
+            "3",
+            id="a-new-definition-goes-before-its-users",
+        ),
+        pytest.param(
+            [
+                "bool odd(int) { return false; }\nbool even(int n) { return !n || odd(n - 1); }",
+                "bool odd(int n) { return n && even(n - 1); }",
+                "std::cout << even(10) << odd(10);",
+            ],
+            "10",
+            id="mutual-recursion",
+        ),
+        pytest.param(
+            [
+                "#define K 1\n#include <zlib.h>\nusing namespace std;",
+                "#define K 2\nnamespace a::b { struct P { int x; }; }\nenum E { X = 5 } e = X;",
+                "template <class T> T twice(T t) { return K * t; }",
+                'auto [p, s] = pair{a::b::P{4}, string(R"(a\n b)")};',
+                "long sum = 0;\n#pragma omp parallel for reduction(+ : sum)\n"
+                "for (int i = 0; i < 9; ++i) sum += i;",
+                "cout << twice(p.x) << e << s << sum << crc32(0, nullptr, 0);",
+            ],
+            "85a\n b360",
+            id="macros-namespaces-and-libraries",
+        ),
+        pytest.param(
+            ["int n = 1;", "n = 2;", "int main() { std::cout << n; }", "main();"],
+            "2",
+            id="the-users-own-main",
+        ),
+    ],
+)
+def test_export(run, tmp_path, cells, output):
+    for cell in cells:
+        run(cell)
+    assert exported_output(run, tmp_path)[0] == output
+
+
+def test_a_cell_that_ran_twice_is_there_once(run, tmp_path):
+    for _ in range(2):
+        run("std::vector<int> v;\nv.push_back(1);\nstd::cout << v.size();")
+    output, said = exported_output(run, tmp_path)
+    assert output == "1"
+    assert "Left out statements of In[1]" in said
+
+
+def test_an_initialiser_that_moves_is_named(run):
+    run("int n = 1; n = 5; int twice = 2 * n; int get() { return twice; }")
+    assert "twice, which is therefore initialised before" in run("%export a.cpp").said
+
+
+def test_executable(run):
+    run('int square(int n) { return n * n; }\nstd::puts("not in the program");')
+    run("%%executable square -- -DN=7\nstd::cout << square(N);")
+    assert run("!./square").stdout == "49"
+    assert "In[4]:2" in run.attempt("%%executable bad\nnothing();").said
