@@ -61,6 +61,10 @@ class LibraryInfo:
         return self.contents.soname if isinstance(self.contents, SharedObject) else None
 
     @property
+    def needed(self) -> tuple[str, ...]:
+        return self.contents.needed if isinstance(self.contents, SharedObject) else ()
+
+    @property
     def is_runtime(self) -> bool:
         """Whether it is a part of the C or C++ runtime, which every C++ process has loaded."""
         stem = (self.soname or "").partition(".so")[0]

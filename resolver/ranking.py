@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +32,7 @@ class Merit(NamedTuple):
     exports_header: bool
     batch_coverage: int
     user_path_order: int
+    builds_on_loaded: bool
     strong: bool
     name_closeness: tuple[float, ...]
     folder_order: int
@@ -39,20 +40,27 @@ class Merit(NamedTuple):
     version: tuple[int, ...]
 
 
-def rank(query: SymbolQuery) -> None:
+def rank(query: SymbolQuery, loaded: Iterable[LibraryInfo]) -> None:
     """Put each symbol's candidates in order, the best first."""
     coverage = Counter(c.library for found in query.candidates.values() for c in found)
     evidence = _HeaderEvidence()
+    in_use = {library.soname for library in loaded if not library.is_runtime}
     for symbol, candidates in query.candidates.items():
         if len(candidates) > 1:
             header = query.headers.get(symbol)
             exporters = evidence.exporters(header, candidates) if header else ()
-            merits = {c: _merit(c, header, exporters, coverage[c.library]) for c in candidates}
+            merits = {
+                c: _merit(c, header, exporters, coverage[c.library], in_use) for c in candidates
+            }
             candidates.sort(key=merits.__getitem__, reverse=True)
 
 
 def _merit(
-    candidate: Candidate, header: Header | None, exporters: Collection[LibraryInfo], coverage: int
+    candidate: Candidate,
+    header: Header | None,
+    exporters: Collection[LibraryInfo],
+    coverage: int,
+    in_use: Set[str | None],
 ) -> Merit:
     library = candidate.library
     in_prefix = header is not None and _shares_prefix(library, header)
@@ -69,6 +77,8 @@ def _merit(
         exports_header=library in exporters,
         batch_coverage=coverage,
         user_path_order=-library.position if library.kind.chosen_by_user else 0,
+        # Where a family comes in variants, as narrow and wide, they must not be mixed.
+        builds_on_loaded=not in_use.isdisjoint(library.needed),
         strong=candidate.symbol.binding is not Binding.WEAK,
         name_closeness=_name_closeness(candidate, header),
         folder_order=-library.position,
@@ -134,7 +144,7 @@ def _name_closeness(candidate: Candidate, header: Header | None) -> tuple[float,
         # A version in a name says nothing of what the library is for.
         bare = name.rstrip("0123456789.-_")
         return (
-            max((_resemblance(folder, name) for folder in folders), default=0),
+            sum(_resemblance(folder, name) for folder in folders),
             _resemblance(stem, name),
             len(bare) if symbol.startswith(bare) or f"{len(bare)}{bare}" in symbol else 0,
             -len(bare),

@@ -69,7 +69,7 @@ class LibraryResolver:
                     _match(query, keys, rescanned, policy)
             if not query.unresolved:
                 break
-        rank(query)
+        rank(query, self.manager.loaded)
         if on_complete:
             on_complete(query)
         return query

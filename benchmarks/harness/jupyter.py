@@ -52,7 +52,7 @@ class Kernel:
     def run(self, code: str) -> tuple[float, str]:
         """How long a cell took until the kernel was idle, and its output and result."""
         output, start = "", time.perf_counter()
-        request = self.client.execute(code)
+        request = self.client.execute(code.strip())  # xeus-cling wants a `;` to come last.
         while True:
             message = self.client.get_iopub_msg(timeout=_PATIENCE)
             content = message["content"]

@@ -11,6 +11,9 @@ import platformdirs
 import rattler
 
 _CHECKOUT = Path(__file__).parents[2]
+# Taken now, before the benchmarks give their sessions a cache of their own.
+_ENVIRONMENT = dict(os.environ)
+_CACHE = platformdirs.user_cache_path("livecxx-build")
 
 
 @functools.cache
@@ -19,7 +22,7 @@ def toolchain() -> Path:
     if prefix := os.environ.get("LIVECXX_TOOLCHAIN"):
         return Path(prefix)
     fetch = [sys.executable, str(_CHECKOUT / "cmake/toolchain.py")]
-    return Path(subprocess.check_output(fetch, text=True).strip())
+    return Path(subprocess.check_output(fetch, text=True, env=_ENVIRONMENT).strip())
 
 
 def native_compiler() -> list[str]:
@@ -33,7 +36,7 @@ def native_compiler() -> list[str]:
 
 def xeus_cling() -> Path:
     """A prefix that holds xeus-cling."""
-    prefix = platformdirs.user_cache_path("livecxx-build", ensure_exists=True) / "xeus-cling"
+    prefix = _CACHE / "xeus-cling"
     complete = prefix / ".complete"
     if not complete.exists():
         print(f"Installing xeus-cling in {prefix}", file=sys.stderr)

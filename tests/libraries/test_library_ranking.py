@@ -66,6 +66,16 @@ def test_the_library_that_covers_most_of_the_batch_wins(shop):
     assert shop.resolver(system=["usr"]).resolve(["f", "g"]).library("f").name == "libwhole.so"
 
 
+def test_the_variant_that_builds_on_a_loaded_library_wins(shop):
+    for variant in ("", "w"):
+        shop.shared(f"usr/libbase{variant}.so", ["base"], f"-Wl,-soname,libbase{variant}.so")
+        shop.shared(f"usr/libf{variant}.so", ["f"], "-Lusr", f"-lbase{variant}")
+    resolver = shop.resolver(system=["usr"])
+    assert best(shop, resolver) == "usr/libf.so"
+    resolver.manager.set_loaded(resolver.find_library("basew"))
+    assert best(shop, resolver) == "usr/libfw.so"
+
+
 def test_a_strong_definition_beats_a_weak_one(shop):
     shop.shared("usr/libf.so", "__attribute__((weak)) int f(void) { return 1; }")
     shop.shared("usr/libstrong.so", ["f"])

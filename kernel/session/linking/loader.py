@@ -108,23 +108,21 @@ class _Attempt:
         self._opening: list[LibraryInfo] = []  # Each waits for a symbol of the next.
 
     def provide(self, symbols: Sequence[str]) -> dict[bytes, LibraryInfo]:
-        """Load the shared objects that define ``symbols``, and give the archive members that do."""
+        """Give the archive members that define ``symbols``, or load one shared object for them.
+
+        One is all, since it bears on the choice of the next, and may bring that with it.
+        """
         query = self._resolve(symbols)
         if hopeless := [symbol for symbol in symbols if not self._choices(query, symbol)]:
             raise self._error(query, hopeless)
         members: dict[bytes, LibraryInfo] = {}
-        opened: set[LibraryInfo] = set()
         # The user's libraries go first, so that no other takes a symbol that they define.
         for symbol in sorted(symbols, key=lambda symbol: self._choices(query, symbol)[0].kind):
-            choices = self._choices(query, symbol)
-            if opened.intersection(choices):
-                continue
-            for library in choices:
+            for library in self._choices(query, symbol):
                 # No pair is tried twice, so every link ends even if the loader disagrees with us.
                 self._offered.add((library, symbol))
                 if not library.is_archive and self._try_to_open(library, symbol):
-                    opened.add(library)
-                    break
+                    return members
                 if library.is_archive and (member := self._try_to_extract(library, symbol)):
                     members[member] = library
                     break

@@ -1,0 +1,77 @@
+"""The error for a symbol that nothing provides."""
+
+import pytest
+
+from livecxx.kernel.session.names import demangle, qualified_name
+
+
+def test_it_says_what_where_and_where_we_looked(run, shop):
+    run("\nnamespace far { double away(int); }")
+    run("double near() { return far::away(1); }")
+    error = run.fails("near()")
+    assert "undefined symbol: far::away(int)\n  declared at In[1]:2\n  used by near()\n" in error
+    assert "Looked in earlier cells" in error
+    assert error.endswith(str(shop.root))
+
+
+@pytest.mark.parametrize(
+    ("source", "language", "cell", "hint"),
+    [
+        (["area"], "c", "int area(); area()", 'is extern "C" missing'),
+        ("int area() {}", "c++", 'extern "C" int area(); area()', 'without extern "C"'),
+        ("int area(long) {}", "c++", "int area(int); area(1)", "defines area(long)"),
+        (
+            "#define _GLIBCXX_USE_CXX11_ABI 0\n#include <string>\nint area(std::string) {}",
+            "c++",
+            'int area(std::string); area("")',
+            "-D_GLIBCXX_USE_CXX11_ABI=1",
+        ),
+    ],
+)
+def test_near_misses_in_a_library(run, shop, source, language, cell, hint):
+    shop.shared("libshapes.so", source, language=language)
+    assert hint in run.fails(cell)
+
+
+@pytest.mark.parametrize(
+    ("cell", "hint"),
+    [
+        ("int f(int); int f(long) { return 1; } f(1)", "the session defines f(long)"),
+        ("struct S { int get(); }; int get() { return 1; } S{}.get()", "is S:: missing"),
+        ("struct S { virtual void draw(); }; S s; s.draw();", "S::draw"),
+        ("struct S { virtual void draw(); }; auto s = new S;", "define S::draw, or make it pure"),
+        ("struct S { static int count; }; S::count", "undefined symbol: S::count"),
+    ],
+)
+def test_a_learners_slips(run, cell, hint):
+    assert hint in run.fails(cell)
+
+
+def test_a_file_that_others_can_write_is_named_but_not_loaded(run, shop):
+    library = shop.shared("libshared.so", ["answer"])
+    library.chmod(0o666)
+    assert f"use %load {library}" in run.fails('extern "C" int answer(); answer()')
+
+
+def test_an_installed_archive_is_named_and_can_be_loaded(run_alone, shop):
+    archive = shop.archive("env/lib/libparts.a", ["answer"])
+    run_alone.session.setenv("CONDA_PREFIX", str(shop.root / "env"))
+    cell = 'extern "C" int answer(); answer()'
+    assert f"use %load {archive}" in run_alone.fails(cell)
+    assert run_alone(f"%load parts\n{cell}").result == "(int) 1"
+
+
+@pytest.mark.parametrize(
+    ("symbol", "name", "parts"),
+    [
+        ("deflate.3", "deflate", ("deflate",)),
+        ("_ZN1SB4lcx13getEv", "S::get()", ("S", "get")),
+        ("_ZN1a1fIiEET_S1_", "int a::f<int>(int)", ("a", "f")),
+        ("_ZN1SltERKS_", "S::operator<(S const&)", ("S", "operator<")),
+        ("_Z4nameB5cxx11v", "name()", ("name",)),
+        ("_Zbroken", "_Zbroken", ("_Zbroken",)),
+    ],
+)
+def test_names(symbol, name, parts):
+    assert demangle(symbol) == name
+    assert qualified_name(name) == parts
