@@ -1,0 +1,38 @@
+// What the display and plot headers send to the kernel, where kernel/session/showing.py reads it.
+
+#pragma once
+
+#include <livecxx/capture.hpp>
+
+#include <cstddef>
+#include <string_view>
+
+namespace __livecxx {
+
+/// Each message, and what its address points to.
+enum message : unsigned long {
+  result_message,  ///< the object
+  display_message, ///< a display_request
+  clear_message,   ///< a bool: whether to wait for the next output
+  plot_message,    ///< a plot_request; the answer, if any, is an error
+};
+
+struct text {
+  text(std::string_view view = {}) : data(view.data()), size(view.size()) {}
+  const char *data;
+  std::size_t size;
+};
+
+struct display_request {
+  const volatile void *object;
+  text id;
+  bool update;
+};
+
+struct plot_request {
+  text command, label, style;
+  const double *numbers;
+  std::size_t count, parameter;
+};
+
+} // namespace __livecxx

@@ -1,0 +1,125 @@
+"""Runs users' printers and walks ranges, through helpers that are compiled when first needed.
+
+A helper runs in a fork of the executor, so whatever it does to memory is thrown away.
+"""
+
+import itertools
+import struct
+from collections.abc import Callable, Mapping
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+from livecxx.valueprint import Elements, Form, Printer, Type, limits
+
+from .console import Console
+from .errors import CellError, Crash, Interrupted, UncaughtException
+
+if TYPE_CHECKING:
+    from .runner import Runner
+
+LinkHelper = Callable[[str, Mapping[str, int]], object]
+"""Compiles and links code, in which each alias names the type of its id."""
+
+# The call to a printer stands outside any template, so that it finds what the top level would:
+# also an operator for a standard type, and one that was declared after <livecxx/printing.hpp>.
+_BODIES = {
+    Form.MIME: "return __livecxx::bundle(mime_bundle_repr(object));",
+    Form.MATRIX: f"return __livecxx::cells(object, {limits.ELEMENTS});",
+    Form.STREAM: f"""
+        __livecxx::text_sink sink({4 * limits.CHARACTERS + 4});
+        try {{ sink.stream << object; }} catch (__livecxx::text_sink::full) {{}}
+        return sink.finish();""",
+    Form.FORMAT: 'return __livecxx::written(std::format("{}", object));',
+    Form.RANGE: f"return __livecxx::elements(object, {limits.ELEMENTS});",
+}
+_HELPER = """
+#include <livecxx/printing.hpp>
+extern "C" const __livecxx::answer *{symbol}({symbol}_type *address) {{
+    auto &object = *address;
+    {body}
+}}
+"""
+_NAMES = {
+    Form.MIME: "mime_bundle_repr",
+    Form.MATRIX: "operator()",
+    Form.STREAM: "operator<<",
+    Form.FORMAT: "std::formatter",
+    Form.RANGE: "iteration",
+}
+
+_ANSWER = struct.Struct("<4QqQ")
+
+
+class _Outcome(IntEnum):
+    """``__livecxx::answer::outcome``."""
+
+    TEXT = 0
+    OBJECTS = 1
+
+
+class PrinterCrashed(Exception):
+    """The fork was lost, and the objects that helpers had made in it. Read the value again."""
+
+
+class CompiledPrinters:
+    """The ``Printers`` of a session."""
+
+    def __init__(self, runner: "Runner", link_helper: LinkHelper) -> None:
+        self._runner = runner
+        self._link_helper = link_helper
+        self._console = Console()
+        self._numbers = itertools.count(1)
+        self._symbols: dict[tuple[int, Printer], str] = {}
+        self._failed: set[tuple[int, Printer]] = set()
+
+    def begin(self, console: Console) -> None:
+        """Start a cell, which may have mended a printer that failed."""
+        self._console = console
+        self._failed.clear()
+
+    def forget(self) -> None:
+        self._symbols.clear()
+
+    def run(self, printer: Printer, type: Type, address: int) -> str | Elements | None:
+        key = (type.id, printer)
+        if key in self._failed:
+            return None
+        try:
+            if key not in self._symbols:
+                self._symbols[key] = self._compile(printer.form, type)
+            return self._decode(self._runner.call(self._symbols[key], address))
+        except Interrupted:
+            raise
+        except CellError as error:
+            self._failed.add(key)
+            # That a class is a range or a matrix is a guess, and a wrong one is no news.
+            is_guess = printer.form in (Form.RANGE, Form.MATRIX)
+            if not is_guess or isinstance(error, Crash | UncaughtException):
+                name = _NAMES[printer.form]
+                self._console.notice(f"{type.name} is shown without its {name}: {error.summary}")
+            if isinstance(error, Crash):
+                raise PrinterCrashed from error
+            return None
+
+    def _compile(self, form: Form, type: Type) -> str:
+        symbol = f"__livecxx_print_{next(self._numbers)}"
+        code = _HELPER.format(symbol=symbol, body=_BODIES[form])
+        self._link_helper(code, {f"{symbol}_type": type.id})
+        return symbol
+
+    def _decode(self, address: int) -> str | Elements | None:
+        if not address:
+            return None
+        outcome, capture_id, data, size, total, columns = _ANSWER.unpack(
+            self._read(address, _ANSWER.size)
+        )
+        if outcome == _Outcome.TEXT:
+            return self._read(data, min(size, limits.MEDIA_BYTES)).decode(errors="backslashreplace")
+        addresses = memoryview(self._read(data, 8 * size)).cast("Q").tolist()
+        return Elements(capture_id, addresses, None if total < 0 else total, columns)
+
+    def _read(self, address: int, size: int) -> bytes:
+        (data,) = self._runner.read([(address, size)])
+        if len(data) != size:
+            raise Crash("it damaged memory")
+        return data

@@ -1,0 +1,130 @@
+"""Answers what a running cell sends: its result, its displays and its plots."""
+
+import struct
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import TYPE_CHECKING
+
+from livecxx.valueprint import Kind, Value, ValueResultManager
+
+from .console import Console
+from .errors import CompileError
+from .names import demangle
+from .printers import CompiledPrinters, LinkHelper, PrinterCrashed
+
+if TYPE_CHECKING:
+    from .compiler import Compiler
+    from .plots import Plotter
+    from .runner import Runner
+
+
+class Message(IntEnum):
+    """``__livecxx::message`` of <livecxx/messages.hpp>, which also states what each points to."""
+
+    RESULT = 0
+    DISPLAY = 1
+    CLEAR = 2
+    PLOT = 3
+
+
+_DISPLAY = struct.Struct("<3Q?")
+_PLOT = struct.Struct("<9Q")
+
+
+class _ExecutorMemory:
+    """The ``MemoryAccess`` of an executor, in this process or another."""
+
+    def __init__(self, runner: "Runner") -> None:
+        self._runner = runner
+
+    def read(self, ranges: Sequence[tuple[int, int]]) -> list[bytes | None]:
+        parts = zip(self._runner.read(ranges), ranges, strict=True)
+        return [part if len(part) == size else None for part, (_, size) in parts]
+
+    def symbol_at(self, address: int) -> str | None:
+        symbol = self._runner.symbol_at(address)
+        return demangle(symbol.name) if symbol and symbol.offset == 0 else None
+
+
+class Shower:
+    """Shows the values of one session."""
+
+    def __init__(self, compiler: "Compiler", runner: "Runner", link_helper: LinkHelper) -> None:
+        self._runner = runner
+        self._memory = _ExecutorMemory(runner)
+        self._values = ValueResultManager(
+            lambda ask: compiler.query({"op": "describe_types"} | ask)
+        )
+        self._printers = CompiledPrinters(runner, link_helper)
+        self._console = Console()
+        self._result: Value | None = None
+        self._plotter: Plotter | None = None
+
+    def begin(self, console: Console) -> None:
+        """Get ready for a cell that is about to run."""
+        self._console, self._result, self._plotter = console, None, None
+        self._values.declarations_changed()
+        self._printers.begin(console)
+
+    def on_send(self, message: int, capture_id: int, address: int) -> bytes | None:
+        """Serve one message while the cell waits. An answer is an error for the cell to throw."""
+        match message:
+            case Message.RESULT:
+                self._result = self._read(capture_id, address)
+            case Message.DISPLAY:
+                shown, *name, update = self._unpack(_DISPLAY, address)
+                bundle = self._read(capture_id, shown).mime_bundle()
+                display_id = self._text(*name) or None
+                self._console.display(bundle, display_id, update and display_id is not None)
+            case Message.CLEAR:
+                self._console.clear(wait=self._bytes(address, 1) != b"\0")
+            case Message.PLOT:
+                return self._plot(*self._unpack(_PLOT, address))
+        return None
+
+    def take_result(self) -> Value | None:
+        """End the cell: show the figure that it left open, and give its result."""
+        result, plotter = self._result, self._plotter
+        self._result = self._plotter = None
+        if plotter and (error := plotter.finish()):
+            self._console.notice(error)
+        return result
+
+    def peek(self, type_id: int, address: int) -> Value:
+        """Read a variable between cells, from memory alone."""
+        self._values.declarations_changed()
+        return self._values.peek(type_id, address, self._memory)
+
+    def forget(self) -> None:
+        """Take note that code was taken back, and with it types and helpers."""
+        self._values.forget()
+        self._printers.forget()
+
+    def _read(self, capture_id: int, address: int) -> Value:
+        # Each crash rules out one printer, and takes with it what the others had made.
+        while True:
+            try:
+                return self._values.deliver(capture_id, address, self._memory, self._printers)
+            except PrinterCrashed:
+                continue
+            except CompileError:
+                return Value("?", Kind.UNREAD, "<Clang could not describe this type>")
+
+    def _plot(self, *words: int) -> bytes | None:
+        from .plots import Plotter, Request
+
+        command, label, style = (self._text(*words[at : at + 2]) for at in (0, 2, 4))
+        numbers, count, parameter = words[6:]
+        self._plotter = self._plotter or Plotter(self._console)
+        request = Request(command, label, style, self._bytes(numbers, 8 * count), parameter)
+        error = self._plotter.apply(request)
+        return error.encode(errors="replace") if error else None
+
+    def _bytes(self, address: int, size: int) -> bytes:
+        return self._runner.read([(address, size)])[0] if size else b""
+
+    def _text(self, address: int, size: int) -> str:
+        return self._bytes(address, size).decode(errors="replace")
+
+    def _unpack(self, layout: struct.Struct, address: int) -> tuple[int, ...]:
+        return layout.unpack(self._bytes(address, layout.size).ljust(layout.size, b"\0"))

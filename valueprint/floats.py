@@ -1,0 +1,69 @@
+"""Decodes each floating format, and writes the shortest decimal that reads back the same."""
+
+import itertools
+import math
+import struct
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from fractions import Fraction
+
+
+@dataclass(frozen=True)
+class _Format:
+    exponent_bits: int
+    fraction_bits: int
+    stores_leading_bit: bool = False
+
+
+_FORMATS = {
+    "half": _Format(5, 10),
+    "bfloat": _Format(8, 7),
+    "single": _Format(8, 23),
+    "extended": _Format(15, 63, stores_leading_bit=True),
+    "quad": _Format(15, 112),
+}
+
+
+def decode(data: bytes, format: str) -> tuple[str, float]:
+    """The text of a number, and the nearest Python float."""
+    if format == "double":
+        (number,) = struct.unpack("<d", data)
+        return repr(number), number
+    layout, bits = _FORMATS[format], int.from_bytes(data, "little")
+    fraction = bits & (1 << layout.fraction_bits) - 1
+    bits >>= layout.fraction_bits + layout.stores_leading_bit
+    all_ones = (1 << layout.exponent_bits) - 1
+    exponent, sign = bits & all_ones, -1.0 if bits >> layout.exponent_bits & 1 else 1.0
+    if exponent == all_ones or exponent == fraction == 0:
+        number = math.nan if fraction else sign * (math.inf if exponent else 0.0)
+        return repr(number), number
+
+    significand = fraction | bool(exponent) << layout.fraction_bits
+    step = Fraction(2) ** (max(exponent, 1) - all_ones // 2 - layout.fraction_bits)
+    exact = significand * step
+    # Below a power of two, numbers lie twice as densely.
+    below = step / 2 if fraction == 0 and exponent > 1 else step
+    shortest = _shortest(exact, exact - below / 2, exact + step / 2, significand % 2 == 0)
+    number = float(exact) if exact < _OVERFLOW else math.inf
+    return "-" * (sign < 0) + _like_python(shortest), sign * number
+
+
+_OVERFLOW = 2**1024 - 2**970
+
+
+def _shortest(exact: Fraction, low: Fraction, high: Fraction, inclusive: bool) -> Decimal:
+    top, bottom = Decimal(exact.numerator), Decimal(exact.denominator)
+    candidates = (
+        Context(digits, rounding).divide(top, bottom)
+        for digits in itertools.count(1)
+        for rounding in (ROUND_HALF_EVEN, ROUND_CEILING, ROUND_FLOOR)
+    )
+    return next(c for c in candidates if low < c < high or (inclusive and c in (low, high)))
+
+
+def _like_python(number: Decimal) -> str:
+    if -4 <= number.adjusted() < 16:
+        text = f"{number:f}"
+        return text if "." in text else text + ".0"
+    digits, _, exponent = f"{number:e}".partition("e")
+    return f"{digits}e{int(exponent):+03}"

@@ -1,0 +1,38 @@
+"""Turns what running code sends, a capture id and an address, into a ``Value``."""
+
+from functools import partial
+
+from . import readers
+from .memory import Memory, MemoryAccess
+from .objects import Object
+from .printing import Printers, printed
+from .reading import Reading
+from .types import Describe, TypeTable
+from .value import Value
+
+
+class ValueResultManager:
+    """Maps capture ids to types, which ``describe`` fetches from the frontend, and reads values."""
+
+    def __init__(self, describe: Describe) -> None:
+        self._types = TypeTable(describe, known=readers.BY_TEMPLATE)
+
+    def deliver(
+        self, capture_id: int, address: int, access: MemoryAccess, printers: Printers
+    ) -> Value:
+        """Read an object while its process stands still. Bad memory reads as ``<unreadable>``."""
+        root = Object(self._types.captured(capture_id), address, Memory(access), self._types)
+        return Reading(readers.find, partial(printed, printers)).root(root)
+
+    def peek(self, type_id: int, address: int, access: MemoryAccess) -> Value:
+        """Read an object of a type that the frontend named, and run no code for it."""
+        root = Object(self._types[type_id], address, Memory(access), self._types)
+        return Reading(readers.find).root(root)
+
+    def declarations_changed(self) -> None:
+        """Take note that code was added."""
+        self._types.expire()
+
+    def forget(self) -> None:
+        """Take note that code was taken back, after which an id may mean another type."""
+        self._types.clear()

@@ -1,0 +1,131 @@
+"""Pointers and references of every kind, and the iterators that behave like them."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from ..memory import Unreadable
+from ..objects import POINTER_SIZE, Object
+from ..reading import Reading, scalar, unread
+from ..types import Category, UnknownLayout
+from ..value import Kind, Value
+from .registry import reads
+from .strings import c_string
+from .utilities import tuple_elements
+
+
+def _null(of: Object) -> Value:
+    return Value(of.type.name, Kind.POINTER, "nullptr", None)
+
+
+def _function(of: Object, address: int) -> Value:
+    name = of.memory.symbol_at(address)
+    text = f"{address:#x} <{name}>" if name else hex(address)
+    return Value(of.type.name, Kind.POINTER, text, address)
+
+
+@reads(Category.NULLPTR)
+def null_pointer(of: Object, _: Reading) -> Value:
+    return _null(of)
+
+
+@reads(Category.POINTER)
+def pointer(of: Object, reading: Reading) -> Value:
+    pointee = of.pointee()
+    if pointee.address and pointee.type.category is Category.FUNCTION:
+        return _function(of, pointee.address)
+    if pointee.address and pointee.type.category is Category.CHARACTER:
+        with suppress(Unreadable):
+            return c_string(of, reading)
+    return reading.pointer(of, pointee)
+
+
+@reads(Category.REFERENCE)
+def reference(of: Object, reading: Reading) -> Value:
+    referent = of.pointee()
+    if referent.type.category is Category.FUNCTION:
+        return _function(of, referent.address)
+    return reading.root(referent)
+
+
+@reads("std::reference_wrapper")
+def reference_wrapper(of: Object, reading: Reading) -> Value:
+    return replace(reference(of["_M_data"], reading), type=of.type.name, is_derived=False)
+
+
+@reads(Category.MEMBER_POINTER)
+def member_pointer(of: Object, _: Reading) -> Value:
+    """The Itanium ABI stores an offset, a function's address, or one more than a vtable offset."""
+    word, owner = of.word(signed=True), of.types[of.type.owner]
+    if of.target.category is Category.FUNCTION:
+        if word % 2:
+            return scalar(of, f"<virtual function {word // POINTER_SIZE}>", word)
+        return _function(of, of.word()) if word else _null(of)
+    if word == -1:
+        return _null(of)
+    for name, member in of.types.members(owner).items():
+        if member.offset == 8 * word and member.type == of.type.target:
+            return scalar(of, f"&{owner.name}::{name}", word)
+    return scalar(of, f"<member at offset {word}>", word)
+
+
+@reads("std::unique_ptr")
+def unique_ptr(of: Object, reading: Reading) -> Value:
+    stored = next(tuple_elements(of["_M_t"]["_M_t"]))
+    if stored.type.category is not Category.POINTER:
+        raise UnknownLayout
+    return reading.pointer(of, stored.pointee())
+
+
+@reads("std::shared_ptr")
+def shared_ptr(of: Object, reading: Reading) -> Value:
+    return reading.pointer(of, of["_M_ptr"].pointee())
+
+
+@reads("std::weak_ptr")
+def weak_ptr(of: Object, reading: Reading) -> Value:
+    counts = of["_M_refcount"]["_M_pi"].pointee()
+    if counts.address and counts["_M_use_count"].integer() == 0:
+        return Value(of.type.name, Kind.POINTER, "<expired>", None)
+    return shared_ptr(of, reading)
+
+
+@reads("std::function")
+def function(of: Object, _: Reading) -> Value:
+    return unread(of, "<callable>") if of["_M_manager"].word() else _null(of)
+
+
+@reads("__gnu_cxx::__normal_iterator")
+def array_iterator(of: Object, reading: Reading) -> Value:
+    return reading.pointer(of, of["_M_current"].pointee())
+
+
+@reads("std::_Deque_iterator")
+def deque_iterator(of: Object, reading: Reading) -> Value:
+    return reading.pointer(of, of["_M_cur"].pointee())
+
+
+@reads("std::_List_iterator", "std::_List_const_iterator")
+def list_iterator(of: Object, reading: Reading) -> Value:
+    node = of["_M_node"].pointee()
+    return reading.pointer(of, node.following(of.argument(0))) if node.address else _null(of)
+
+
+@reads("std::_Rb_tree_iterator", "std::_Rb_tree_const_iterator")
+def tree_iterator(of: Object, reading: Reading) -> Value:
+    node = of["_M_node"].pointee()
+    if not node.address:
+        return _null(of)
+    # The end is the tree's header: the one red node that is its parent's parent, or has none.
+    parent, colour = node["_M_parent"].pointee(), node["_M_color"]
+    is_red = colour.type.enumerators.get(colour.integer()) == "_S_red"
+    if not parent.address or (is_red and parent["_M_parent"].word() == node.address):
+        return scalar(of, "<end>", None)
+    return reading.pointer(of, node.following(of.argument(0)))
+
+
+@reads("std::__detail::_Node_iterator", "std::__detail::_Node_const_iterator")
+def hash_iterator(of: Object, reading: Reading) -> Value:
+    node = of["_M_cur"].pointee()
+    if not node.address:
+        return scalar(of, "<end>", None)
+    return reading.pointer(of, node.at(node["_M_storage"].address, of.argument(0)))

@@ -1,0 +1,72 @@
+"""The general forms: arrays element by element, and classes member by member."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..objects import Object
+from ..reading import Reading, unread
+from ..types import Category
+from ..value import Value
+from .numbers import truth
+from .registry import BY_TEMPLATE, reads
+from .strings import character_array
+
+
+@reads(Category.OPAQUE, Category.FUNCTION)
+def opaque(of: Object, _: Reading) -> Value:
+    return unread(of, "<opaque>" if of.type.size else "<incomplete type>")
+
+
+@reads(Category.ARRAY)
+def array(of: Object, reading: Reading) -> Value:
+    if of.target.category is Category.CHARACTER:
+        return character_array(of, reading)
+    return reading.array(of, of.at(of.address, of.target), of.type.count)
+
+
+@reads(Category.VECTOR)
+def simd_vector(of: Object, reading: Reading) -> Value:
+    if of.target.category is not Category.BOOL:
+        return reading.array(of, of.at(of.address, of.target), of.type.count)
+    bits, lane, size = int.from_bytes(of.bytes(), "little"), of.at(0, of.target), of.type.count
+    return reading.collect(of, range(size), size, lambda i: truth(lane, bool(bits >> i & 1)))
+
+
+class _Member(NamedTuple):
+    bases: tuple[str, ...]
+    """The classes through which it is inherited."""
+    name: str
+    """Empty for a base class, and for an anonymous struct or union."""
+    object: Object
+
+    def qualified_name(self) -> str:
+        return "::".join(filter(None, (*self.bases, self.name)))
+
+
+@reads(Category.RECORD, Category.UNION)
+def record(of: Object, reading: Reading) -> Value:
+    """Inherited members come first. A name that occurs twice is qualified by its classes."""
+    members = list(_flattened(of))
+    if len(members) == 1 and not members[0].name:
+        return reading.holding(of, members[0].object)
+    uses = Counter(member.name for member in members)
+    names = [m.name if m.name and uses[m.name] == 1 else m.qualified_name() for m in members]
+    return reading.record(of, names, [member.object for member in members])
+
+
+def _flattened(of: Object) -> Iterator[_Member]:
+    """A library class stays whole as a base, since its own fields would mean little."""
+    virtual = [_Member((base.type.name,), "", base) for base in map(of.part, of.type.virtual_bases)]
+    pending = (virtual + _parts(of, ()))[::-1]
+    while pending:
+        member = pending.pop()
+        if member.name or member.object.type.template in BY_TEMPLATE:
+            yield member
+        else:
+            pending += reversed(_parts(member.object, member.bases))
+
+
+def _parts(of: Object, path: tuple[str, ...]) -> list[_Member]:
+    bases = [_Member((*path, base.type.name), "", base) for base in map(of.part, of.type.bases)]
+    return bases + [_Member(path, member.name, of.part(member)) for member in of.type.fields]

@@ -1,0 +1,71 @@
+"""Writes a range of structs, or a matrix, as an HTML table."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+
+from .text import ValueToString, ellipsis
+from .value import Kind, Value
+
+_CELL_TEXT = ValueToString(width=60)
+
+
+def html_table(value: Value) -> str | None:
+    """The table of a value that has the shape of one."""
+    if value.kind is not Kind.SEQUENCE or not value.children:
+        return None
+    first = value[0]
+    if all(map(_own_html, value)):
+        return _table(value, [], ([row] for row in value))
+    if first.names and all(_is_plain_record(row) and row.names == first.names for row in value):
+        return _table(value, first.names, value)
+    if first.children and all(_is_numbers(row) and _length(row) == _length(first) for row in value):
+        more = [ellipsis(first.omitted)] if first.omitted != 0 else []
+        return _table(value, [*map(str, range(len(first))), *more], value)
+    return None
+
+
+def _is_plain_record(value: Value) -> bool:
+    return value.kind is Kind.RECORD and value.text is None
+
+
+def _is_numbers(row: Value) -> bool:
+    numeric = (isinstance(cell.data, int | float | complex) for cell in row)
+    return row.kind is Kind.SEQUENCE and all(numeric)
+
+
+def _length(row: Value) -> int | None:
+    return None if row.omitted is None else len(row) + row.omitted
+
+
+def _own_html(value: Value) -> str | None:
+    """The markup that a value offers for itself. Nothing else enters a table unescaped."""
+    media = value.media or {}
+    if isinstance(markup := media.get("text/html", media.get("image/svg+xml")), str):
+        return markup
+    for mime in ("image/png", "image/jpeg", "image/gif"):
+        if isinstance(encoded := media.get(mime), str):
+            return f'<img src="data:{mime};base64,{escape(encoded)}">'
+    return None
+
+
+def _text(text: str) -> str:
+    # Notebooks typeset what lies between dollar signs, except in <code> and <pre>.
+    if "\n" in text:
+        return f'<pre style="text-align: left">{escape(text)}</pre>'
+    return f"<code>{escape(text)}</code>" if "$" in text or "\\" in text else escape(text)
+
+
+def _table(value: Value, columns: Sequence[str], rows: Iterable[Iterable[Value]]) -> str:
+    lines = ["<table>", f'<caption style="white-space: nowrap">{_text(value.type)}</caption>']
+    if columns:
+        heads = "".join(f"<th>{_text(column)}</th>" for column in columns)
+        lines.append(f"<thead><tr><th></th>{heads}</tr></thead>")
+    lines.append("<tbody>")
+    for index, row in enumerate(rows):
+        cells = "".join(f"<td>{_own_html(c) or _text(_CELL_TEXT.body(c))}</td>" for c in row)
+        lines.append(f"<tr><th>{index}</th>{cells}</tr>")
+    if value.omitted != 0:
+        span = 1 + max(len(columns), 1)
+        more = ellipsis(value.omitted)
+        lines.append(f'<tr><td colspan="{span}" style="text-align: left">{more}</td></tr>')
+    return "\n".join([*lines, "</tbody>", "</table>"])

@@ -1,0 +1,193 @@
+"""C++ types, as the frontend describes them.
+
+The frontend answers a request with a list of JSON objects, the type that was asked for first. Each
+has the keys of ``Type``, less those that do not apply, and refers to other types by id.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any
+
+Json = dict[str, Any]
+Describe = Callable[[Json], Sequence[Json]]
+
+
+class Category(Enum):
+    ARRAY = "array"
+    ATOMIC = "atomic"
+    BOOL = "bool"
+    CHARACTER = "character"
+    COMPLEX = "complex"
+    ENUM = "enum"
+    FLOAT = "float"
+    FUNCTION = "function"
+    INTEGER = "integer"
+    MEMBER_POINTER = "member_pointer"
+    NULLPTR = "nullptr"
+    OPAQUE = "opaque"
+    POINTER = "pointer"
+    RECORD = "record"
+    REFERENCE = "reference"
+    UNION = "union"
+    VECTOR = "vector"
+
+
+_BUILT_IN = {Category.BOOL, Category.CHARACTER, Category.FLOAT, Category.INTEGER}
+
+
+class Form(Enum):
+    """A way to show an object by running code."""
+
+    MIME = "mime"
+    MATRIX = "matrix"
+    STREAM = "stream"
+    FORMAT = "format"
+    RANGE = "range"
+
+
+@dataclass(frozen=True)
+class Printer:
+    """``origin`` changes when the code behind the form is defined again."""
+
+    form: Form
+    origin: int
+
+
+@dataclass(frozen=True)
+class Field:
+    """A data member or a base class. ``offset`` and a bit-field's ``width`` count bits."""
+
+    type: int
+    offset: int
+    name: str = ""
+    width: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Type:
+    """A canonical type without qualifiers."""
+
+    id: int
+    name: str
+    category: Category
+    size: int = 0
+    align: int = 1
+    target: int | None = None
+    """What it points to or consists of; a library class's ``value_type``."""
+    count: int = 0
+    signed: bool = False
+    bits: int | None = None
+    """The width of a ``_BitInt``."""
+    format: str = ""
+    """The encoding of a floating type."""
+    owner: int | None = None
+    """The class of a pointer to member."""
+    enumerators: Mapping[int, str] = field(default_factory=dict)
+    anonymous: bool = False
+    template: str = ""
+    """A class's qualified name without template arguments."""
+    arguments: Sequence[int] = ()
+    numbers: Sequence[int] = ()
+    """A library class's template arguments: those that are types, and those that are integers."""
+    fields: Sequence[Field] = ()
+    bases: Sequence[Field] = ()
+    virtual_bases: Sequence[Field] = ()
+    """Direct and indirect ones, where they lie in a complete object of this type."""
+    rtti: str = ""
+    printers: Sequence[Printer] = ()
+
+
+class UnknownLayout(Exception):
+    """A class lacks what its reader expects of it."""
+
+
+class TypeTable:
+    """The types that the frontend has described, each asked for once."""
+
+    def __init__(self, describe: Describe, known: Collection[str]) -> None:
+        self._describe = describe
+        self._known = sorted(known)
+        self._types: dict[int, Type] = {}
+        self._captured: dict[int, Type] = {}
+        self._dynamic: dict[str, Type | None] = {}
+        self._members: dict[Type, dict[str, Field]] = {}
+
+    def __getitem__(self, type_id: int | None) -> Type:
+        if type_id is None:
+            raise UnknownLayout
+        return self._types.get(type_id) or self._require(type=type_id)
+
+    def captured(self, capture_id: int) -> Type:
+        """The type of an object that running code sent."""
+        if capture_id not in self._captured:
+            self._captured[capture_id] = self._require(capture=capture_id)
+        return self._captured[capture_id]
+
+    def dynamic(self, rtti: str) -> Type | None:
+        """The class that has this name in its ``type_info``, if the frontend has seen it."""
+        if rtti not in self._dynamic:
+            self._dynamic[rtti] = self._ask(rtti=rtti)
+        return self._dynamic[rtti]
+
+    def members(self, record: Type) -> Mapping[str, Field]:
+        """The fields that a name finds in a class: its own, its anonymous members' and bases'."""
+        if record not in self._members:
+            members = self._members[record] = {}
+            for member in self._search(record):
+                members.setdefault(member.name, member)
+        return self._members[record]
+
+    def expire(self) -> None:
+        """Keep only built-in types: new code may complete a class, or give it a printer."""
+        lasting = {key: kept for key, kept in self._captured.items() if kept.category in _BUILT_IN}
+        self.clear()
+        self._captured.update(lasting)
+
+    def clear(self) -> None:
+        for table in (self._types, self._captured, self._dynamic, self._members):
+            table.clear()
+
+    def _search(self, record: Type) -> Iterator[Field]:
+        parts = [(record, 0)]
+        for part, start in parts:
+            for member in (*part.fields, *part.bases):
+                if member.name:
+                    yield replace(member, offset=start + member.offset)
+                else:
+                    parts.append((self[member.type], start + member.offset))
+
+    def _require(self, **name: int) -> Type:
+        if found := self._ask(**name):
+            return found
+        raise UnknownLayout
+
+    def _ask(self, **name: int | str) -> Type | None:
+        # Types that exist only while the frontend answers count down from `passing`.
+        passing = min([0, *self._types]) - 1
+        answer = self._describe({**name, "known": self._known, "passing": passing})
+        for description in answer:
+            if description["id"] not in self._types:
+                self._types[description["id"]] = _parse(description)
+        return self._types[answer[0]["id"]] if answer else None
+
+
+def _fields(descriptions: Sequence[Json]) -> list[Field]:
+    return [Field(**description) for description in descriptions]
+
+
+_PARSERS: Mapping[str, Callable[[Any], Any]] = {
+    "category": Category,
+    "fields": _fields,
+    "bases": _fields,
+    "virtual_bases": _fields,
+    "numbers": lambda numbers: [int(number) for number in numbers],
+    # Of two names for one value, the first counts.
+    "enumerators": lambda pairs: {int(number): name for name, number in reversed(pairs)},
+    "printers": lambda printers: [Printer(Form(p["form"]), p["origin"]) for p in printers],
+}
+
+
+def _parse(description: Json) -> Type:
+    parsed = {key: _PARSERS[key](description[key]) for key in description.keys() & _PARSERS.keys()}
+    return Type(**(description | parsed))
