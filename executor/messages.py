@@ -1,9 +1,15 @@
 """All that the kernel and the executor say to each other, each message beside its answer.
 
 A cell is a list of units. All of them are compiled and linked, in order, before any step runs.
+
+The kernel starts one launcher, which forks two kinds of process: optimisers, which turn bitcode
+into object code, and executors, which link and run it. Each answers requests in their order.
 """
 
 from dataclasses import dataclass
+
+# Asks an executor to say where it is, and end. faults.cpp has the same number.
+INTERRUPT_SIGNAL = 63
 
 # What a cell is made of.
 
@@ -65,3 +71,274 @@ class Unit:
     storage: tuple[Storage, ...] = ()
     patches: tuple[Patch, ...] = ()
     steps: tuple[Step, ...] = ()
+
+
+# Answers to any request.
+
+
+@dataclass(frozen=True)
+class Done:
+    """The request was met, and there is nothing to tell."""
+
+
+@dataclass(frozen=True)
+class Refused:
+    """The request could not be met, and changed nothing."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The first message of a new optimiser or executor."""
+
+    pid: int
+
+
+# To the launcher, which answers neither. The first descriptor is the new process's channel.
+
+
+@dataclass(frozen=True)
+class StartOptimiser:
+    """The second descriptor takes what LLVM prints. Without ``cache``, nothing is kept."""
+
+    cache: str | None
+
+
+@dataclass(frozen=True)
+class StartExecutor:
+    """The second and third descriptors are its stdout and its stderr."""
+
+
+# To an optimiser.
+
+
+@dataclass(frozen=True)
+class Compile:
+    """Answered by ``Output``, with an object file."""
+
+    bitcode: bytes
+    level: int
+
+
+@dataclass(frozen=True)
+class List:
+    """Answered by ``Output``, with the assembly or the optimised IR."""
+
+    bitcode: bytes
+    level: int
+    assembly: bool
+
+
+@dataclass(frozen=True)
+class Output:
+    data: bytes
+
+
+# To an executor: linking.
+
+
+@dataclass(frozen=True)
+class Image:
+    """An object file that is ready to link, and the symbols that it gives and takes."""
+
+    data: bytes
+    markers: tuple[str, ...]  # a symbol at the start of each section that is loaded
+    defined: tuple[str, ...]
+    replaceable: tuple[str, ...]  # those of ``defined`` that give way to an earlier definition
+    needed: tuple[str, ...]
+    optional: tuple[str, ...]  # null if nothing defines them
+    constructors: tuple[tuple[str, int], ...]  # arrays of functions, as a marker and a length
+
+
+@dataclass(frozen=True)
+class Link:
+    """Answered by ``Linked``, or by ``Missing`` with nothing kept."""
+
+    images: tuple[Image, ...]
+    storage: tuple[Storage, ...] = ()
+
+
+@dataclass(frozen=True)
+class Linked:
+    """For each image, the addresses of its markers."""
+
+    addresses: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Missing:
+    symbols: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Load:
+    """Open a shared library, whose symbols later links may use: before all others', or after."""
+
+    path: str
+    first: bool
+
+
+@dataclass(frozen=True)
+class Forget:
+    """Take back what was linked and loaded since the last ``Commit``. None of it has run."""
+
+
+# To an executor: running.
+
+
+@dataclass(frozen=True)
+class Run:
+    """Apply each unit's patches and take its steps. Answered by ``Finished`` or ``Threw``.
+
+    Until then the executor may ask ``Sent``, ``InputWanted`` or ``Closed``. It then serves other
+    requests until ``Resume``.
+    """
+
+    units: tuple[tuple[tuple[Patch, ...], tuple[Step, ...]], ...]
+
+
+@dataclass(frozen=True)
+class Finished:
+    page_faults: int
+    system_milliseconds: int
+
+
+@dataclass(frozen=True)
+class Threw:
+    unit: int
+    step: int
+    report: bytes  # as report.cpp writes it
+
+
+@dataclass(frozen=True)
+class Invoke:
+    """Call a function with up to six integers. Answered by ``Returned`` or ``Threw``."""
+
+    symbol: str
+    arguments: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Returned:
+    value: int
+
+
+@dataclass(frozen=True)
+class Sent:
+    """The cell called ``__livecxx_send``."""
+
+    message: int
+    type: int
+    address: int
+
+
+@dataclass(frozen=True)
+class InputWanted:
+    """Resume with a line, or with nothing for end-of-file."""
+
+
+@dataclass(frozen=True)
+class Closed:
+    """The cell closed a descriptor that a checkpoint holds too."""
+
+    descriptor: int
+
+
+@dataclass(frozen=True)
+class Resume:
+    """Not answered: the cell goes on."""
+
+    answer: bytes = b""
+
+
+Question = Sent | InputWanted | Closed
+
+
+# To an executor: looking.
+
+
+@dataclass(frozen=True)
+class Read:
+    """Answered by ``Memory``, with as much of each (address, size) as can be read."""
+
+    ranges: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True)
+class Memory:
+    parts: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class Locate:
+    """Answered by ``Returned``, with the address."""
+
+    symbol: str
+
+
+@dataclass(frozen=True)
+class Identify:
+    """Answered by ``Symbol`` if storage or a library's symbol is there, else by ``Done``."""
+
+    address: int
+
+
+@dataclass(frozen=True)
+class Symbol:
+    """An address, as a mangled name and the bytes past it."""
+
+    name: str
+    offset: int
+
+
+# To an executor: its process.
+
+
+@dataclass(frozen=True)
+class Commit:
+    """Keep what was linked. With a descriptor, also take a checkpoint, as ``Copy`` does.
+
+    That is refused where memory could not hold it.
+    """
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Fork an executor whose channel is the descriptor. Answered by ``Copied``."""
+
+
+@dataclass(frozen=True)
+class Copied:
+    pid: int
+    threads: int  # those of cells, which the copy lacks
+    descriptors: tuple[int, ...]  # those of cells, which the copy holds too
+    resident_bytes: int
+
+
+@dataclass(frozen=True)
+class Release:
+    """To a checkpoint: let go of these descriptors, which the cell has closed."""
+
+    descriptors: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class TakeOver:
+    """To a checkpoint: you are the executor now."""
+
+
+@dataclass(frozen=True)
+class ChangeFolder:
+    path: str
+
+
+@dataclass(frozen=True)
+class SetVariable:
+    name: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Shutdown:
+    """Run the destructors and exit handlers. An executor with its own process then ends."""

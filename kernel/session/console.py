@@ -10,6 +10,9 @@ class Console:
     A session calls these methods in the order of events, on the thread that called ``execute``.
     """
 
+    # The most that ``stdout`` and ``stderr`` are given, on average over three seconds.
+    bytes_per_second: int | None = None
+
     def stdout(self, text: str) -> None:
         """Take text that the cell wrote to descriptor 1."""
         print(text, end="", flush=True)

@@ -1,0 +1,77 @@
+"""The launcher: loads LLVM once, and forks optimisers and executors when the kernel asks.
+
+    python -m livecxx.executor FOLDER
+
+FOLDER holds the runtime's libraries, and descriptor 3 is the channel. No cell ever runs here, so
+a session that starts afresh gets a clean executor at the price of a fork.
+"""
+
+import contextlib
+import os
+import socket
+import sys
+import traceback
+from collections.abc import Sequence
+
+from livecxx.executor import messages as m
+from livecxx.executor import native
+from livecxx.executor.channel import Channel, Ended
+
+_CHANNEL = 3
+
+
+def _optimise(request: m.StartOptimiser, descriptor: int, log: int) -> None:
+    from livecxx.executor.optimiser import Optimiser
+
+    os.dup2(log, 2)
+    channel = Channel(socket.socket(fileno=descriptor))
+    channel.send(m.Ready(os.getpid()))
+    optimiser = Optimiser(request.cache)
+    with contextlib.suppress(Ended):
+        while True:
+            channel.send(optimiser.handle(channel.receive()))
+
+
+def _become(request: object, descriptors: Sequence[int], runtime: native.Runtime) -> None:
+    if isinstance(request, m.StartOptimiser):
+        _optimise(request, *descriptors)
+    else:
+        from livecxx.executor.server import Server
+
+        Server(runtime, *descriptors).serve()
+
+
+def _fork_orphan() -> bool:
+    """Give True in a new process, which is the supervisor's to reap."""
+    if between := os.fork():
+        os.waitpid(between, 0)
+        return False
+    with contextlib.suppress(OSError):
+        if os.fork() == 0:
+            return True
+    os._exit(0)
+
+
+def main() -> None:
+    runtime = native.runtime(sys.argv[1])
+    import llvmlite.binding  # noqa: F401 (after the runtime's libstdc++, and before any fork)
+
+    channel = Channel(socket.socket(fileno=_CHANNEL))
+    with contextlib.suppress(Ended):
+        while True:
+            request = channel.receive()
+            descriptors = channel.take_descriptors()
+            if _fork_orphan():
+                try:
+                    channel.close()
+                    _become(request, descriptors, runtime)
+                except BaseException:
+                    traceback.print_exc()
+                finally:
+                    os._exit(0)
+            for descriptor in descriptors:
+                os.close(descriptor)
+
+
+if __name__ == "__main__":
+    main()

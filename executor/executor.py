@@ -1,0 +1,145 @@
+"""Links and runs the cells of one session, in whichever process it is made."""
+
+import ctypes
+import itertools
+import os
+import resource
+from collections.abc import Callable
+
+from livecxx.executor import messages as m
+from livecxx.executor import native
+from livecxx.executor.linker import Linker, LinkFailure
+
+_sessions = itertools.count(1)
+
+
+class _Uncaught(Exception):
+    def __init__(self, report: bytes) -> None:
+        self.report = report
+
+
+class Executor:
+    """``ask`` takes the questions of a running cell, on the thread that has them."""
+
+    def __init__(self, runtime: native.Runtime, ask: Callable[[m.Question], bytes]) -> None:
+        self._api = runtime.api
+        self._linker = Linker(runtime)
+        self._ask = ask
+        self._listener = native.Listener(self._listen)
+        self._session = next(_sessions)
+        self._is_running = False
+
+    def handle(self, request: object) -> object:
+        """Give the answer to a request."""
+        try:
+            return self._handle(request) or m.Done()
+        except (LinkFailure, OSError, ValueError) as error:
+            return m.Refused(str(error))
+
+    def _handle(self, request: object) -> object:
+        match request:
+            case m.Link():
+                return self._linker.link(request)
+            case m.Run():
+                return self._run_units(request) if self._is_running else self._run_cell(request)
+            case m.Commit():
+                self._linker.commit()
+            case m.Read(ranges):
+                return m.Memory(tuple(itertools.starmap(self._read, ranges)))
+            case m.Invoke(symbol, arguments):
+                try:
+                    return m.Returned(self._call(self._linker.address(symbol), *arguments))
+                except _Uncaught as error:
+                    return m.Threw(0, 0, error.report)
+            case m.Identify(address):
+                return self._linker.identify(address)
+            case m.Locate(symbol):
+                return m.Returned(self._linker.address(symbol))
+            case m.Load(path, first):
+                self._linker.load(path, first)
+            case m.Forget():
+                self._linker.forget()
+            case m.ChangeFolder(path):
+                os.chdir(path)
+            case m.SetVariable(name, value):
+                os.environ[name] = value
+            case m.Shutdown():
+                self._api.livecxx_end_session(self._session)
+            case _:
+                return m.Refused(f"{type(request).__name__} is no request to an executor")
+        return None
+
+    def _run_cell(self, request: m.Run) -> m.Finished | m.Threw:
+        self._api.livecxx_begin_cell(self._listener, self._session)
+        self._is_running = True
+        try:
+            return self._run_units(request)
+        finally:
+            self._is_running = False
+            self._api.livecxx_end_cell()
+
+    def _run_units(self, request: m.Run) -> m.Finished | m.Threw:
+        before = resource.getrusage(resource.RUSAGE_SELF)
+        place = (0, 0)
+        try:
+            for constructor in self._linker.take_constructors():
+                self._call(constructor)
+            for unit, (patches, steps) in enumerate(request.units):
+                for patch in patches:
+                    self._linker.patch(patch)
+                for number, step in enumerate(steps):
+                    place = (unit, number)
+                    self._take(step)
+        except _Uncaught as error:
+            return m.Threw(*place, error.report)
+        after = resource.getrusage(resource.RUSAGE_SELF)
+        system = int((after.ru_stime - before.ru_stime) * 1000)
+        return m.Finished(after.ru_minflt - before.ru_minflt, system)
+
+    def _take(self, step: m.Step) -> None:
+        address = self._linker.address(step.symbol)
+        match step:
+            case m.Call():
+                self._call(address)
+            case m.Overwrite():
+                self._overwrite(address, step)
+            case m.Destroy():
+                self._call(self._linker.address("__cxa_finalize"), address)
+                self._linker.release(address)
+
+    def _overwrite(self, address: int, step: m.Overwrite) -> None:
+        old = self._read(address, step.size) if step.initialiser else b""
+        if step.image and not step.keep:
+            ctypes.memmove(address, self._linker.address(step.image), step.size)
+        elif not step.keep and not self._linker.release(address):
+            ctypes.memset(address, 0, step.size)
+        if step.initialiser:
+            try:
+                self._call(self._linker.address(step.initialiser))
+            except _Uncaught:
+                ctypes.memmove(address, old, len(old))
+                raise
+
+    def _call(self, function: int, *arguments: int) -> int:
+        result = ctypes.c_uint64()
+        if not self._api.livecxx_call(function, native.Arguments(*arguments), result):
+            size = ctypes.c_size_t()
+            report = self._api.livecxx_throw_report(size)
+            raise _Uncaught(ctypes.string_at(report, size.value))
+        return result.value
+
+    def _read(self, address: int, size: int) -> bytes:
+        buffer = ctypes.create_string_buffer(size)
+        return memoryview(buffer)[: self._api.livecxx_read(address, buffer, size)].tobytes()
+
+    def _listen(self, kind: int, first: int, second: int, address: int) -> None:
+        question: m.Question
+        match kind:
+            case native.QuestionKind.SEND:
+                question = m.Sent(first, second, address)
+            case native.QuestionKind.INPUT:
+                question = m.InputWanted()
+            case _:
+                question = m.Closed(first)
+        answer = self._ask(question)
+        self._api.livecxx_answer(answer, len(answer))

@@ -1,0 +1,125 @@
+"""The C and C++ runtime of cells, loaded into this process. ``runtime/runtime.h`` is its index."""
+
+import ctypes
+import enum
+import functools
+import os
+import sys
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+
+# The N of libstdc++.so.6.0.N.
+BUNDLED_LIBSTDCXX = 34
+_LIBRARY_FOLDERS = (f"{sys.prefix}/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
+_OPENMP_PREFIXES = ("omp_", "__kmpc_", "kmp_")
+_FOR_CELLS = "__livecxx_cell_"
+
+Listener = ctypes.CFUNCTYPE(None, c_int, c_uint64, c_uint64, c_uint64)
+Arguments = c_uint64 * 6
+
+
+class QuestionKind(enum.IntEnum):
+    SEND, INPUT, CLOSED = range(3)
+
+
+class _DlInfo(ctypes.Structure):
+    _fields_ = (("file", c_char_p), ("base", c_void_p), ("name", c_char_p), ("address", c_void_p))
+
+
+def _declare(library: ctypes.CDLL, name: str, result: type | None, *parameters: type) -> None:
+    function = getattr(library, name)
+    function.restype, function.argtypes = result, parameters
+
+
+libc = ctypes.CDLL(None, use_errno=True)
+_declare(libc, "dlopen", c_void_p, c_char_p, c_int)
+_declare(libc, "dlclose", c_int, c_void_p)
+_declare(libc, "dlerror", c_char_p)
+_declare(libc, "dlsym", c_void_p, c_void_p, c_char_p)
+_declare(libc, "dladdr", c_int, c_void_p, POINTER(_DlInfo))
+_declare(libc, "mprotect", c_int, c_void_p, c_size_t, c_int)
+_declare(libc, "madvise", c_int, c_void_p, c_size_t, c_int)
+_declare(libc, "mmap", ctypes.c_ssize_t, c_void_p, c_size_t, c_int, c_int, c_int, c_size_t)
+
+
+def open_library(path: str) -> int:
+    """Give a handle, with every symbol bound and on offer to later libraries. Raises OSError."""
+    handle: int | None = libc.dlopen(os.fsencode(path), os.RTLD_NOW | os.RTLD_GLOBAL)
+    if not handle:
+        raise OSError(os.fsdecode(libc.dlerror() or b"the library cannot be loaded"))
+    return handle
+
+
+def library_symbol_at(address: int) -> tuple[str, int] | None:
+    """The name and the start of the exported symbol that holds ``address``."""
+    info = _DlInfo()
+    if libc.dladdr(address, info) and info.name:
+        return info.name.decode(errors="replace"), info.address
+    return None
+
+
+class Runtime:
+    """Lives as long as the process: the libraries that it loads are never unloaded."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        # These must come before llvmlite, which would bring in the system's under their names.
+        libraries = _cxx_folder(folder)
+        self._cxx_handles = [
+            open_library(path if os.path.exists(path := f"{libraries}/{name}") else name)
+            for name in ("libgcc_s.so.1", "libstdc++.so.6")
+        ][::-1]
+        self._c_handles = [
+            open_library(name)
+            for name in ("libm.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1")
+        ]
+        path = f"{folder}/liblivecxx_runtime.so"
+        self._handle = open_library(path)
+
+        self.api = ctypes.CDLL(path)
+        _declare(self.api, "livecxx_begin_cell", None, Listener, c_uint64)
+        _declare(self.api, "livecxx_call", c_bool, c_void_p, Arguments, POINTER(c_uint64))
+        _declare(self.api, "livecxx_throw_report", c_void_p, POINTER(c_size_t))
+        _declare(self.api, "livecxx_answer", None, c_char_p, c_size_t)
+        _declare(self.api, "livecxx_read", c_size_t, c_void_p, c_void_p, c_size_t)
+        _declare(self.api, "livecxx_end_session", None, c_uint64)
+        # A fork must be made with the interpreter's lock held, which only PyDLL keeps.
+        self.copy_process = ctypes.PyDLL(path).livecxx_copy_process
+
+    @functools.cached_property
+    def _openmp(self) -> int:
+        return open_library(f"{self._folder}/libomp.so")
+
+    def find(self, name: str) -> int | None:
+        """The address of what every C++ program may use without naming a library.
+
+        What Python happens to have loaded is no answer, so the global scope is not searched.
+        """
+        address: int | None = libc.dlsym(self._handle, (_FOR_CELLS + name).encode())
+        if address:
+            return address
+        symbol = name.encode()
+        if any(libc.dlsym(handle, symbol) for handle in self._c_handles):
+            # Python's executable may hold the one copy that is in use, as of `environ`.
+            address = libc.dlsym(None, symbol)
+            return address
+        handles = (*self._cxx_handles, self._handle)
+        # Another library may bring GCC's OpenMP, whose omp_* know nothing of Clang's threads.
+        if name.startswith(_OPENMP_PREFIXES):
+            handles = (self._openmp,)
+        return next(filter(None, (libc.dlsym(handle, symbol) for handle in handles)), None)
+
+
+@functools.cache
+def runtime(folder: str) -> Runtime:
+    """Load the runtime from the bundle's ``lib`` folder, once."""
+    return Runtime(folder)
+
+
+def _cxx_folder(bundled: str) -> str:
+    """Where the newest libstdc++ is: the machine's libraries may need more than ours has."""
+    versions = {bundled: BUNDLED_LIBSTDCXX}
+    for folder in _LIBRARY_FOLDERS:
+        version = os.path.realpath(f"{folder}/libstdc++.so.6").rpartition(".so.6.0.")[2]
+        if version.isdecimal():
+            versions[folder] = int(version)
+    return max(versions, key=versions.__getitem__)

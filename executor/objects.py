@@ -1,0 +1,185 @@
+"""Relocatable ELF objects: what they define and need, and making them ready for the JIT.
+
+Every cell passes through here, and pyelftools would take longer than all else that a small cell
+costs. Only section headers and the symbol table are read.
+"""
+
+import struct
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from livecxx.executor.messages import Image
+
+_IDENTITY = b"\x7fELF\x02\x01"
+_SECTION_TABLE = struct.Struct("<40xQ12xHH")
+_SECTION = struct.Struct("<IIQQQQIIQQ")
+_SYMBOL = struct.Struct("<IBBHQQ")
+
+_SHT_SYMTAB, _SHT_INIT_ARRAY = 2, 14
+_SHF_ALLOC = 2
+_SHN_UNDEF, _SHN_ABS = 0, 0xFFF1
+_STB_LOCAL, _STB_GLOBAL, _STB_WEAK = 0, 1, 2
+_STT_OBJECT, _STT_FUNC, _STT_TLS, _STT_GNU_IFUNC = 1, 2, 6, 10
+
+# JITLink splits the first up and drops the others, so they cannot be marked.
+_UNMARKED = (".eh_frame", ".note", "__patchable_function_entries")
+_PROVIDED_BY_JITLINK = "_GLOBAL_OFFSET_TABLE_"
+# ORC defines these two in every library, and compiles a module of its own if they are used.
+_DSO_HANDLE, _ATEXIT, _OUR_ATEXIT = "__dso_handle", "atexit", "__livecxx_cell_atexit"
+
+
+class BadObject(Exception):
+    """An object that the JIT cannot link."""
+
+
+class _Section(NamedTuple):
+    name: int
+    type: int
+    flags: int
+    address: int
+    offset: int
+    size: int
+    link: int
+    info: int
+    align: int
+    entry_size: int
+
+
+class _Symbol(NamedTuple):
+    name: int
+    info: int
+    visibility: int
+    section: int
+    value: int
+    size: int
+
+
+class Definition(NamedTuple):
+    """A function or a variable, at its place in its section."""
+
+    name: str
+    section: int
+    offset: int
+    size: int
+
+
+class ObjectFile:
+    def __init__(self, data: bytes) -> None:
+        """Raises ``BadObject``."""
+        if not data.startswith(_IDENTITY):
+            raise BadObject("it is not a 64-bit ELF object")
+        self._data = data
+        try:
+            self._table, count, names = _SECTION_TABLE.unpack_from(data)
+            if not count:
+                raise BadObject("it has too many sections")
+            headers = data[self._table : self._table + count * _SECTION.size]
+            self._sections = list(map(_Section._make, _SECTION.iter_unpack(headers)))
+            self._section_names = self._contents(names)
+            self._symtab = [each.type for each in self._sections].index(_SHT_SYMTAB)
+            self._symbols = list(
+                map(_Symbol._make, _SYMBOL.iter_unpack(self._contents(self._symtab)))
+            )
+            self._names = self._contents(self._sections[self._symtab].link)
+        except (struct.error, ValueError, IndexError) as error:
+            raise BadObject("it is damaged") from error
+
+    def loaded_sections(self) -> dict[int, int]:
+        """The size of each section that ``image`` marks, by its index, in the markers' order."""
+        return {
+            index: section.size
+            for index, section in enumerate(self._sections)
+            if section.flags & _SHF_ALLOC
+            and section.size
+            and not _string(self._section_names, section.name).startswith(_UNMARKED)
+        }
+
+    def definitions(self) -> Iterator[Definition]:
+        for symbol in self._symbols:
+            if symbol.info & 0xF in (_STT_OBJECT, _STT_FUNC) and symbol.section != _SHN_UNDEF:
+                name = _string(self._names, symbol.name)
+                yield Definition(name, symbol.section, symbol.value, symbol.size)
+
+    def image(self, number: int) -> Image:
+        """Make it ready to link. Objects that are linked together need different numbers.
+
+        llvmlite tells only where global symbols went, so each section gains one as its marker.
+        """
+        names, symbols = bytearray(self._names), bytearray(self._contents(self._symtab))
+        sections = self.loaded_sections()
+        markers = {index: f"__livecxx_section.{number}.{index}" for index in sections}
+        defined, replaceable, needed, optional = [], [], [], []
+
+        def intern(name: str) -> int:
+            names.extend(name.encode() + b"\0")
+            return len(names) - len(name) - 1
+
+        for index, symbol in enumerate(self._symbols):
+            binding, kind = divmod(symbol.info, 16)
+            # JITLink accepts both, and silently gives wrong addresses.
+            if kind in (_STT_TLS, _STT_GNU_IFUNC):
+                what = "a thread-local variable" if kind == _STT_TLS else "an indirect function"
+                raise BadObject(f"it uses {what}, which works only from a shared library")
+            if binding == _STB_LOCAL or symbol.section == _SHN_ABS:
+                continue
+            name = _string(self._names, symbol.name)
+            if symbol.section != _SHN_UNDEF:
+                defined.append(name)
+                if binding != _STB_GLOBAL:
+                    replaceable.append(name)
+            elif name == _DSO_HANDLE and sections:
+                # One byte in, where no variable that serves as its own handle is likely to be.
+                first = next(iter(sections))
+                _SYMBOL.pack_into(symbols, index * _SYMBOL.size, symbol.name, 0, 0, first, 1, 0)
+            elif name == _ATEXIT:
+                renamed = symbol._replace(name=intern(_OUR_ATEXIT))
+                _SYMBOL.pack_into(symbols, index * _SYMBOL.size, *renamed)
+                needed.append(_OUR_ATEXIT)
+            elif name != _PROVIDED_BY_JITLINK:
+                (optional if binding == _STB_WEAK else needed).append(name)
+        for index, marker in markers.items():
+            symbols += _SYMBOL.pack(intern(marker), _STB_GLOBAL << 4, 0, index, 0, 0)
+        constructors = sorted(
+            (self._priority(index), index)
+            for index in sections
+            if self._sections[index].type == _SHT_INIT_ARRAY
+        )
+        return Image(
+            self._with_sections({self._symtab: symbols, self._sections[self._symtab].link: names}),
+            tuple(markers.values()),
+            tuple(defined),
+            tuple(replaceable),
+            tuple(needed),
+            tuple(optional),
+            tuple((markers[index], sections[index] // 8) for _, index in constructors),
+        )
+
+    def placed(self, addresses: Mapping[int, int]) -> bytes:
+        """A copy whose debugging data, once relocated, has these addresses for its sections."""
+        symbols = bytearray()
+        for symbol in self._symbols:
+            value = symbol.value + addresses.get(symbol.section, 0)
+            symbols += _SYMBOL.pack(*symbol._replace(value=value))
+        return self._with_sections({self._symtab: symbols})
+
+    def _priority(self, index: int) -> int:
+        suffix = _string(self._section_names, self._sections[index].name).rpartition(".")[2]
+        return int(suffix) if suffix.isdecimal() else 1 << 16
+
+    def _contents(self, index: int) -> bytes:
+        section = self._sections[index]
+        return self._data[section.offset : section.offset + section.size]
+
+    def _with_sections(self, contents: Mapping[int, bytearray]) -> bytes:
+        """A copy in which these sections have new contents, at its end."""
+        data = bytearray(self._data)
+        for index, content in contents.items():
+            data += bytes(-len(data) % 8)
+            header = self._sections[index]._replace(offset=len(data), size=len(content))
+            _SECTION.pack_into(data, self._table + index * _SECTION.size, *header)
+            data += content
+        return bytes(data)
+
+
+def _string(table: bytes, start: int) -> str:
+    return table[start : table.find(b"\0", start)].decode(errors="replace")

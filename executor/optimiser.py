@@ -1,0 +1,74 @@
+"""Turns bitcode into object code for this processor."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Iterator
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from livecxx.executor import messages as m
+from livecxx.executor.cache import ObjectCache
+
+# Raise this when the same bitcode should give other code, so that no cache answers with the old.
+_PIPELINE_VERSION = 1
+_WORTH_CACHING = 0.02  # seconds
+
+
+class Optimiser:
+    def __init__(self, cache_folder: str | None) -> None:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        llvm.initialize_native_asmparser()
+        self._processor = llvm.get_host_cpu_name()
+        self._features = llvm.get_host_cpu_features().flatten()
+        self._machine = functools.cache(self._make_machine)
+        versions = (_PIPELINE_VERSION, llvmlite.__version__, llvm.llvm_version_info)
+        self._cache = ObjectCache(cache_folder, repr((versions, self._processor, self._features)))
+
+    def handle(self, request: object) -> m.Output | m.Refused:
+        try:
+            match request:
+                case m.Compile(bitcode, level):
+                    return m.Output(self._compile(bitcode, level))
+                case m.List(bitcode, level, assembly):
+                    return m.Output(self._list(bitcode, level, assembly).encode())
+        except (RuntimeError, ValueError) as error:
+            return m.Refused(str(error))
+        return m.Refused(f"{type(request).__name__} is no request to an optimiser")
+
+    def _compile(self, bitcode: bytes, level: int) -> bytes:
+        key = self._cache.key(bitcode, level)
+        if (code := self._cache.get(key)) is None:
+            start = time.process_time()
+            with self._optimised(bitcode, level) as module:
+                code = self._machine(level).emit_object(module)
+            if time.process_time() - start > _WORTH_CACHING:
+                self._cache.put(key, code)
+        return code
+
+    def _list(self, bitcode: bytes, level: int, assembly: bool) -> str:
+        with self._optimised(bitcode, level) as module:
+            return str(self._machine(level).emit_assembly(module) if assembly else module)
+
+    @contextlib.contextmanager
+    def _optimised(self, bitcode: bytes, level: int) -> Iterator[llvm.ModuleRef]:
+        # A context never frees its types and constants, so each module has its own.
+        with llvm.create_context() as context, llvm.parse_bitcode(bitcode, context) as module:
+            tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+            # Clang turns these on from -O2; LLVM's own defaults differ.
+            tuning.loop_vectorization = tuning.slp_vectorization = level > 1
+            tuning.loop_unrolling = tuning.loop_interleaving = level > 1
+            with (
+                tuning,
+                llvm.create_pass_builder(self._machine(level), tuning) as builder,
+                builder.getModulePassManager() as passes,
+            ):
+                passes.run(module, builder)
+            yield module
+
+    def _make_machine(self, level: int) -> llvm.TargetMachine:
+        return llvm.Target.from_default_triple().create_target_machine(
+            self._processor, self._features, opt=level, reloc="pic", codemodel="small"
+        )

@@ -1,0 +1,169 @@
+// Calls from the executor into cells, and from cells back into the executor.
+
+#include "runtime.h"
+
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+#include <cxxabi.h>
+#include <dlfcn.h>
+#include <exception>
+#include <unistd.h>
+#include <unwind.h>
+
+using namespace livecxx;
+
+namespace {
+
+using Word = std::uint64_t;
+using Function = Word (*)(Word, Word, Word, Word, Word, Word);
+using Listener = void (*)(Question, Word, Word, const void *);
+
+/// One thread at a time may run the executor's Python, which has one channel.
+/// This is no mutex, since a checkpoint could inherit one that was locked.
+enum class Turn { NoCell, Taken, Free };
+std::atomic<Turn> CurrentTurn = Turn::NoCell;
+Listener CurrentListener;
+
+/// Set while this thread waits in ask(), and so has the turn.
+thread_local std::string *AwaitedAnswer;
+thread_local std::string LastAnswer;
+thread_local std::string ThrowReport;
+
+void setTurn(Turn Next) {
+  CurrentTurn = Next;
+  CurrentTurn.notify_all();
+}
+
+bool takeTurn() {
+  for (;;) {
+    Turn Seen = Turn::Free;
+    if (CurrentTurn.compare_exchange_strong(Seen, Turn::Taken))
+      return true;
+    if (Seen == Turn::NoCell)
+      return false;
+    CurrentTurn.wait(Seen);
+  }
+}
+
+/// The unwinder searches for a handler before it unwinds anything. If the
+/// search gets here, no cell catches the exception, and the frame that threw it
+/// is still on the stack. Exceptions that cells do catch cost nothing extra.
+[[gnu::used]] _Unwind_Reason_Code noteThrow(int, _Unwind_Action Actions, _Unwind_Exception_Class,
+                                            _Unwind_Exception *,
+                                            _Unwind_Context *) asm("noteThrow");
+_Unwind_Reason_Code noteThrow(int, _Unwind_Action Actions, _Unwind_Exception_Class,
+                              _Unwind_Exception *, _Unwind_Context *) {
+  if (Actions & _UA_SEARCH_PHASE) {
+    ThrowReport.clear();
+    Report(ThrowReport).addFrames();
+  }
+  return _URC_CONTINUE_UNWIND;
+}
+
+[[gnu::noinline, clang::disable_tail_calls]] Word callNotingThrows(Function Callee,
+                                                                   const Word *Args) {
+  // 0x1b is DW_EH_PE_pcrel | DW_EH_PE_sdata4.
+  asm(".cfi_personality 0x1b, noteThrow");
+  return Callee(Args[0], Args[1], Args[2], Args[3], Args[4], Args[5]);
+}
+
+} // namespace
+
+std::string livecxx::ask(Question Kind, Word First, Word Second, const void *Object) {
+  std::string Answer;
+  std::string *Outer = AwaitedAnswer;
+  if (!Outer && !takeTurn())
+    return Answer;
+  int SavedErrno = errno;
+  AwaitedAnswer = &Answer;
+  CurrentListener(Kind, First, Second, Object);
+  AwaitedAnswer = Outer;
+  if (!Outer)
+    setTurn(Turn::Free);
+  errno = SavedErrno;
+  return Answer;
+}
+
+void livecxx::forgetCell() {
+  CurrentTurn = Turn::NoCell;
+  AwaitedAnswer = nullptr;
+}
+
+LIVECXX_EXPORT void livecxx_answer(const char *Bytes, std::size_t Size) {
+  AwaitedAnswer->assign(Bytes, Size);
+}
+
+LIVECXX_EXPORT void livecxx_begin_cell(Listener ForCell, Word Session) {
+  if (isOwnProcess()) {
+    repairOutput();
+    repairInput();
+  }
+  setOwner(Session);
+  CurrentListener = ForCell;
+  setTurn(Turn::Taken);
+}
+
+LIVECXX_EXPORT void livecxx_end_cell() {
+  setTurn(Turn::NoCell);
+  flushOutput();
+}
+
+/// Call a function of a cell with six arguments, of which it may take fewer.
+/// Gives false if it threw, and then livecxx_throw_report() tells more.
+LIVECXX_EXPORT bool livecxx_call(Function Callee, const Word *Args, Word *Result) {
+  // Python's own failures must not show in a cell's errno.
+  static thread_local int CellErrno;
+  bool YieldsTurn = !AwaitedAnswer && CurrentTurn != Turn::NoCell;
+  bool Returned = true;
+  pid_t Caller = getpid();
+  if (YieldsTurn)
+    setTurn(Turn::Free);
+  try {
+    errno = CellErrno;
+    *Result = callNotingThrows(Callee, Args);
+    CellErrno = errno;
+  } catch (abi::__forced_unwind &) {
+    // pthread_exit() would leave a process that never answers.
+    std::terminate();
+  } catch (...) {
+    Report(ThrowReport).addException();
+    Returned = false;
+  }
+  // A fork that the cell made ends with its statement: it is no executor.
+  if (getpid() != Caller) {
+    flushOutput();
+    _exit(Returned ? 0 : 1);
+  }
+  if (YieldsTurn)
+    takeTurn();
+  else if (AwaitedAnswer)
+    flushOutput();
+  return Returned;
+}
+
+LIVECXX_EXPORT const char *livecxx_throw_report(std::size_t *Size) {
+  *Size = ThrowReport.size();
+  return ThrowReport.data();
+}
+
+/// Stop until the kernel has looked at an object. Gives the answer's size.
+LIVECXX_EXPORT std::size_t __livecxx_send(Word Message, Word Type, const void *Object) {
+  flushOutput();
+  LastAnswer = ask(Question::Send, Message, Type, Object);
+  return LastAnswer.size();
+}
+
+LIVECXX_EXPORT std::size_t __livecxx_reply(void *Buffer, std::size_t Size) {
+  std::memset(Buffer, 0, Size);
+  return LastAnswer.copy(static_cast<char *>(Buffer), Size);
+}
+
+struct LibraryVariable {
+  const char *Name;
+};
+
+/// This thread's copy of a thread-local variable that a library defines.
+LIVECXX_EXPORT void *__livecxx_library_tls(const LibraryVariable *Variable) {
+  return dlsym(RTLD_DEFAULT, Variable->Name);
+}

@@ -1,0 +1,140 @@
+// The last words of an executor: what is ending it, and where.
+//
+// Nothing here tries to go on. The kernel has a checkpoint for that.
+
+#include "runtime.h"
+
+#include <atomic>
+#include <cassert>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <dlfcn.h>
+#include <exception>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+using namespace livecxx;
+
+namespace {
+
+/// These two are also in channel.py and messages.py.
+constexpr std::string_view LastWordsMark = "LASTWORD";
+constexpr int InterruptSignal = 63;
+
+bool ReportsExit = true;
+alignas(16) char HandlerStack[1 << 17];
+
+/// glibc keeps here what it printed before it aborted.
+struct AbortMessage {
+  unsigned Size;
+  char Text[1];
+} **GlibcAbortMessage;
+
+/// Report what `Describe` adds, and the stack. The first thread to fail speaks.
+template <typename F> [[noreturn]] void die(F Describe) {
+  static std::atomic<pid_t> Speaker;
+  pid_t Self = syscall(SYS_gettid);
+  pid_t First = 0;
+  if (Speaker.compare_exchange_strong(First, Self)) {
+    // No lock is taken, since its holder may be the thread that failed.
+    fflush_unlocked(stdout);
+    Report Out(channel());
+    Out.write(LastWordsMark);
+    if (Self != getpid())
+      Out.add("thread", Self);
+    Describe(Out);
+    Out.addFrames();
+  } else if (First != Self) {
+    for (;;)
+      pause();
+  }
+  // Freeing a large process takes a while, and descriptors are closed last.
+  shutdown(channel(), SHUT_WR);
+  _exit(EXIT_FAILURE);
+}
+
+template <typename T> bool peek(greg_t Address, T &Value) {
+  iovec Local{&Value, sizeof Value};
+  iovec Remote{reinterpret_cast<void *>(Address), sizeof Value};
+  return process_vm_readv(getpid(), &Local, 1, &Remote, 1, 0) == sizeof Value;
+}
+
+void describeSignal(Report &Out, const siginfo_t &Info, mcontext_t &Machine) {
+  greg_t &Counter = Machine.gregs[REG_RIP];
+  greg_t &Stack = Machine.gregs[REG_RSP];
+  auto Address = reinterpret_cast<greg_t>(Info.si_addr);
+  Out.add("signal", Info.si_signo);
+  Out.add("code", Info.si_code);
+  Out.add("address", Address);
+  Out.add("stack", Stack);
+  Out.add("access", Machine.gregs[REG_ERR]);
+  if (std::int64_t Code; Info.si_signo == SIGILL && peek(Counter, Code))
+    Out.add("instruction", Code);
+  if (Info.si_signo == SIGABRT && GlibcAbortMessage && *GlibcAbortMessage)
+    Out.add("message", (*GlibcAbortMessage)->Text);
+  // After a call through a bad pointer there is no frame to unwind: return.
+  greg_t Return;
+  if (Info.si_signo == SIGSEGV && Address == Counter && peek(Stack, Return)) {
+    Counter = Return - 1;
+    Stack += sizeof Return;
+  }
+}
+
+void onSignal(int Signal, siginfo_t *Info, void *Context) {
+  if (!isOwnProcess()) {
+    signal(Signal, SIG_DFL);
+    raise(Signal);
+    return;
+  }
+  die([&](Report &Out) {
+    describeSignal(Out, *Info, static_cast<ucontext_t *>(Context)->uc_mcontext);
+  });
+}
+
+void onExit(int Status, void *) {
+  if (isOwnProcess() && ReportsExit)
+    die([&](Report &Out) { Out.add("exit", Status); });
+  runAllDestructors();
+  flushOutput();
+}
+
+void onTerminate() {
+  if (!isOwnProcess())
+    __gnu_cxx::__verbose_terminate_handler();
+  die([](Report &Out) {
+    Out.add("terminate", "");
+    Out.addException();
+  });
+}
+
+} // namespace
+
+void livecxx::reportFaults() {
+  GlibcAbortMessage = static_cast<AbortMessage **>(dlsym(RTLD_DEFAULT, "__abort_msg"));
+  stack_t Stack{HandlerStack, 0, sizeof HandlerStack};
+  sigaltstack(&Stack, nullptr);
+  struct sigaction Action{};
+  Action.sa_sigaction = onSignal;
+  // A fault while walking a smashed stack comes back here, and ends the report.
+  Action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  for (int Signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS, SIGPIPE, SIGXFSZ,
+                     SIGINT, InterruptSignal})
+    sigaction(Signal, &Action, nullptr);
+  on_exit(onExit, nullptr);
+  std::set_terminate(onTerminate);
+}
+
+void livecxx::stopReportingExit() { ReportsExit = false; }
+
+/// glibc's message would name Python and a generated function.
+LIVECXX_EXPORT void __livecxx_cell___assert_fail(const char *Condition, const char *File,
+                                                 unsigned Line, const char *) {
+  if (isOwnProcess())
+    die([&](Report &Out) { Out.add("assertion", Condition); });
+  fprintf(stderr, "%s:%u: Assertion `%s' failed.\n", File, Line, Condition);
+  abort();
+}

@@ -1,0 +1,97 @@
+// What the files of the runtime share. Cells never include this.
+//
+// The library has three kinds of exported function:
+//   livecxx_*           are called by the executor, through ctypes;
+//   __livecxx_*         are called by code that the frontend generates;
+//   __livecxx_cell_NAME is what a cell gets when it refers to NAME.
+
+#ifndef LIVECXX_RUNTIME_H
+#define LIVECXX_RUNTIME_H
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#pragma GCC visibility push(hidden)
+
+#define LIVECXX_EXPORT extern "C" [[gnu::visibility("default")]]
+
+namespace livecxx {
+
+// process.cpp
+
+/// Whether this process is an executor that has a process to itself: neither
+/// the host of an in-process session, nor a fork that a cell made.
+bool isOwnProcess();
+
+/// The descriptor of the channel to the kernel, if isOwnProcess().
+int channel();
+
+// calls.cpp
+
+/// The values are those of `Question` in native.py.
+enum class Question { Send, Input, Closed };
+
+/// Ask the kernel, from any thread. The answer is empty if no cell is running.
+std::string ask(Question Kind, std::uint64_t First = 0, std::uint64_t Second = 0,
+                const void *Object = nullptr);
+
+/// From now on no cell is running here, so nothing is asked.
+void forgetCell();
+
+// report.cpp
+
+/// Writes an account of a failure, as records of the form "key value\0", which
+/// kernel/session/running/failure.py reads. It allocates no memory unless it
+/// writes to a string, so that a signal handler can use it.
+class Report {
+public:
+  explicit Report(int Descriptor) : Descriptor(Descriptor) {}
+  explicit Report(std::string &Text) : Text(&Text) {}
+
+  void add(std::string_view Key, std::string_view Value);
+  void add(std::string_view Key, std::int64_t Value);
+
+  /// Add a record for each caller, innermost first.
+  void addFrames();
+
+  /// Add the type and message of the exception that is being handled, if any.
+  void addException();
+
+  void write(std::string_view Bytes);
+
+private:
+  int Descriptor = -1;
+  std::string *Text = nullptr;
+};
+
+// faults.cpp
+
+void reportFaults();
+void stopReportingExit();
+
+// output.cpp
+
+void captureOutput();
+void repairOutput();
+void flushOutput();
+
+// input.cpp
+
+void captureInput();
+void repairInput();
+bool isCapturedInput(const FILE *Stream);
+
+// lifetime.cpp
+
+/// Destructors that are registered from now on belong to this session.
+void setOwner(std::uint64_t Session);
+void runAllDestructors();
+
+} // namespace livecxx
+
+#pragma GCC visibility pop
+
+#endif

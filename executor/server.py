@@ -1,0 +1,111 @@
+"""An executor that has a process to itself, and so can take checkpoints."""
+
+import fcntl
+import gc
+import locale
+import os
+import resource
+import signal
+import socket
+from typing import NoReturn
+
+from livecxx.executor import holdings, native
+from livecxx.executor import messages as m
+from livecxx.executor.channel import Channel, Ended
+from livecxx.executor.executor import Executor
+
+# Our descriptors lie here, so that those of cells have the numbers that a program's would.
+_FIRST_OWN_DESCRIPTOR = 250
+# Up to this size, a checkpoint is taken without asking whether memory could hold it.
+_ALWAYS_AFFORDABLE = 128 << 20
+
+
+class Server:
+    """Takes over this process, which must be a new fork of the launcher."""
+
+    def __init__(self, runtime: native.Runtime, channel: int, stdout: int, stderr: int) -> None:
+        os.setsid()
+        os.dup2(stdout, 1)
+        os.dup2(stderr, 2)
+        moved = fcntl.fcntl(channel, fcntl.F_DUPFD_CLOEXEC, _FIRST_OWN_DESCRIPTOR)
+        os.closerange(3, _FIRST_OWN_DESCRIPTOR)
+        _undo_what_python_set()
+        runtime.api.livecxx_claim_process(moved)
+        self._runtime = runtime
+        self._channel = Channel(socket.socket(fileno=moved))
+        self._executor = Executor(runtime, self._ask)
+        self._own_descriptors = holdings.open_descriptors()
+        self._released: dict[int, holdings.ReleasedFile | None] = {}
+        # A collection writes to every object, and so copies all the pages that hold them.
+        gc.freeze()
+
+    def serve(self) -> NoReturn:
+        self._channel.send(m.Ready(os.getpid()))
+        while True:
+            self._serve_until_resumed()
+
+    def _ask(self, question: m.Question) -> bytes:
+        self._channel.send(question)
+        return self._serve_until_resumed()
+
+    def _serve_until_resumed(self) -> bytes:
+        while True:
+            try:
+                request = self._channel.receive()
+            except Ended:
+                os._exit(0)
+            if isinstance(request, m.Resume):
+                return request.answer
+            if answer := self._handle(request):
+                self._channel.send(answer)
+
+    def _handle(self, request: object) -> object:
+        """Give the answer, or nothing in a copy that has just woken."""
+        match request:
+            case m.Commit():
+                answer = self._executor.handle(request)
+                descriptors = self._channel.take_descriptors()
+                return self._checkpoint(descriptors[0]) if descriptors else answer
+            case m.Copy():
+                return self._copy(self._channel.take_descriptors(), holdings.private_bytes())
+            case m.Release(descriptors):
+                for descriptor in set(descriptors) - self._released.keys():
+                    self._released[descriptor] = holdings.release(descriptor)
+            case m.TakeOver():
+                for file in filter(None, self._released.values()):
+                    file.reopen()
+                self._released.clear()
+            case m.Shutdown():
+                self._runtime.api.livecxx_exit()
+            case _:
+                return self._executor.handle(request)
+        return m.Done()
+
+    def _checkpoint(self, channel: int) -> m.Copied | m.Refused | None:
+        size = holdings.private_bytes()
+        if size > _ALWAYS_AFFORDABLE and size > holdings.available_bytes():
+            os.close(channel)
+            return m.Refused(f"memory could not hold a second copy of {size / 1e9:.1f} GB")
+        return self._copy([channel], size)
+
+    def _copy(self, channels: list[int], size: int) -> m.Copied | m.Refused | None:
+        if not channels:
+            return m.Refused("too many files are open")
+        pid = self._runtime.copy_process(channels[0])
+        if pid == 0:
+            return None
+        os.close(channels[0])
+        if pid < 0:
+            return m.Refused(f"no process could be made ({os.strerror(-pid)})")
+        shared = holdings.open_descriptors() - self._own_descriptors
+        for descriptor in shared:
+            self._runtime.api.livecxx_note_shared(descriptor)
+        return m.Copied(pid, holdings.other_threads(), tuple(shared), size)
+
+
+def _undo_what_python_set() -> None:
+    """Start as a C++ program does."""
+    locale.setlocale(locale.LC_ALL, "C")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Writing a core file would hold up the recovery, and litter the notebook's folder.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))

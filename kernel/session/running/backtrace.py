@@ -1,0 +1,171 @@
+"""A stack as its user wrote it: their functions and lines, and the library calls that they made."""
+
+import functools
+import itertools
+import linecache
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from livecxx.kernel import bundle
+from livecxx.kernel.session.names import demangle, qualified_name
+from livecxx.kernel.session.running.codemap import CodeMap, Placed
+from livecxx.kernel.session.running.failure import Account, Frame
+from livecxx.kernel.session.running.lines import LineTable, Place
+
+_log = logging.getLogger(__name__)
+
+_GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__", "__tls_init")
+_MOST_CALLS = 20
+_LONGEST_CYCLE = 4
+_LONGEST_NAME = 100
+_LONGEST_LINE = 200
+_BOLD, _FAINT, _PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[0m"
+
+
+@dataclass(frozen=True)
+class _Call:
+    function: str  # mangled, where that is known
+    file: str  # or the library
+    line: int
+    is_users: bool
+
+
+def backtrace(account: Account, code: CodeMap, sources: Mapping[str, str]) -> list[str]:
+    """The lines to show, innermost call first."""
+    calls = list(_concerning_the_user(list(_calls(account.frames, code, sources))))
+    blocks = []
+    for cycle, count in _cycles(calls):
+        blocks += [_describe(call, sources) for call in cycle]
+        if count > 1:
+            what = "that call" if len(cycle) == 1 else f"those {len(cycle)} calls"
+            times = "many" if "deeper" in account.facts else count - 1
+            blocks.append([f"  {_FAINT}... and {what} {times} more times{_PLAIN}"])
+    if len(blocks) > _MOST_CALLS:
+        blocks[_MOST_CALLS - 5 : -4] = [[f"  {_FAINT}... and more calls{_PLAIN}"]]
+    return list(itertools.chain.from_iterable(blocks))
+
+
+def _calls(frames: Sequence[Frame], code: CodeMap, sources: Mapping[str, str]) -> Iterator[_Call]:
+    @functools.cache
+    def table(placed: Placed) -> LineTable:
+        return LineTable(placed.for_debugging())
+
+    @functools.cache
+    def expand(frame: Frame) -> list[_Call]:
+        if frame.library or not (placed := code.find(frame.address)):
+            return [_Call(frame.symbol or "", frame.library or "", 0, is_users=False)]
+        symbol = placed.symbol_at(frame.address)
+        try:
+            places = table(placed).places(frame.address)
+        except Exception:  # Whatever pyelftools makes of an object, the crash must be reported.
+            _log.debug("cannot read a line table", exc_info=True)
+            places = []
+        return [
+            _Call(
+                place.function or (symbol.name if symbol else ""),
+                place.file,
+                place.line,
+                place.file in sources or _is_users_file(place.file),
+            )
+            for place in places or [Place(None, "", 0)]
+        ]
+
+    for frame in frames:
+        yield from expand(frame)
+
+
+def _is_users_file(path: str) -> bool:
+    installed = (
+        str(bundle.ROOT),
+        os.path.realpath(bundle.ROOT),
+        *map(str, bundle.include_folders()),
+    )
+    return os.path.isfile(path) and not os.path.abspath(path).startswith(installed)
+
+
+def _concerning_the_user(calls: Sequence[_Call]) -> Iterator[_Call]:
+    """The user's calls, after the library function that the innermost of them called."""
+    first = next((index for index, call in enumerate(calls) if call.is_users), None)
+    if first is None:
+        return
+    if first and _is_worth_naming(calls[first - 1]):
+        yield calls[first - 1]
+    mine = (call for call in calls[first:] if call.is_users)
+    for call, outer in itertools.pairwise(itertools.chain(mine, [None])):
+        # Generated functions wrap one another, and only the innermost has the line.
+        if not (
+            outer
+            and outer.function.startswith(_GENERATED)
+            and not call.line
+            and call.function.startswith(_GENERATED)
+        ):
+            yield call
+        if (
+            call.function.startswith(_GENERATED)
+            and call.line
+            and "omp_outlined" not in call.function
+        ):
+            return
+
+
+def _is_worth_naming(call: _Call) -> bool:
+    name = qualified_name(demangle(call.function))
+    is_ours = "livecxx_runtime" in call.file or any("livecxx" in part for part in name)
+    return bool(name) and not is_ours and not name[-1].startswith("_")
+
+
+def _cycles(calls: Sequence[_Call]) -> Iterator[tuple[Sequence[_Call], int]]:
+    """Split calls into runs of a short cycle, each with its number of rounds."""
+    start = 0
+    while start < len(calls):
+        cycle, rounds = calls[start : start + 1], 1
+        for length in range(1, _LONGEST_CYCLE + 1):
+            candidate, end = calls[start : start + length], start + length
+            while end < len(calls) and calls[end] == calls[end - length]:
+                end += 1
+            if end - start >= 3 * length:
+                # A last round that the stack's limit cut short is counted with the others.
+                count = (end - start) // length
+                cycle, rounds = candidate, count
+                start = end - length * count if end == len(calls) else start
+                break
+        yield cycle, rounds
+        start += len(cycle) * rounds
+
+
+def _describe(call: _Call, sources: Mapping[str, str]) -> list[str]:
+    name = f"{_BOLD}{_function_name(call.function)}{_PLAIN}"
+    if not call.is_users:
+        return [f"  {name}, in {os.path.basename(call.file)}" if call.file else f"  {name}"]
+    if not call.line:
+        return [f"  {name}, in {call.file}"]
+    if call.file in sources:
+        text = "".join(
+            sources[call.file].replace("\r\n", "\n").split("\n")[call.line - 1 : call.line]
+        )
+    else:
+        linecache.checkcache(call.file)
+        text = linecache.getline(call.file, call.line)
+    source = [f"  {_FAINT}{call.line:5} |{_PLAIN} {_shorten(text.strip(), _LONGEST_LINE)}"]
+    return [f"  {name}, at {call.file}:{call.line}", *(source if text.strip() else ())]
+
+
+def _function_name(symbol: str) -> str:
+    if "omp_outlined" in symbol:
+        return "a parallel region"
+    if symbol.startswith(_GENERATED) or not symbol:
+        return "top-level code"
+    name = demangle(symbol)
+    if "{lambda" in name.rpartition("::operator()")[0] or "$_" in name or "__livecxx" in name:
+        if "operator()" in name:
+            return "a lambda"
+        return "::".join(part for part in qualified_name(name) if "__livecxx" not in part)
+    if len(name) > _LONGEST_NAME:
+        name = "::".join(qualified_name(name))
+    return _shorten(name, _LONGEST_NAME)
+
+
+def _shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."

@@ -1,0 +1,114 @@
+"""The processes that compile bitcode.
+
+They are apart from the executor, so that interrupting or crashing one costs a session nothing,
+and so that LLVM's heap is not among the pages that each checkpoint makes the executor copy.
+"""
+
+import collections
+import os
+from collections.abc import Sequence
+
+from livecxx.executor import messages as m
+from livecxx.executor.channel import Ended
+from livecxx.kernel import bundle
+from livecxx.kernel.session.errors import CompileError
+from livecxx.kernel.session.running.launcher import Launcher
+from livecxx.kernel.session.running.waiting import Interrupts
+
+_MOST_AT_ONCE = 4
+# Less bitcode than this is compiled in about the time that starting another process takes.
+_WORTH_A_PROCESS = 10_000
+# An optimiser is replaced after this much, since LLVM keeps some memory from every module.
+_BITCODE_PER_LIFE = 16_000_000
+_LONGEST_LOG = 4000
+
+Job = m.Compile | m.List
+
+
+class _Optimiser:
+    def __init__(self, launcher: Launcher) -> None:
+        self.taken = 0  # bytes of bitcode
+        self._log = os.memfd_create("livecxx-optimiser-log")
+        try:
+            cache = str(bundle.cache_path() / "objects")
+        except RuntimeError:  # This user has no home.
+            cache = None
+        self.peer = launcher.start(m.StartOptimiser(cache), [self._log])
+
+    def give(self, job: Job) -> None:
+        self.taken += len(job.bitcode)
+        self.peer.channel.send(job)
+
+    def take(self) -> bytes | None:
+        """Read one message, and give the output if it is that."""
+        try:
+            answer = self.peer.receive()
+        except Ended:
+            # LLVM ends its process at an error, as in inline assembly.
+            log = os.pread(self._log, _LONGEST_LOG, 0).decode(errors="replace").strip()
+            answer = m.Refused(log or "the optimiser was killed")
+        match answer:
+            case m.Ready(pid):
+                self.peer.pid = pid
+                return None
+            case m.Output(data):
+                return data
+        reason = answer.reason if isinstance(answer, m.Refused) else "the optimiser made no sense"
+        summary = f"cannot make machine code: {reason.splitlines()[0].removeprefix('error: ')}"
+        raise CompileError(summary, f"Cannot make machine code of this cell:\n{reason}")
+
+    def close(self) -> None:
+        self.peer.kill()
+        os.close(self._log)
+
+
+class Optimisers:
+    """Keeps one ready. Others are started for a cell with several large units, and end with it."""
+
+    def __init__(self, launcher: Launcher, interrupts: Interrupts) -> None:
+        self._launcher = launcher
+        self._interrupts = interrupts
+        self._idle = [_Optimiser(launcher)]
+
+    def run(self, jobs: Sequence[Job]) -> list[bytes]:
+        """Give each job's output. Raises ``CompileError`` or ``Interrupted``."""
+        queue = collections.deque(sorted(enumerate(jobs), key=lambda each: -_effort(each[1])))
+        large = sum(_effort(job) > _WORTH_A_PROCESS for job in jobs)
+        width = min(large, len(os.sched_getaffinity(0)), _MOST_AT_ONCE) if large > 1 else 1
+        busy: dict[int, tuple[_Optimiser, int]] = {}
+        outputs = [b""] * len(jobs)
+        try:
+            while queue or busy:
+                self._interrupts.check()
+                while queue and len(busy) < width:
+                    index, job = queue.popleft()
+                    optimiser = self._next()
+                    busy[optimiser.peer.channel.fileno()] = (optimiser, index)
+                    optimiser.give(job)
+                for ready in self._interrupts.wait(busy):
+                    optimiser, index = busy[ready]
+                    if (output := optimiser.take()) is not None:
+                        outputs[index] = output
+                        self._idle.append(busy.pop(ready)[0])
+        finally:
+            for optimiser, _ in busy.values():
+                optimiser.close()
+            while len(self._idle) > 1:
+                self._idle.pop(0).close()
+        return outputs
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _next(self) -> _Optimiser:
+        while self._idle:
+            optimiser = self._idle.pop()
+            if optimiser.taken < _BITCODE_PER_LIFE and not optimiser.peer.channel.is_hung_up():
+                return optimiser
+            optimiser.close()
+        return _Optimiser(self._launcher)
+
+
+def _effort(job: Job) -> int:
+    return len(job.bitcode) if job.level else len(job.bitcode) // 4
