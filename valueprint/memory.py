@@ -26,6 +26,10 @@ class Unreadable(Exception):
     """The bytes are not there, or cannot be an object of their type."""
 
 
+class TooLarge(Exception):
+    """An object that makes sense only as a whole is past a limit. The message stands for it."""
+
+
 class Memory:
     """A cache over a ``MemoryAccess``, for as long as the process stands still."""
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from . import limits
 from .dynamic import most_derived
-from .memory import Unreadable
+from .memory import TooLarge, Unreadable
 from .objects import Object
 from .types import Category, Type, UnknownLayout
 from .value import Kind, Value
@@ -63,6 +63,8 @@ class Reading:
                 return reader(of, self)
             except UnknownLayout:
                 continue
+            except TooLarge as limit:
+                return unread(of, str(limit))
             except Unreadable:
                 break
         return unread(of, "<unreadable>")

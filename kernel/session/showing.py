@@ -59,6 +59,7 @@ class Shower:
         self._console = Console()
         self._result: Value | None = None
         self._plotter: Plotter | None = None
+        self._is_serving = False
 
     def begin(self, console: Console) -> None:
         """Get ready for a cell that is about to run."""
@@ -68,19 +69,13 @@ class Shower:
 
     def on_send(self, message: int, capture_id: int, address: int) -> bytes | None:
         """Serve one message while the cell waits. An answer is an error for the cell to throw."""
-        match message:
-            case Message.RESULT:
-                self._result = self._read(capture_id, address)
-            case Message.DISPLAY:
-                shown, *name, update = self._unpack(_DISPLAY, address)
-                bundle = self._read(capture_id, shown).mime_bundle()
-                display_id = self._text(*name) or None
-                self._console.display(bundle, display_id, update and display_id is not None)
-            case Message.CLEAR:
-                self._console.clear(wait=self._bytes(address, 1) != b"\0")
-            case Message.PLOT:
-                return self._plot(*self._unpack(_PLOT, address))
-        return None
+        if self._is_serving:
+            return None  # It comes from a printer, which could show itself without end.
+        self._is_serving = True
+        try:
+            return self._serve(message, capture_id, address)
+        finally:
+            self._is_serving = False
 
     def take_result(self) -> Value | None:
         """End the cell: show the figure that it left open, and give its result."""
@@ -99,6 +94,21 @@ class Shower:
         """Take note that code was taken back, and with it types and helpers."""
         self._values.forget()
         self._printers.forget()
+
+    def _serve(self, message: int, capture_id: int, address: int) -> bytes | None:
+        match message:
+            case Message.RESULT:
+                self._result = self._read(capture_id, address)
+            case Message.DISPLAY:
+                shown, *name, update = self._unpack(_DISPLAY, address)
+                bundle = self._read(capture_id, shown).mime_bundle()
+                display_id = self._text(*name) or None
+                self._console.display(bundle, display_id, update and display_id is not None)
+            case Message.CLEAR:
+                self._console.clear(wait=self._bytes(address, 1) != b"\0")
+            case Message.PLOT:
+                return self._plot(*self._unpack(_PLOT, address))
+        return None
 
     def _read(self, capture_id: int, address: int) -> Value:
         # Each crash rules out one printer, and takes with it what the others had made.

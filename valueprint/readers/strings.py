@@ -3,10 +3,10 @@
 import codecs
 
 from .. import limits
-from ..memory import Unreadable
+from ..memory import TooLarge, Unreadable
 from ..objects import Object
 from ..reading import Reading, scalar
-from ..types import Category, UnknownLayout
+from ..types import Category
 from ..value import Kind, Value
 from .registry import reads
 
@@ -108,7 +108,7 @@ def string_bytes(string: Object) -> bytes:
     """All of a ``std::string``."""
     size = string["_M_string_length"].integer()
     if size > limits.MEDIA_BYTES:
-        raise UnknownLayout
+        raise TooLarge(f"<larger than {limits.MEDIA_BYTES >> 20} MiB>")
     return string.memory.read(string["_M_dataplus"]["_M_p"].word(), size)
 
 

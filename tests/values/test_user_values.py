@@ -1,0 +1,139 @@
+"""Users' printers and ranges, which run in helpers."""
+
+import pytest
+
+DEFINITIONS = """
+#include <format>
+#include <ranges>
+#include <sstream>
+#include <valarray>
+struct Metres { int n; };
+std::ostream &operator<<(std::ostream &out, const Metres &m) { return out << m.n << " m"; }
+struct Trip { Metres length; std::optional<Metres> rest; };
+enum class Suit { Hearts };
+std::ostream &operator<<(std::ostream &out, Suit) { return out << "♥"; }
+class Secret {
+  friend std::ostream &operator<<(std::ostream &out, Secret &) { return out << "hush"; }
+};
+struct Angle { int degrees; };
+template <> struct std::formatter<Angle> : std::formatter<int> {
+  auto format(Angle a, auto &context) const { return std::format_to(context.out(), "{}°", a.degrees); }
+};
+struct Name { Name(std::string) {} };
+std::ostream &operator<<(std::ostream &out, const Name &) { return out << "a name"; }
+struct Countdown {
+  struct Step {
+    int n;
+    int operator*() const { return n; }
+    void operator++() { --n; }
+    bool operator!=(Step other) const { return n != other.n; }
+  };
+  Step begin() const { return {3}; }
+  Step end() const { return {0}; }
+};
+namespace adl {
+struct Two { Metres items[2]; };
+const Metres *begin(const Two &two) { return two.items; }
+const Metres *end(const Two &two) { return two.items + 2; }
+}
+struct Lines {};
+std::ostream &operator<<(std::ostream &out, Lines) { return out << "1 2\\n3 4\\n"; }
+struct Interval { int begin, end; };
+"""
+
+CASES = {
+    "Trip{{1}, Metres{2}}": "(Trip) { length = 1 m, rest = 2 m }",
+    "std::make_unique<Metres>(3)": "(std::unique_ptr<Metres>) @ -> 3 m",
+    "std::vector{Suit::Hearts}": "(std::vector<Suit>) { ♥ }",
+    "Secret{}": "(Secret) hush",
+    "std::array{Angle{90}}": "(std::array<Angle, 1>) { 90° }",
+    'std::string("no name")': '(std::string) "no name"',
+    "Countdown{}": "(Countdown) { 3, 2, 1 }",
+    "adl::Two{{{1}, {2}}}": "(adl::Two) { 1 m, 2 m }",
+    "Interval{1, 2}": "(Interval) { begin = 1, end = 2 }",
+    "Lines{}": "(Lines)\n1 2\n3 4",
+    "std::pair{1, Lines{}}": "(std::pair<int, Lines>) {\n  1,\n  1 2\n  3 4\n}",
+}
+
+
+@pytest.mark.parametrize("code", CASES)
+def test_text(text_of, code):
+    assert text_of(code) == CASES[code]
+
+
+def test_views_and_what_they_make(execute):
+    words = (
+        "std::views::iota(8, 11) | std::views::transform([](int n) { return std::to_string(n); })"
+    )
+    assert execute(words).to_python() == ["8", "9", "10"]
+    assert execute("std::views::iota(0, 5) | std::views::chunk(3)").to_python() == [
+        [0, 1, 2],
+        [3, 4],
+    ]
+    assert execute("std::views::iota(0, 1000)").omitted == 900
+    assert execute("std::views::iota(0)").omitted is None
+
+
+def test_valarray_arithmetic(execute):
+    assert execute("std::valarray<int> pair{1, 2};\npair * 2 + 1").to_python() == [3, 5]
+
+
+def test_a_single_pass_range_is_not_read(text_of):
+    text_of('std::istringstream text("1 2");')
+    assert text_of("std::views::istream<int>(text)").endswith(") { ... }")
+    assert text_of("text.get()") == "(int) 49"
+
+
+def test_showing_changes_nothing(text_of):
+    text_of("""
+        struct Vain { int looks = 0; } vain;
+        std::ostream &operator<<(std::ostream &out, Vain &v) { return out << ++v.looks; }""")
+    assert [text_of("vain"), text_of("vain")] == ["(Vain) 1"] * 2
+
+
+def test_a_printer_that_comes_later_or_again(text_of):
+    printer = (
+        "std::ostream &operator<<(std::ostream &o, const std::list<char> &) { return o << %d; }"
+    )
+    assert text_of("#include <list>\nstd::list<char> chars;\nchars") == "(std::list<char>) {}"
+    for number in (1, 2):
+        text_of(printer % number)
+        assert text_of("chars") == f"(std::list<char>) {number}"
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ('throw std::runtime_error("no mood");', "no mood"),
+        ("*(volatile int *)8 = 1;", "SIGSEGV"),
+        ("std::exit(3);", "exit"),
+        ("t.missing();", "missing"),
+    ],
+)
+def test_a_broken_printer_costs_nothing(run, body, reason):
+    run(f"""
+        template <class> struct Moody {{ int n; }};
+        template <class T> std::ostream &operator<<(std::ostream &o, Moody<T> t) {{ {body} return o; }}
+        """)
+    outcome = run("int kept = 1;\nstd::vector<Moody<int>>{{1}, {2}}")
+    assert outcome.result.endswith("{ { n = 1 }, { n = 2 } }")
+    assert outcome.said.count("shown without its operator<<") == 1
+    assert reason in outcome.said
+    assert run("kept").result == "(int) 1"
+
+
+def test_a_printer_that_writes_without_end(run):
+    outcome = run("""
+        struct Bore {};
+        std::ostream &operator<<(std::ostream &out, Bore) { for (;;) out << "on and "; }
+        Bore{}""")
+    assert outcome.result.endswith(" ...")
+    assert len(outcome.result) < 11_000
+
+
+def test_a_range_that_never_yields(run):
+    outcome = run("""
+        struct Stuck { int n = 1; int *begin() { for (;;); } int *end() { return nullptr; } };
+        Stuck{}""")
+    assert outcome.result == "(Stuck) { n = 1 }"
+    assert "shown without its iteration" in outcome.said
