@@ -7,8 +7,9 @@ import resource
 from collections.abc import Callable
 
 from livecxx.executor import messages as m
-from livecxx.executor import native
-from livecxx.executor.linker import Linker, LinkFailure
+from livecxx.executor import holdings, native
+from livecxx.executor.jit import Jit, LinkFailure
+from livecxx.executor.linker import Linker
 
 _sessions = itertools.count(1)
 
@@ -23,7 +24,9 @@ class Executor:
 
     def __init__(self, runtime: native.Runtime, ask: Callable[[m.Question], bytes]) -> None:
         self._api = runtime.api
-        self._linker = Linker(runtime)
+        self._read = runtime.read
+        self._jit = Jit(runtime)
+        self._linker = Linker(runtime, self._jit)
         self._ask = ask
         self._listener = native.Listener(self._listen)
         self._session = next(_sessions)
@@ -44,6 +47,8 @@ class Executor:
                 return self._run_units(request) if self._is_running else self._run_cell(request)
             case m.Commit():
                 self._linker.commit()
+                if self._jit.is_crowded:
+                    self._jit.end_generation(alone=not holdings.other_threads())
             case m.Read(ranges):
                 return m.Memory(tuple(itertools.starmap(self._read, ranges)))
             case m.Invoke(symbol, arguments):
@@ -127,10 +132,6 @@ class Executor:
             report = self._api.livecxx_throw_report(size)
             raise _Uncaught(ctypes.string_at(report, size.value))
         return result.value
-
-    def _read(self, address: int, size: int) -> bytes:
-        buffer = ctypes.create_string_buffer(size)
-        return memoryview(buffer)[: self._api.livecxx_read(address, buffer, size)].tobytes()
 
     def _listen(self, kind: int, first: int, second: int, address: int) -> None:
         question: m.Question

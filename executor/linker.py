@@ -1,42 +1,28 @@
-"""Puts object code into this process with llvmlite's ORC JIT, and binds its symbols."""
+"""The symbols of a session: where each is, and what a new object binds to."""
 
 import ctypes
-import itertools
 import mmap
 import struct
 from collections.abc import Iterable
 
-import llvmlite.binding as llvm
-
 from livecxx.executor import native
+from livecxx.executor.jit import Jit, LinkFailure
 from livecxx.executor.messages import Link, Linked, Missing, Patch, Storage, Symbol
 from livecxx.executor.native import libc
 
 _PAGE = mmap.PAGESIZE
-_READ_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
-_ANY_ACCESS = _READ_WRITE | mmap.PROT_EXEC
 
 # A patchable function has room for an address before its entry, and for a jump through it.
 _ADDRESS = struct.Struct("<Q")
 _JUMP_THROUGH_PREFIX = b"\xff\x25" + struct.pack("<i", -14)
 
 
-class LinkFailure(Exception):
-    """The JIT or the loader refused, for the reason in the message."""
-
-
 class Linker:
-    """The symbols of one session. Its code is never freed: any address of it may have escaped.
+    """A symbol binds to earlier cells, then to the runtime, then to the loaded libraries."""
 
-    A symbol binds to earlier cells, then to the runtime, then to the libraries that were loaded.
-    """
-
-    def __init__(self, runtime: native.Runtime) -> None:
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
+    def __init__(self, runtime: native.Runtime, jit: Jit) -> None:
         self._runtime = runtime
-        self._jit = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
-        self._names = map(str, itertools.count())
+        self._jit = jit
         self._symbols: dict[str, int] = {}
         self._runtime_symbols: dict[str, int] = {}
         self._storage: dict[int, Storage] = {}
@@ -44,7 +30,7 @@ class Linker:
         self._constructors: list[int] = []
         self._uncommitted: list[str] = []
         self._uncommitted_libraries: list[int] = []
-        self._committed_libraries = self._libraries
+        self._committed_libraries: tuple[int, ...] = ()
 
     def address(self, name: str) -> int:
         if (address := self._find(name)) is None:
@@ -62,7 +48,7 @@ class Linker:
         }
         exports = {name for image in images for name in image.defined} - imports.keys()
         provided = exports | {each.symbol for each in request.storage}
-        missing = {}
+        missing: dict[str, None] = {}
         for image in images:
             for name in image.needed + image.optional:
                 if name in provided or name in imports:
@@ -74,9 +60,9 @@ class Linker:
         if missing:
             return Missing(tuple(missing))
         for image in images:
-            imports |= {name: 0 for name in image.optional if name not in provided | imports.keys()}
+            imports |= {name: imports.get(name, 0) for name in image.optional if name not in provided}
         storage = {each.symbol: self._allocate(each) for each in request.storage}
-        placed = self._materialise(request, imports | storage, exports) if images else {}
+        placed = self._jit.link(images, imports | storage, exports) if images else {}
         self._define(storage.items())
         self._define((name, placed[name]) for name in exports)
         for image in images:
@@ -102,14 +88,14 @@ class Linker:
         slot = entry - _ADDRESS.size
         start = slot - slot % _PAGE
         # Another thread may be running this page, so it stays executable all the while.
-        if libc.mprotect(start, entry + _ADDRESS.size - start, _ANY_ACCESS):
+        if libc.mprotect(start, entry + _ADDRESS.size - start, native.ANY_ACCESS):
             raise LinkFailure("this machine does not let code be changed once it is linked")
         ctypes.c_uint64.from_address(slot).value = self.address(patch.body)
         code = _JUMP_THROUGH_PREFIX + ctypes.string_at(entry + len(_JUMP_THROUGH_PREFIX), 2)
         ctypes.c_uint64.from_address(entry).value = _ADDRESS.unpack(code)[0]
 
     def release(self, address: int) -> bool:
-        """Give back a variable's pages, so that it reads as zeros; False if it has none to itself."""
+        """Give back a variable's pages, which then read as zeros. False if it shares them."""
         storage = self._storage.get(address)
         return storage is not None and not libc.madvise(address, storage.size, mmap.MADV_DONTNEED)
 
@@ -152,30 +138,9 @@ class Linker:
         return next(filter(None, found), None)
 
     def _allocate(self, storage: Storage) -> int:
-        slack = max(storage.align - _PAGE, 0)
-        flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
-        start: int = libc.mmap(None, storage.size + slack, _READ_WRITE, flags, -1, 0)
-        if start == -1:
+        start = native.map_pages(0, storage.size + max(storage.align - _PAGE, 0), native.READ_WRITE)
+        if start is None:
             raise LinkFailure(f"there is no memory for a variable of {storage.size:,} bytes")
         start += -start % max(storage.align, 1)
         self._storage[start] = storage
         return start
-
-    def _materialise(
-        self, request: Link, imports: dict[str, int], exports: set[str]
-    ) -> dict[str, int]:
-        wanted = [*exports, *(name for image in request.images for name in image.markers)]
-        builder = llvm.JITLibraryBuilder()
-        for image in request.images:
-            builder.add_object_img(image.data)
-        for name, address in imports.items():
-            builder.import_symbol(name, address)
-        for name in wanted:
-            builder.export_symbol(name)
-        try:
-            library = builder.link(self._jit, next(self._names))
-        except RuntimeError as error:
-            raise LinkFailure(str(error).strip()) from error
-        placed = {name: library[name] for name in wanted}
-        library.detach()
-        return placed

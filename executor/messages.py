@@ -144,6 +144,9 @@ class Image:
 
     data: bytes
     markers: tuple[str, ...]  # a symbol at the start of each section that is loaded
+    sizes: tuple[int, ...]  # of those sections
+    frames: str | None  # the marker of the tables for unwinding
+    has_commons: bool  # C's tentative definitions, which lie in no section
     defined: tuple[str, ...]
     replaceable: tuple[str, ...]  # those of ``defined`` that give way to an earlier definition
     needed: tuple[str, ...]

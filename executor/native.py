@@ -3,6 +3,7 @@
 import ctypes
 import enum
 import functools
+import mmap
 import os
 import sys
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
@@ -12,6 +13,9 @@ BUNDLED_LIBSTDCXX = 34
 _LIBRARY_FOLDERS = (f"{sys.prefix}/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
 _OPENMP_PREFIXES = ("omp_", "__kmpc_", "kmp_")
 _FOR_CELLS = "__livecxx_cell_"
+
+READ_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
+ANY_ACCESS = READ_WRITE | mmap.PROT_EXEC
 
 Listener = ctypes.CFUNCTYPE(None, c_int, c_uint64, c_uint64, c_uint64)
 Arguments = c_uint64 * 6
@@ -37,6 +41,7 @@ _declare(libc, "dlerror", c_char_p)
 _declare(libc, "dlsym", c_void_p, c_void_p, c_char_p)
 _declare(libc, "dladdr", c_int, c_void_p, POINTER(_DlInfo))
 _declare(libc, "mprotect", c_int, c_void_p, c_size_t, c_int)
+_declare(libc, "munmap", c_int, c_void_p, c_size_t)
 _declare(libc, "madvise", c_int, c_void_p, c_size_t, c_int)
 _declare(libc, "mmap", ctypes.c_ssize_t, c_void_p, c_size_t, c_int, c_int, c_int, c_size_t)
 
@@ -47,6 +52,16 @@ def open_library(path: str) -> int:
     if not handle:
         raise OSError(os.fsdecode(libc.dlerror() or b"the library cannot be loaded"))
     return handle
+
+
+def map_pages(address: int, size: int, access: int) -> int | None:
+    """Map zeros at ``address`` if nothing is there, or anywhere if it is 0."""
+    # Without MAP_FIXED the address is a wish, which is granted if it can be.
+    start: int = libc.mmap(address, size, access, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
+    if start != -1 and address and start != address:
+        libc.munmap(start, size)
+        return None
+    return None if start == -1 else start
 
 
 def library_symbol_at(address: int) -> tuple[str, int] | None:
@@ -82,12 +97,19 @@ class Runtime:
         _declare(self.api, "livecxx_answer", None, c_char_p, c_size_t)
         _declare(self.api, "livecxx_read", c_size_t, c_void_p, c_void_p, c_size_t)
         _declare(self.api, "livecxx_end_session", None, c_uint64)
+        self.register_frames = ctypes.CFUNCTYPE(None, c_void_p)(self.find("__register_frame") or 0)
         # A fork must be made with the interpreter's lock held, which only PyDLL keeps.
         self.copy_process = ctypes.PyDLL(path).livecxx_copy_process
 
     @functools.cached_property
     def _openmp(self) -> int:
         return open_library(f"{self._folder}/libomp.so")
+
+    def read(self, address: int, size: int) -> bytes:
+        """As many bytes as can be read from ``address`` on."""
+        buffer = bytearray(size)
+        start = ctypes.byref(ctypes.c_char.from_buffer(buffer)) if size else None
+        return memoryview(buffer)[: self.api.livecxx_read(address, start, size)].tobytes()
 
     def find(self, name: str) -> int | None:
         """The address of what every C++ program may use without naming a library.
@@ -100,8 +122,7 @@ class Runtime:
         symbol = name.encode()
         if any(libc.dlsym(handle, symbol) for handle in self._c_handles):
             # Python's executable may hold the one copy that is in use, as of `environ`.
-            address = libc.dlsym(None, symbol)
-            return address
+            return int(libc.dlsym(None, symbol))
         handles = (*self._cxx_handles, self._handle)
         # Another library may bring GCC's OpenMP, whose omp_* know nothing of Clang's threads.
         if name.startswith(_OPENMP_PREFIXES):

@@ -17,12 +17,13 @@ _SYMBOL = struct.Struct("<IBBHQQ")
 
 _SHT_SYMTAB, _SHT_INIT_ARRAY = 2, 14
 _SHF_ALLOC = 2
-_SHN_UNDEF, _SHN_ABS = 0, 0xFFF1
+_SHN_UNDEF, _SHN_ABS, _SHN_COMMON = 0, 0xFFF1, 0xFFF2
 _STB_LOCAL, _STB_GLOBAL, _STB_WEAK = 0, 1, 2
 _STT_OBJECT, _STT_FUNC, _STT_TLS, _STT_GNU_IFUNC = 1, 2, 6, 10
 
-# JITLink splits the first up and drops the others, so they cannot be marked.
-_UNMARKED = (".eh_frame", ".note", "__patchable_function_entries")
+# Nothing refers to these, so JITLink drops them if they have no marker.
+_UNMARKED = (".note", "__patchable_function_entries")
+_FRAMES = ".eh_frame"
 _PROVIDED_BY_JITLINK = "_GLOBAL_OFFSET_TABLE_"
 # ORC defines these two in every library, and compiles a module of its own if they are used.
 _DSO_HANDLE, _ATEXIT, _OUR_ATEXIT = "__dso_handle", "atexit", "__livecxx_cell_atexit"
@@ -91,7 +92,7 @@ class ObjectFile:
             for index, section in enumerate(self._sections)
             if section.flags & _SHF_ALLOC
             and section.size
-            and not _string(self._section_names, section.name).startswith(_UNMARKED)
+            and not self._section_name(index).startswith(_UNMARKED)
         }
 
     def definitions(self) -> Iterator[Definition]:
@@ -108,7 +109,11 @@ class ObjectFile:
         names, symbols = bytearray(self._names), bytearray(self._contents(self._symtab))
         sections = self.loaded_sections()
         markers = {index: f"__livecxx_section.{number}.{index}" for index in sections}
-        defined, replaceable, needed, optional = [], [], [], []
+        defined: list[str] = []
+        replaceable: list[str] = []
+        needed: list[str] = []
+        optional: list[str] = []
+        has_commons = False
 
         def intern(name: str) -> int:
             names.extend(name.encode() + b"\0")
@@ -125,7 +130,8 @@ class ObjectFile:
             name = _string(self._names, symbol.name)
             if symbol.section != _SHN_UNDEF:
                 defined.append(name)
-                if binding != _STB_GLOBAL:
+                has_commons |= symbol.section == _SHN_COMMON
+                if binding != _STB_GLOBAL or symbol.section == _SHN_COMMON:
                     replaceable.append(name)
             elif name == _DSO_HANDLE and sections:
                 # One byte in, where no variable that serves as its own handle is likely to be.
@@ -147,6 +153,9 @@ class ObjectFile:
         return Image(
             self._with_sections({self._symtab: symbols, self._sections[self._symtab].link: names}),
             tuple(markers.values()),
+            tuple(sections.values()),
+            next((markers[i] for i in sections if self._section_name(i) == _FRAMES), None),
+            has_commons,
             tuple(defined),
             tuple(replaceable),
             tuple(needed),
@@ -163,8 +172,11 @@ class ObjectFile:
         return self._with_sections({self._symtab: symbols})
 
     def _priority(self, index: int) -> int:
-        suffix = _string(self._section_names, self._sections[index].name).rpartition(".")[2]
+        suffix = self._section_name(index).rpartition(".")[2]
         return int(suffix) if suffix.isdecimal() else 1 << 16
+
+    def _section_name(self, index: int) -> str:
+        return _string(self._section_names, self._sections[index].name)
 
     def _contents(self, index: int) -> bytes:
         section = self._sections[index]

@@ -109,7 +109,7 @@ class Runner:
         return self._link(objects, ())
 
     def load(self, path: str, first: bool = False) -> None:
-        """Open a shared library, to be searched before the others or after. Raises ``LinkError``."""
+        """Open a shared library, to be searched first or last. Raises ``LinkError``."""
         self._request(m.Load(path, first), m.Done)
 
     def run(self, console: Console, on_send: OnSend, sources: Mapping[str, str]) -> None:
@@ -146,7 +146,7 @@ class Runner:
         return self._follow(self._host.undo())
 
     def reset(self) -> None:
-        """Run the destructors, and start afresh. The folder and the variables that were set stay."""
+        """Run the destructors, and start afresh. What ``chdir`` and ``setenv`` set stays."""
         self._interrupts.is_pending = False
         self._end_cell()
         self._host.reset()
@@ -215,17 +215,16 @@ class Runner:
         if not objects and not storage:
             return ()
         try:
-            files = [ObjectFile(data) for data in objects]
-            request = m.Link(tuple(file.image(n) for n, file in enumerate(files)), storage)
+            images = tuple(ObjectFile(data).image(number) for number, data in enumerate(objects))
         except BadObject as error:
             raise LinkError(str(error)) from error
         with self._reporting():
-            answer = self._host.request(request)
+            answer = self._host.request(m.Link(images, storage))
         if isinstance(answer, m.Missing):
             return answer.symbols
         placements = self._expect(answer, m.Linked).addresses
-        for data, file, addresses in zip(objects, files, placements, strict=True):
-            self._code.add(Placed(data, list(file.loaded_sections().values()), addresses))
+        for data, image, addresses in zip(objects, images, placements, strict=True):
+            self._code.add(Placed(data, image.sizes, addresses))
         return ()
 
     def _request(self, request: object, kind: type[_Answer]) -> _Answer:

@@ -1,0 +1,120 @@
+"""llvmlite's ORC JIT, used so that a long session costs little more than its code.
+
+Code is never freed, since any address of it may have escaped. But for each library ORC keeps
+34 KB of its own and up to three mappings, all of which every checkpoint must copy: after 10,000
+cells a fork took 86 ms. llvmlite frees those only together with the code. So now and then the
+pages of small libraries are saved, the libraries closed, and the pages put back where they were.
+"""
+
+import ctypes
+import mmap
+import signal
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import llvmlite.binding as llvm
+
+from livecxx.executor import native
+from livecxx.executor.messages import Image
+from livecxx.executor.native import libc
+
+LIBRARIES_PER_GENERATION = 64
+_PAGE = mmap.PAGESIZE
+_LARGEST_ADOPTED = 1 << 18
+_BYTES_PER_SYMBOL = 16  # JITLink may add a pointer and a stub.
+
+
+class LinkFailure(Exception):
+    """The JIT or the loader refused, for the reason in the message."""
+
+
+@dataclass(frozen=True)
+class _Library:
+    tracker: llvm.ResourceTracker
+    pages: list[range]  # They take in all of its own, and maybe some of its neighbours'.
+    frames: list[int]
+
+
+class Jit:
+    def __init__(self, runtime: native.Runtime) -> None:
+        llvm.initialize_native_target()
+        self._runtime = runtime
+        self._libraries: list[_Library] = []
+        self._start_generation()
+
+    @property
+    def is_crowded(self) -> bool:
+        return self._count >= LIBRARIES_PER_GENERATION
+
+    def link(
+        self, images: Sequence[Image], imports: Mapping[str, int], exports: Collection[str]
+    ) -> dict[str, int]:
+        """Give the addresses of ``exports`` and of the images' markers."""
+        wanted = [*exports, *(name for image in images for name in image.markers)]
+        builder = llvm.JITLibraryBuilder()
+        for image in images:
+            builder.add_object_img(image.data)
+        for name, address in imports.items():
+            builder.import_symbol(name, address)
+        for name in wanted:
+            builder.export_symbol(name)
+        self._count += 1
+        try:
+            tracker = builder.link(self._orc, str(self._count))
+        except RuntimeError as error:
+            raise LinkFailure(str(error).strip()) from error
+        placed = {name: tracker[name] for name in wanted}
+        if all(0 < sum(image.sizes) <= _LARGEST_ADOPTED and not image.has_commons for image in images):
+            pages = [_pages(image, placed) for image in images]
+            frames = [placed[image.frames] for image in images if image.frames]
+            self._libraries.append(_Library(tracker, pages, frames))
+        else:
+            tracker.detach()
+        return placed
+
+    def end_generation(self, alone: bool) -> None:
+        """Start a new JIT. If no other thread can be running code, take that from the old one."""
+        # Each tracker keeps its own JIT alive.
+        self._orc.close()
+        self._start_generation()
+        if not alone or not _allows_any_access():
+            return
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        try:
+            while self._libraries:
+                self._adopt(self._libraries.pop())
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+
+    def __del__(self) -> None:
+        # A tracker that is collected unmaps its code, which a thread may still be running.
+        for library in self._libraries:
+            library.tracker.detach()
+
+    def _start_generation(self) -> None:
+        self._orc = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
+        self._count = 0
+
+    def _adopt(self, library: _Library) -> None:
+        saved = {page: self._runtime.read(page, _PAGE) for each in library.pages for page in each}
+        library.tracker.close()
+        for page, contents in saved.items():
+            # This fails for a neighbour's page, which is still there.
+            if contents and native.map_pages(page, _PAGE, native.ANY_ACCESS):
+                ctypes.memmove(page, contents, _PAGE)
+        for frames in library.frames:
+            self._runtime.register_frames(frames)
+
+
+def _allows_any_access() -> bool:
+    """Pages that all allow everything merge into one mapping, but some machines forbid them."""
+    probe = native.map_pages(0, _PAGE, native.ANY_ACCESS)
+    return probe is not None and not libc.munmap(probe, _PAGE)
+
+
+def _pages(image: Image, placed: Mapping[str, int]) -> range:
+    starts = [placed[name] for name in image.markers]
+    added = _BYTES_PER_SYMBOL * (len(image.needed) + len(image.optional) + len(image.defined)) + _PAGE
+    low = min(starts) - added
+    high = max(map(sum, zip(starts, image.sizes, strict=True))) + added
+    return range(low - low % _PAGE, high, _PAGE)
