@@ -6,8 +6,8 @@ import os
 import resource
 from collections.abc import Callable
 
-from livecxx.executor import messages as m
 from livecxx.executor import holdings, native
+from livecxx.executor import messages as m
 from livecxx.executor.jit import Jit, LinkFailure
 from livecxx.executor.linker import Linker
 
@@ -39,6 +39,12 @@ class Executor:
         except (LinkFailure, OSError, ValueError) as error:
             return m.Refused(str(error))
 
+    def rehearse(self) -> None:
+        """Go through the motions of a cell, with no effect."""
+        self._jit.rehearse()
+        self.handle(m.Link(()))
+        self._run_units(m.Run((((), (m.Call("getpid"),)),)))
+
     def _handle(self, request: object) -> object:
         match request:
             case m.Link():
@@ -64,10 +70,14 @@ class Executor:
                 self._linker.load(path, first)
             case m.Forget():
                 self._linker.forget()
-            case m.ChangeFolder(path):
-                os.chdir(path)
-            case m.SetVariable(name, value):
-                os.environ[name] = value
+            case m.Configure(folder, variables):
+                os.environ.update(variables)
+                if folder:
+                    os.chdir(folder)
+            case m.TakeOver(after_damage=True):
+                self._jit.abandon()
+            case m.TakeOver():
+                pass
             case m.Shutdown():
                 self._api.livecxx_end_session(self._session)
             case _:

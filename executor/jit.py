@@ -7,6 +7,7 @@ pages of small libraries are saved, the libraries closed, and the pages put back
 """
 
 import ctypes
+import itertools
 import mmap
 import signal
 from collections.abc import Collection, Mapping, Sequence
@@ -21,6 +22,7 @@ from livecxx.executor.native import libc
 LIBRARIES_PER_GENERATION = 64
 _PAGE = mmap.PAGESIZE
 _LARGEST_ADOPTED = 1 << 18
+_LARGEST_REHEARSED = 1 << 13
 _BYTES_PER_SYMBOL = 16  # JITLink may add a pointer and a stub.
 
 
@@ -40,6 +42,8 @@ class Jit:
         llvm.initialize_native_target()
         self._runtime = runtime
         self._libraries: list[_Library] = []
+        self._names = map(str, itertools.count())
+        self._rehearsal: tuple[Sequence[Image], Mapping[str, int], Collection[str]] | None = None
         self._start_generation()
 
     @property
@@ -50,27 +54,24 @@ class Jit:
         self, images: Sequence[Image], imports: Mapping[str, int], exports: Collection[str]
     ) -> dict[str, int]:
         """Give the addresses of ``exports`` and of the images' markers."""
-        wanted = [*exports, *(name for image in images for name in image.markers)]
-        builder = llvm.JITLibraryBuilder()
-        for image in images:
-            builder.add_object_img(image.data)
-        for name, address in imports.items():
-            builder.import_symbol(name, address)
-        for name in wanted:
-            builder.export_symbol(name)
+        tracker, placed = self._link(images, imports, exports)
+        if len(images) == 1 and len(images[0].data) < _LARGEST_REHEARSED:
+            self._rehearsal = (images, imports, exports)
         self._count += 1
-        try:
-            tracker = builder.link(self._orc, str(self._count))
-        except RuntimeError as error:
-            raise LinkFailure(str(error).strip()) from error
-        placed = {name: tracker[name] for name in wanted}
-        if all(0 < sum(image.sizes) <= _LARGEST_ADOPTED and not image.has_commons for image in images):
+        if all(
+            0 < sum(image.sizes) <= _LARGEST_ADOPTED and not image.has_commons for image in images
+        ):
             pages = [_pages(image, placed) for image in images]
             frames = [placed[image.frames] for image in images if image.frames]
             self._libraries.append(_Library(tracker, pages, frames))
         else:
             tracker.detach()
         return placed
+
+    def rehearse(self) -> None:
+        """Link something and drop it, only to touch the memory that the next link will."""
+        if self._rehearsal:
+            self._link(*self._rehearsal)[0].close()
 
     def end_generation(self, alone: bool) -> None:
         """Start a new JIT. If no other thread can be running code, take that from the old one."""
@@ -86,10 +87,35 @@ class Jit:
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
+    def abandon(self) -> None:
+        """Leave with ORC for good all that it holds now."""
+        while self._libraries:
+            self._libraries.pop().tracker.detach()
+        self._orc.detach()
+        self._rehearsal = None
+        self._start_generation()
+
     def __del__(self) -> None:
         # A tracker that is collected unmaps its code, which a thread may still be running.
         for library in self._libraries:
             library.tracker.detach()
+
+    def _link(
+        self, images: Sequence[Image], imports: Mapping[str, int], exports: Collection[str]
+    ) -> tuple[llvm.ResourceTracker, dict[str, int]]:
+        wanted = [*exports, *(name for image in images for name in image.markers)]
+        builder = llvm.JITLibraryBuilder()
+        for image in images:
+            builder.add_object_img(image.data)
+        for name, address in imports.items():
+            builder.import_symbol(name, address)
+        for name in wanted:
+            builder.export_symbol(name)
+        try:
+            tracker = builder.link(self._orc, next(self._names))
+        except RuntimeError as error:
+            raise LinkFailure(str(error).strip()) from error
+        return tracker, {name: tracker[name] for name in wanted}
 
     def _start_generation(self) -> None:
         self._orc = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
@@ -114,7 +140,9 @@ def _allows_any_access() -> bool:
 
 def _pages(image: Image, placed: Mapping[str, int]) -> range:
     starts = [placed[name] for name in image.markers]
-    added = _BYTES_PER_SYMBOL * (len(image.needed) + len(image.optional) + len(image.defined)) + _PAGE
+    added = (
+        _BYTES_PER_SYMBOL * (len(image.needed) + len(image.optional) + len(image.defined)) + _PAGE
+    )
     low = min(starts) - added
     high = max(map(sum, zip(starts, image.sizes, strict=True))) + added
     return range(low - low % _PAGE, high, _PAGE)

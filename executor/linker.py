@@ -60,7 +60,9 @@ class Linker:
         if missing:
             return Missing(tuple(missing))
         for image in images:
-            imports |= {name: imports.get(name, 0) for name in image.optional if name not in provided}
+            imports |= {
+                name: imports.get(name, 0) for name in image.optional if name not in provided
+            }
         storage = {each.symbol: self._allocate(each) for each in request.storage}
         placed = self._jit.link(images, imports | storage, exports) if images else {}
         self._define(storage.items())

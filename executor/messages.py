@@ -330,16 +330,15 @@ class Release:
 class TakeOver:
     """To a checkpoint: you are the executor now."""
 
-
-@dataclass(frozen=True)
-class ChangeFolder:
-    path: str
+    after_damage: bool  # The last one failed in its own code, so old memory is best left alone.
 
 
 @dataclass(frozen=True)
-class SetVariable:
-    name: str
-    value: str
+class Configure:
+    """Change to a folder, if one is given, and set environment variables."""
+
+    folder: str | None
+    variables: tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)

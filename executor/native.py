@@ -96,6 +96,7 @@ class Runtime:
         _declare(self.api, "livecxx_throw_report", c_void_p, POINTER(c_size_t))
         _declare(self.api, "livecxx_answer", None, c_char_p, c_size_t)
         _declare(self.api, "livecxx_read", c_size_t, c_void_p, c_void_p, c_size_t)
+        _declare(self.api, "livecxx_is_heap_sound", c_bool)
         _declare(self.api, "livecxx_end_session", None, c_uint64)
         self.register_frames = ctypes.CFUNCTYPE(None, c_void_p)(self.find("__register_frame") or 0)
         # A fork must be made with the interpreter's lock held, which only PyDLL keeps.

@@ -1,5 +1,6 @@
 """An executor that has a process to itself, and so can take checkpoints."""
 
+import contextlib
 import fcntl
 import gc
 import locale
@@ -29,13 +30,14 @@ class Server:
         os.dup2(stderr, 2)
         moved = fcntl.fcntl(channel, fcntl.F_DUPFD_CLOEXEC, _FIRST_OWN_DESCRIPTOR)
         os.closerange(3, _FIRST_OWN_DESCRIPTOR)
-        _undo_what_python_set()
+        _prepare_process()
         runtime.api.livecxx_claim_process(moved)
         self._runtime = runtime
         self._channel = Channel(socket.socket(fileno=moved))
         self._executor = Executor(runtime, self._ask)
         self._own_descriptors = holdings.open_descriptors()
         self._released: dict[int, holdings.ReleasedFile | None] = {}
+        self._checks_heap = False
         # A collection writes to every object, and so copies all the pages that hold them.
         gc.freeze()
 
@@ -58,6 +60,10 @@ class Server:
                 return request.answer
             if answer := self._handle(request):
                 self._channel.send(answer)
+            # After a fork, the first write to each page copies it. That is most of what a small
+            # cell costs here, so have it done while the next cell is still being compiled.
+            if isinstance(request, m.Commit) and answer and not self._channel.wait(until=0):
+                self._executor.rehearse()
 
     def _handle(self, request: object) -> object:
         """Give the answer, or nothing in a copy that has just woken."""
@@ -65,7 +71,13 @@ class Server:
             case m.Commit():
                 answer = self._executor.handle(request)
                 descriptors = self._channel.take_descriptors()
+                self._checks_heap = False
                 return self._checkpoint(descriptors[0]) if descriptors else answer
+            case m.Run():
+                answer = self._executor.handle(request)
+                if self._checks_heap and not self._is_heap_sound():
+                    self._runtime.api.livecxx_report_damaged_heap()
+                return answer
             case m.Copy():
                 return self._copy(self._channel.take_descriptors(), holdings.private_bytes())
             case m.Release(descriptors):
@@ -75,6 +87,7 @@ class Server:
                 for file in filter(None, self._released.values()):
                     file.reopen()
                 self._released.clear()
+                return self._executor.handle(request)
             case m.Shutdown():
                 self._runtime.api.livecxx_exit()
             case _:
@@ -86,7 +99,12 @@ class Server:
         if size > _ALWAYS_AFFORDABLE and size > holdings.available_bytes():
             os.close(channel)
             return m.Refused(f"memory could not hold a second copy of {size / 1e9:.1f} GB")
+        # A cell is blamed only for damage that a rollback would mend.
+        self._checks_heap = self._is_heap_sound()
         return self._copy([channel], size)
+
+    def _is_heap_sound(self) -> bool:
+        return bool(holdings.other_threads() or self._runtime.api.livecxx_is_heap_sound())
 
     def _copy(self, channels: list[int], size: int) -> m.Copied | m.Refused | None:
         if not channels:
@@ -103,9 +121,12 @@ class Server:
         return m.Copied(pid, holdings.other_threads(), tuple(shared), size)
 
 
-def _undo_what_python_set() -> None:
-    """Start as a C++ program does."""
+def _prepare_process() -> None:
+    # Python has changed these from what a C++ program starts with.
     locale.setlocale(locale.LC_ALL, "C")
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Writing a core file would hold up the recovery, and litter the notebook's folder.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+    # When a cell takes all the memory, it is this process that should be killed for it.
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
+        file.write("500")

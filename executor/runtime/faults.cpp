@@ -25,7 +25,10 @@ namespace {
 constexpr std::string_view LastWordsMark = "LASTWORD";
 constexpr int InterruptSignal = 63;
 
-bool ReportsExit = true;
+/// A destructor that takes longer is likely to wait for a thread that will never end.
+constexpr unsigned SecondsForDestructors = 1;
+
+bool IsShuttingDown;
 alignas(16) char HandlerStack[1 << 17];
 
 /// glibc keeps here what it printed before it aborted.
@@ -34,12 +37,22 @@ struct AbortMessage {
   char Text[1];
 } **GlibcAbortMessage;
 
+/// One destructor that fails must not keep the others from flushing their files.
+[[noreturn]] void finishShutdown() {
+  runAllDestructors();
+  fflush_unlocked(nullptr);
+  _exit(EXIT_FAILURE);
+}
+
 /// Report what `Describe` adds, and the stack. The first thread to fail speaks.
 template <typename F> [[noreturn]] void die(F Describe) {
+  if (IsShuttingDown && syscall(SYS_gettid) == getpid())
+    finishShutdown();
   static std::atomic<pid_t> Speaker;
   pid_t Self = syscall(SYS_gettid);
-  pid_t First = 0;
-  if (Speaker.compare_exchange_strong(First, Self)) {
+  // Destructors may well pull data from under a thread, which must not end them.
+  pid_t First = IsShuttingDown ? getpid() : 0;
+  if (!First && Speaker.compare_exchange_strong(First, Self)) {
     // No lock is taken, since its holder may be the thread that failed.
     fflush_unlocked(stdout);
     Report Out(channel());
@@ -96,7 +109,7 @@ void onSignal(int Signal, siginfo_t *Info, void *Context) {
 }
 
 void onExit(int Status, void *) {
-  if (isOwnProcess() && ReportsExit)
+  if (isOwnProcess() && !IsShuttingDown)
     die([&](Report &Out) { Out.add("exit", Status); });
   runAllDestructors();
   flushOutput();
@@ -128,7 +141,15 @@ void livecxx::reportFaults() {
   std::set_terminate(onTerminate);
 }
 
-void livecxx::stopReportingExit() { ReportsExit = false; }
+void livecxx::beginShutdown() {
+  IsShuttingDown = true;
+  signal(SIGALRM, [](int) { finishShutdown(); });
+  alarm(SecondsForDestructors);
+}
+
+LIVECXX_EXPORT void livecxx_report_damaged_heap() {
+  die([](Report &Out) { Out.add("heap", ""); });
+}
 
 /// glibc's message would name Python and a generated function.
 LIVECXX_EXPORT void __livecxx_cell___assert_fail(const char *Condition, const char *File,

@@ -81,6 +81,7 @@ LIVECXX_EXPORT void livecxx_claim_process(int ToKernel) {
   reportFaults();
   captureOutput();
   captureInput();
+  fenceHeap();
 }
 
 /// Copy the executor. The copy has `ItsChannel` in place of the channel, and
@@ -137,12 +138,12 @@ LIVECXX_EXPORT std::size_t livecxx_read(const char *From, char *To, std::size_t 
 
 /// End as a program does when main() returns.
 LIVECXX_EXPORT void livecxx_exit() {
-  stopReportingExit();
+  beginShutdown();
   std::exit(EXIT_SUCCESS);
 }
 
 LIVECXX_EXPORT int __livecxx_cell_close(int Descriptor) {
-  if (Descriptor == Channel && isOwnProcess()) {
+  if (Descriptor >= Channel && Descriptor < Channel + OwnDescriptors && isOwnProcess()) {
     errno = EBADF;
     return -1;
   }

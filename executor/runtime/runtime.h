@@ -29,6 +29,9 @@ bool isOwnProcess();
 /// The descriptor of the channel to the kernel, if isOwnProcess().
 int channel();
 
+/// The channel's descriptor and the next two are the executor's own.
+constexpr int OwnDescriptors = 3;
+
 // calls.cpp
 
 /// The values are those of `Question` in native.py.
@@ -70,7 +73,13 @@ private:
 // faults.cpp
 
 void reportFaults();
-void stopReportingExit();
+
+/// From now on a failure only cuts short the destructor that is running.
+void beginShutdown();
+
+// heap.cpp
+
+void fenceHeap();
 
 // output.cpp
 

@@ -160,10 +160,10 @@ class Runner:
         self._interrupts.check()
 
     def chdir(self, folder: str | os.PathLike[str]) -> None:
-        self._host.set(m.ChangeFolder(os.fspath(folder)))
+        self._host.configure(m.Configure(os.fspath(folder), ()))
 
     def setenv(self, name: str, value: str) -> None:
-        self._host.set(m.SetVariable(name, value))
+        self._host.configure(m.Configure(None, ((name, value),)))
 
     def read(self, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
         """For each (address, size), as many bytes as can be read from its start."""

@@ -17,6 +17,7 @@ from livecxx.kernel.session.running.lines import LineTable, Place
 _log = logging.getLogger(__name__)
 
 _GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__", "__tls_init")
+_OUTLINED = "omp_outlined"
 _MOST_CALLS = 20
 _LONGEST_CYCLE = 4
 _LONGEST_NAME = 100
@@ -92,21 +93,12 @@ def _concerning_the_user(calls: Sequence[_Call]) -> Iterator[_Call]:
         return
     if first and _is_worth_naming(calls[first - 1]):
         yield calls[first - 1]
-    mine = (call for call in calls[first:] if call.is_users)
-    for call, outer in itertools.pairwise(itertools.chain(mine, [None])):
-        # Generated functions wrap one another, and only the innermost has the line.
-        if not (
-            outer
-            and outer.function.startswith(_GENERATED)
-            and not call.line
-            and call.function.startswith(_GENERATED)
-        ):
+    for call in calls[first:]:
+        is_top_level = call.function.startswith(_GENERATED) and _OUTLINED not in call.function
+        if call.is_users:
             yield call
-        if (
-            call.function.startswith(_GENERATED)
-            and call.line
-            and "omp_outlined" not in call.function
-        ):
+        # Beyond it are only the wrappers that the frontend made, and the executor.
+        if call.is_users and is_top_level:
             return
 
 
@@ -153,7 +145,7 @@ def _describe(call: _Call, sources: Mapping[str, str]) -> list[str]:
 
 
 def _function_name(symbol: str) -> str:
-    if "omp_outlined" in symbol:
+    if _OUTLINED in symbol:
         return "a parallel region"
     if symbol.startswith(_GENERATED) or not symbol:
         return "top-level code"

@@ -42,9 +42,9 @@ class Checkpoint(Peer):
             if closed and os.listdir(f"/proc/{executor}/fd"):
                 self.release(closed)
 
-    def take_over(self) -> bool:
+    def take_over(self, after_damage: bool = False) -> bool:
         """Wake it for good. False if it has died."""
-        return self._tell(m.TakeOver())
+        return self._tell(m.TakeOver(after_damage))
 
     def unshared_bytes(self, executor: int) -> int:
         """About how much of this copy's memory the executor no longer shares."""

@@ -21,6 +21,7 @@ _CHECKS = {
     3: "integer division by zero",
     11: "a function reached its end without returning a value",
 }
+_FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)
 _HEAP_WORDS = ("free", "alloc", "corrupt", "munmap_chunk", "tcache")
 _OTHER_SIGNALS: dict[int, str] = {
     signal.SIGBUS: "access to mapped memory that has nothing behind it",
@@ -65,6 +66,10 @@ class Account:
         return self.number("signal") in (signal.SIGINT, INTERRUPT_SIGNAL)
 
     @property
+    def is_fault_of_main_thread(self) -> bool:
+        return "thread" not in self.facts and self.number("signal") in _FAULTS
+
+    @property
     def exception(self) -> str:
         """Its type and its message."""
         if "type" not in self.facts:
@@ -82,6 +87,8 @@ def cause(account: Account, status: int | None) -> str:
         return f"std::terminate was called, since nothing could catch {account.exception}"
     if "terminate" in facts:
         return "std::terminate was called, as when a std::thread is destroyed and was not joined"
+    if "heap" in facts:
+        return "the heap is corrupt: this cell wrote past the end of an array, vector or string"
     if "exit" in facts:
         return f"exit({facts['exit']}) was called"
     if "signal" in facts:

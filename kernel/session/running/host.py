@@ -8,7 +8,6 @@ from livecxx.executor import messages as m
 from livecxx.kernel.session.console import Console
 
 Answerer = Callable[[m.Sent | m.InputWanted], bytes]
-Setting = m.ChangeFolder | m.SetVariable
 
 
 class Loss(enum.Enum):
@@ -52,7 +51,7 @@ class Host(Protocol):
     def invoke(self, request: m.Invoke, patience: float) -> object:
         """Call a helper where it can do no harm. Raises ``Died`` or ``Overdue``."""
 
-    def set(self, setting: Setting) -> None:
+    def configure(self, change: m.Configure) -> None:
         """Change something that no rollback takes back."""
 
     def commit(self) -> None: ...

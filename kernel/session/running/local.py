@@ -6,7 +6,7 @@ from livecxx.executor import messages as m
 from livecxx.executor import native
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import UsageError
-from livecxx.kernel.session.running.host import Answerer, Loss, Setting
+from livecxx.kernel.session.running.host import Answerer, Loss
 from livecxx.kernel.session.running.launcher import RUNTIME_FOLDER
 
 # The runtime knows of one running cell, however many sessions this process has.
@@ -41,8 +41,8 @@ class LocalHost:
     def invoke(self, request: m.Invoke, patience: float) -> object:
         return self.request(request)
 
-    def set(self, setting: Setting) -> None:
-        self.request(setting)
+    def configure(self, change: m.Configure) -> None:
+        self.request(change)
 
     def commit(self) -> None:
         self.request(m.Commit())

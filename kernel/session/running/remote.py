@@ -7,6 +7,7 @@ without the kernel waiting for that. Two are kept: one for the next cell's failu
 import collections
 import contextlib
 import mmap
+import os
 import socket
 import time
 from collections.abc import Callable
@@ -17,7 +18,8 @@ from livecxx.kernel.session.errors import LinkError, SetupError
 from livecxx.kernel.session.processes import Processes
 from livecxx.kernel.session.running.checkpoint import Checkpoint
 from livecxx.kernel.session.running.conversation import Conversation
-from livecxx.kernel.session.running.host import Answerer, Died, Loss, Overdue, Setting
+from livecxx.kernel.session.running.failure import Account
+from livecxx.kernel.session.running.host import Answerer, Died, Loss, Overdue
 from livecxx.kernel.session.running.launcher import Launcher, Peer
 from livecxx.kernel.session.running.streams import Streams
 from livecxx.kernel.session.running.waiting import Interrupts
@@ -39,7 +41,7 @@ class RemoteHost:
             processes, interrupts, self._streams, self._on_question, self._release_closed
         )
         self._keeps_checkpoints = True
-        self._settings: list[Setting] = []
+        self._settings: list[m.Configure] = []
         self._current: Checkpoint | None = None  # as after the last cell
         self._previous: Checkpoint | None = None  # as before it
         self._scratch: Peer | None = None  # where helpers run
@@ -48,6 +50,7 @@ class RemoteHost:
         self._unanswered: collections.deque[Callable[[object], None]] = collections.deque()
         self._next_checkpoint: socket.socket | None = None
         self._is_skipping = self._has_said_cost = False
+        self._has_run = self._has_linked = False  # since the last commit
         self._notices: list[str] = []
         self._start()
 
@@ -116,10 +119,10 @@ class RemoteHost:
         finally:
             self._streams.drain()
 
-    def set(self, setting: Setting) -> None:
-        self._settings.append(setting)
+    def configure(self, change: m.Configure) -> None:
+        self._settings.append(change)
         with contextlib.suppress(Died):  # The next cell reports that.
-            self.inspect(setting)
+            self.inspect(change)
 
     def commit(self) -> None:
         with contextlib.suppress(Died):
@@ -138,20 +141,21 @@ class RemoteHost:
                     self.inspect(m.Forget())
                     self._has_linked = False
                 return Loss.NOTHING
+        if damaged := self._failed_in_its_own_code():
+            # The checkpoint has the same memory, and would fail in the same way.
+            _kill(self._take_current())
         if self._restore(self._take_current()):
             return Loss.NOTHING
-        if self._keeps_checkpoints and self._restore(self._take_previous()):
-            self._streams.console.notice(
-                "The last cell's checkpoint was lost, so it was undone too"
-            )
+        if self._restore(self._take_previous(), damaged):
+            why = "it seems to have damaged memory" if damaged else "its checkpoint was lost"
+            self._streams.console.notice(f"The last cell that ran was undone too, since {why}")
             return Loss.LAST_CELL
         return self._start_again()
 
     def undo(self) -> Loss:
         with contextlib.suppress(Died):
             self._settle()
-        if current := self._take_current():
-            current.kill()
+        _kill(self._take_current())
         return Loss.LAST_CELL if self._restore(self._take_previous()) else self._start_again()
 
     def reset(self) -> None:
@@ -180,8 +184,11 @@ class RemoteHost:
         self._next_checkpoint = None
 
     def _catch_up(self, settings: int) -> None:
-        for setting in self._settings[settings:]:
-            self._live.channel.send(setting)
+        if missed := self._settings[settings:]:
+            folders = [change.folder for change in missed if change.folder]
+            variables = dict(pair for change in missed for pair in change.variables)
+            folder = os.path.join(*folders) if folders else None
+            self._live.channel.send(m.Configure(folder, tuple(variables.items())))
             self._unanswered.append(lambda _: None)
         self._checkpoint()
 
@@ -245,6 +252,7 @@ class RemoteHost:
             return self._talk.ask(self._live, request)
         except Died as death:
             if death.interrupted or not (before and before.take_over()):
+                self._has_run = True
                 raise
             self._say_lost_threads(before)
             self._live, before = before, None
@@ -285,9 +293,10 @@ class RemoteHost:
         copied = min(faulted, self._current.unshared_bytes(self._live.pid))
         if copied > max(_COSTLY_BYTES, faulted / 2):
             self._has_said_cost = True
+            spent = cost.system_milliseconds / 1000 * copied / faulted
             self._streams.console.notice(
-                f"About {cost.system_milliseconds / 1000 * copied / faulted:.1f} s of this cell went "
-                f"into copying {copied / 1e9:.1f} GB for its checkpoint; %checkpoint off saves that"
+                f"About {spent:.1f} s of this cell went into copying {copied / 1e9:.1f} GB "
+                "for its checkpoint; %checkpoint off saves that"
             )
 
     def _take_current(self) -> Checkpoint | None:
@@ -299,12 +308,17 @@ class RemoteHost:
         return taken
 
     def _drop_checkpoints(self) -> None:
-        for checkpoint in filter(None, (self._take_current(), self._take_previous())):
-            checkpoint.kill()
+        _kill(self._take_current())
+        _kill(self._take_previous())
 
-    def _restore(self, checkpoint: Checkpoint | None) -> bool:
+    def _failed_in_its_own_code(self) -> bool:
+        if self._has_run or not self._live.death or not self._previous:
+            return False
+        return Account.parse(self._live.death.last_words).is_fault_of_main_thread
+
+    def _restore(self, checkpoint: Checkpoint | None, after_damage: bool = False) -> bool:
         self._live.kill()
-        if checkpoint is None or not checkpoint.take_over():
+        if checkpoint is None or not checkpoint.take_over(after_damage):
             return False
         spare = [each.pid for each in (checkpoint, self._previous) if each and each.pid]
         self._processes.end_strays(checkpoint.pid, spare)
@@ -315,6 +329,7 @@ class RemoteHost:
 
     def _start_again(self) -> Loss:
         if self._live.pid is None:
+            self._streams.drain()
             self._start()
             raise SetupError("The executor could not start. The kernel's log may say why.")
         why = "no checkpoint was there" if self._keeps_checkpoints else "checkpoints are off"
@@ -352,6 +367,11 @@ class RemoteHost:
             self._streams.console.notice(
                 f"{threads} lost in the rollback: do not wait for {'it' if count == 1 else 'them'}"
             )
+
+
+def _kill(peer: Peer | None) -> None:
+    if peer:
+        peer.kill()
 
 
 class _Nowhere(Console):
