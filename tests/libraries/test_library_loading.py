@@ -47,6 +47,13 @@ def test_the_header_chooses_between_libraries(run, shop):
     assert run('#include "api.h"\nanswer()').result == "(int) 2"
 
 
+def test_a_symbol_keeps_its_library_when_another_that_has_it_loads(run, shop):
+    shop.shared("libanswer.so", returning(1))
+    run(ANSWER)
+    shop.shared("liblater.so", returning(2) + returning(10, "later"))
+    assert run('extern "C" int later();\nlater() + answer()').result == "(int) 11"
+
+
 def test_what_a_library_lacks_is_loaded_for_it(run, shop):
     shop.shared("liblow.so", returning(6, "low"))
     shop.shared("libmid.so", returning("low() + 1", "mid"))
@@ -161,6 +168,7 @@ def test_a_library_that_was_built_again_is_noticed(run, shop):
 def test_load_takes_a_path_or_a_name_and_settles_a_choice(run, shop):
     shop.shared("libanswer.so", returning(1))
     shop.shared("a folder/plugin.bin", returning(2))
+    assert run(ANSWER).result == "(int) 1"
     run("%load ./a folder/plugin.bin")
     assert run(ANSWER).result == "(int) 2"
     run("%load z\n%load -lm\n%load pthread\n%load stdc++")

@@ -78,7 +78,7 @@ class Loader:
         try:
             for library in self.resolver.find_library(name):
                 if not library.is_archive:
-                    attempt.open(library)
+                    attempt.open(library, first=True)
                 attempt.record(Loaded(library))
         except Unusable as error:
             raise UsageError(f"cannot load {name}: {error}") from error
@@ -143,14 +143,14 @@ class _Attempt:
                 return
             members |= self.provide(missing)
 
-    def open(self, library: LibraryInfo) -> None:
+    def open(self, library: LibraryInfo, first: bool = False) -> None:
         """Load a shared object, and what it needs that the loader does not find by itself."""
         try:
-            self._runner.load(self._loader.spelling(library))
+            self._runner.load(self._loader.spelling(library), first)
         except LinkError as error:
             self._opening.append(library)
             try:
-                self._open_with_its_needs(library, error)
+                self._open_with_its_needs(library, first, error)
             finally:
                 self._opening.pop()
 
@@ -196,7 +196,7 @@ class _Attempt:
         self.record(Loaded(library, symbol, self._opening[-1] if self._opening else None))
         return True
 
-    def _open_with_its_needs(self, library: LibraryInfo, refusal: LinkError) -> None:
+    def _open_with_its_needs(self, library: LibraryInfo, first: bool, refusal: LinkError) -> None:
         for dependency in self._resolver.dependencies(library):
             if dependency.library is None:
                 raise Unusable(f"it needs {dependency.name}, which is on no search path")
@@ -211,11 +211,11 @@ class _Attempt:
             elif not any(self._try_to_open(each, symbol) for each in choices):
                 raise Unusable(f"it needs {demangle(symbol)}, which no shared library provides")
         try:
-            self._open_together(self._opening if in_cycle else [library])
+            self._open_together(self._opening if in_cycle else [library], first)
         except LinkError as error:
             raise Unusable(error.summary) from refusal
 
-    def _open_together(self, libraries: Iterable[LibraryInfo]) -> None:
+    def _open_together(self, libraries: Iterable[LibraryInfo], first: bool) -> None:
         paths, names, folders = [], [], []
         for library in libraries:
             paths.append(self._loader.spelling(library))
@@ -226,7 +226,7 @@ class _Attempt:
         with tempfile.NamedTemporaryFile(prefix="livecxx-", suffix=".so") as group:
             group.write(group_object(dict.fromkeys(paths + names), dict.fromkeys(folders)))
             group.flush()
-            self._runner.load(group.name)
+            self._runner.load(group.name, first)
 
     def _error(self, query: SymbolQuery, symbols: Sequence[str]) -> LinkError:
         declarations = self._loader.declarations(symbols)
