@@ -1,11 +1,11 @@
 """Decodes each floating format, and writes the shortest decimal that reads back the same."""
 
-import itertools
+import functools
 import math
 import struct
+from bisect import bisect_left
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
-from fractions import Fraction
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal, localcontext
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,10 @@ _FORMATS = {
     "extended": _Format(15, 63, stores_leading_bit=True),
     "quad": _Format(15, 112),
 }
+_MOST_DIGITS = 37
+# Enough to hold exactly every midpoint that so few digits could hit, and every float.
+_WORKING = Context(prec=160)
+_rounder = functools.cache(Context)
 
 
 def decode(data: bytes, format: str) -> tuple[str, float]:
@@ -39,26 +43,25 @@ def decode(data: bytes, format: str) -> tuple[str, float]:
         return repr(number), number
 
     significand = fraction | bool(exponent) << layout.fraction_bits
-    step = Fraction(2) ** (max(exponent, 1) - all_ones // 2 - layout.fraction_bits)
-    exact = significand * step
-    # Below a power of two, numbers lie twice as densely.
-    below = step / 2 if fraction == 0 and exponent > 1 else step
-    shortest = _shortest(exact, exact - below / 2, exact + step / 2, significand % 2 == 0)
-    number = float(exact) if exact < _OVERFLOW else math.inf
-    return "-" * (sign < 0) + _like_python(shortest), sign * number
+    with localcontext(_WORKING):
+        step = Decimal(2) ** (max(exponent, 1) - all_ones // 2 - layout.fraction_bits)
+        exact = significand * step
+        # Below a power of two, numbers lie twice as densely.
+        below = step / 2 if fraction == 0 and exponent > 1 else step
+        shortest = _shortest(exact, exact - below / 2, exact + step / 2, significand % 2 == 0)
+    return "-" * (sign < 0) + _like_python(shortest), sign * float(exact)
 
 
-_OVERFLOW = 2**1024 - 2**970
+def _shortest(exact: Decimal, low: Decimal, high: Decimal, inclusive: bool) -> Decimal:
+    def within(digits: int) -> Decimal | None:
+        for rounding in (ROUND_HALF_EVEN, ROUND_CEILING, ROUND_FLOOR):
+            near = _rounder(digits, rounding).normalize(exact)
+            if low < near < high or (inclusive and near in (low, high)):
+                return near
+        return None
 
-
-def _shortest(exact: Fraction, low: Fraction, high: Fraction, inclusive: bool) -> Decimal:
-    top, bottom = Decimal(exact.numerator), Decimal(exact.denominator)
-    candidates = (
-        Context(digits, rounding).divide(top, bottom)
-        for digits in itertools.count(1)
-        for rounding in (ROUND_HALF_EVEN, ROUND_CEILING, ROUND_FLOOR)
-    )
-    return next(c for c in candidates if low < c < high or (inclusive and c in (low, high)))
+    fewest = bisect_left(range(_MOST_DIGITS), True, lo=1, key=lambda n: within(n) is not None)
+    return within(fewest) or exact
 
 
 def _like_python(number: Decimal) -> str:

@@ -5,7 +5,7 @@ import io
 import sys
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from .console import Console
 
@@ -72,12 +72,12 @@ class Plotter:
             return
         if legend:
             # The search for the best place takes seconds over a million points.
-            is_large = sum(len(line.get_xydata()) for line in axes.lines) > 20 * _MANY_POINTS
+            is_large = sum(len(line.get_path()) for line in axes.lines) > 20 * _MANY_POINTS
             axes.legend(*zip(*legend, strict=True), loc="upper right" if is_large else "best")
         title = axes.get_title()
         bundle = {
             "text/plain": f"<plot: {title}>" if title else "<plot>",
-            "image/png": base64.b64encode(_png(axes.get_figure(root=True))).decode(),
+            "image/png": base64.b64encode(_png(cast("Figure", axes.figure))).decode(),
         }
         self._console.display(bundle, display_id or None, display_id in self._shown)
         if display_id:

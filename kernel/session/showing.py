@@ -103,7 +103,7 @@ class Shower:
                 shown, *name, update = self._unpack(_DISPLAY, address)
                 bundle = self._read(capture_id, shown).mime_bundle()
                 display_id = self._text(*name) or None
-                self._console.display(bundle, display_id, update and display_id is not None)
+                self._console.display(bundle, display_id, bool(update and display_id))
             case Message.CLEAR:
                 self._console.clear(wait=self._bytes(address, 1) != b"\0")
             case Message.PLOT:

@@ -121,7 +121,8 @@ def test_a_notebook_for_xeus(run):
         }""")
     outcome = run("""
         for (std::string bytes : {"", "a", "ab", "abc", "\\xff\\xfe\\xfd\\xfc"})
-          xcpp::display(im::image{xeus::base64decode(xeus::base64encode(bytes))}, xeus::new_xguid());
+          xcpp::display(im::image{xeus::base64decode(xeus::base64encode(bytes))},
+                        xeus::new_xguid());
         xcpp::clear_output(true);""")
     decoded = [base64.b64decode(bundle["image/png"], validate=True) for bundle in outcome.displays]
     assert decoded == [b"", b"a", b"ab", b"abc", b"\xff\xfe\xfd\xfc"]

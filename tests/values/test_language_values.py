@@ -8,7 +8,9 @@ enum Plain { One = 1, Uno = 1 };
 enum { Nameless = 4 };
 namespace geo { enum class Side : signed char { Left = -1 }; }
 struct Point { int x; double y; double norm() const { return y; } };
-struct __attribute__((packed)) Packed { char tag; long wide; unsigned bits : 13; int : 2; bool on : 1; };
+struct __attribute__((packed)) Packed {
+  char tag; long wide; unsigned bits : 13; int : 2; bool on : 1;
+};
 union Word { unsigned whole; unsigned short halves[2]; };
 struct Tagged { int kind; union { int i; unsigned u; }; };
 struct Shape { virtual ~Shape() = default; virtual int sides() { return 0; } int id = 1; };
@@ -88,7 +90,7 @@ CASES = {
     "[n = 2, &r = answer] { return n + r; }": "((lambda)) { n = 2, r = 42 }",
     "static_cast<Named &>(circle)": '(Circle) { id = 1, name = "c", radius = 2.0 }',
     "(Named *)&circle": '(Named *) @ -> (Circle) { id = 1, name = "c", radius = 2.0 }',
-    "static_cast<Right &>(diamond)": "(Diamond) { top = 1, Left::side = 2, Right::side = 3, own = 4 }",
+    "(Right &)diamond": "(Diamond) { top = 1, Left::side = 2, Right::side = 3, own = 4 }",
     "ring": "(Node) { v = 1, next = @ <cycle> }",
 }
 
@@ -127,7 +129,8 @@ def test_a_long_chain_ends_at_the_depth_limit(text_of):
 def test_a_dense_graph_shows_each_node_once(text_of):
     text = text_of("""
         struct Vertex { int id; Vertex *to[6]; } graph[6];
-        for (int i = 0; i < 36; ++i) graph[i / 6].id = i / 6, graph[i / 6].to[i % 6] = &graph[i % 6];
+        for (int i = 0; i < 36; ++i)
+          graph[i / 6].id = i / 6, graph[i / 6].to[i % 6] = &graph[i % 6];
         graph[0]""")
     assert text.count("id = ") == 6
     assert "<shown above>" in text

@@ -2,8 +2,8 @@
 
 import random
 import struct
-from dataclasses import dataclass
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import pytest
 
@@ -204,8 +204,8 @@ std::mt19937_64 dice;
 template <class T> void show_noise(int rounds) {
   while (rounds--) {
     for (auto &word : arena) {
-      unsigned long inside = (unsigned long)(arena + dice() % 512), vtable = *(unsigned long *)&real_poly;
-      unsigned long choices[] = {0, 1, dice() % 300, dice(), inside, inside, inside, inside + 1, vtable};
+      size_t inside = (size_t)(arena + dice() % 512), vtable = *(size_t *)&real_poly;
+      size_t choices[] = {0, 1, dice() % 300, dice(), inside, inside, inside, inside + 1, vtable};
       word = choices[dice() % std::size(choices)];
     }
     livecxx::display(*reinterpret_cast<T *>(arena));

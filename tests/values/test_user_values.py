@@ -17,7 +17,7 @@ class Secret {
 };
 struct Angle { int degrees; };
 template <> struct std::formatter<Angle> : std::formatter<int> {
-  auto format(Angle a, auto &context) const { return std::format_to(context.out(), "{}°", a.degrees); }
+  auto format(Angle a, auto &to) const { return std::format_to(to.out(), "{}°", a.degrees); }
 };
 struct Name { Name(std::string) {} };
 std::ostream &operator<<(std::ostream &out, const Name &) { return out << "a name"; }
@@ -113,7 +113,8 @@ def test_a_printer_that_comes_later_or_again(text_of):
 def test_a_broken_printer_costs_nothing(run, body, reason):
     run(f"""
         template <class> struct Moody {{ int n; }};
-        template <class T> std::ostream &operator<<(std::ostream &o, Moody<T> t) {{ {body} return o; }}
+        template <class T>
+        std::ostream &operator<<(std::ostream &o, Moody<T> t) {{ {body} return o; }}
         """)
     outcome = run("int kept = 1;\nstd::vector<Moody<int>>{{1}, {2}}")
     assert outcome.result.endswith("{ { n = 1 }, { n = 2 } }")
