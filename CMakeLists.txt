@@ -19,6 +19,9 @@ add_library(livecxx_runtime SHARED ${runtime_sources})
 target_include_directories(livecxx_runtime PRIVATE executor/include)
 target_compile_options(livecxx_runtime PRIVATE -O2)
 target_link_libraries(livecxx_runtime PRIVATE dl pthread)
+# The executor loads libstdc++ first, by its path. Asking for it by name could find an older one,
+# in a process that has that already.
+target_link_options(livecxx_runtime PRIVATE -nostdlib++)
 set_target_properties(livecxx_runtime PROPERTIES
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 bundle_binary($<TARGET_FILE:livecxx_runtime> lib/liblivecxx_runtime.so --strip-debug runtime)

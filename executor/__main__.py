@@ -11,7 +11,6 @@ import os
 import socket
 import sys
 import traceback
-from collections.abc import Sequence
 
 from livecxx.executor import messages as m
 from livecxx.executor import native
@@ -21,6 +20,7 @@ _CHANNEL = 3
 
 
 def _optimise(request: m.StartOptimiser, descriptor: int, log: int) -> None:
+    # Only here, so that executors do not carry the libraries that hashlib loads.
     from livecxx.executor.optimiser import Optimiser
 
     os.dup2(log, 2)
@@ -30,15 +30,6 @@ def _optimise(request: m.StartOptimiser, descriptor: int, log: int) -> None:
     with contextlib.suppress(Ended):
         while True:
             channel.send(optimiser.handle(channel.receive()))
-
-
-def _become(request: object, descriptors: Sequence[int], runtime: native.Runtime) -> None:
-    if isinstance(request, m.StartOptimiser):
-        _optimise(request, *descriptors)
-    else:
-        from livecxx.executor.server import Server
-
-        Server(runtime, *descriptors).serve()
 
 
 def _fork_orphan() -> bool:
@@ -54,7 +45,8 @@ def _fork_orphan() -> bool:
 
 def main() -> None:
     runtime = native.runtime(sys.argv[1])
-    import llvmlite.binding  # noqa: F401 (after the runtime's libstdc++, and before any fork)
+    # This loads llvmlite, which must come after the runtime's libstdc++.
+    from livecxx.executor.server import Server
 
     channel = Channel(socket.socket(fileno=_CHANNEL))
     with contextlib.suppress(Ended):
@@ -64,7 +56,10 @@ def main() -> None:
             if _fork_orphan():
                 try:
                     channel.close()
-                    _become(request, descriptors, runtime)
+                    if isinstance(request, m.StartOptimiser):
+                        _optimise(request, *descriptors)
+                    else:
+                        Server(runtime, *descriptors).serve()
                 except BaseException:
                     traceback.print_exc()
                 finally:

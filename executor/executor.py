@@ -6,8 +6,8 @@ import os
 import resource
 from collections.abc import Callable
 
-from livecxx.executor import holdings, native
 from livecxx.executor import messages as m
+from livecxx.executor import native
 from livecxx.executor.jit import Jit, LinkFailure
 from livecxx.executor.linker import Linker
 
@@ -24,7 +24,7 @@ class Executor:
 
     def __init__(self, runtime: native.Runtime, ask: Callable[[m.Question], bytes]) -> None:
         self._api = runtime.api
-        self._read = runtime.read
+        self._runtime = runtime
         self._jit = Jit(runtime)
         self._linker = Linker(runtime, self._jit)
         self._ask = ask
@@ -54,9 +54,9 @@ class Executor:
             case m.Commit():
                 self._linker.commit()
                 if self._jit.is_crowded:
-                    self._jit.end_generation(alone=not holdings.other_threads())
+                    self._jit.end_generation(alone=not self._runtime.threads_of_cells())
             case m.Read(ranges):
-                return m.Memory(tuple(itertools.starmap(self._read, ranges)))
+                return m.Memory(tuple(itertools.starmap(self._runtime.read, ranges)))
             case m.Invoke(symbol, arguments):
                 try:
                     return m.Returned(self._call(self._linker.address(symbol), *arguments))
@@ -123,7 +123,7 @@ class Executor:
                 self._linker.release(address)
 
     def _overwrite(self, address: int, step: m.Overwrite) -> None:
-        old = self._read(address, step.size) if step.initialiser else b""
+        old = self._runtime.read(address, step.size) if step.initialiser else b""
         if step.image and not step.keep:
             ctypes.memmove(address, self._linker.address(step.image), step.size)
         elif not step.keep and not self._linker.release(address):

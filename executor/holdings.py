@@ -1,4 +1,4 @@
-"""What an executor's process holds for its cells: descriptors, threads and memory."""
+"""What an executor's process holds for its cells: descriptors and memory."""
 
 import contextlib
 import fcntl
@@ -7,7 +7,6 @@ import stat
 from dataclasses import dataclass
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
-_OPENMP_THREADS = (b"openmp_worker", b"openmp_helper")
 # The limit and the use of a control group, in versions 2 and 1.
 _CONTROL_GROUPS = (
     ("/sys/fs/cgroup{}/", "memory.max", "anon"),
@@ -18,14 +17,6 @@ _CONTROL_GROUPS = (
 def open_descriptors() -> set[int]:
     """Those that are open, less the one that lists them."""
     return {number for number in map(int, os.listdir("/proc/self/fd")) if _is_open(number)}
-
-
-def other_threads() -> int:
-    """How many threads a fork would lose. OpenMP starts its own again, so they do not count."""
-    if os.stat("/proc/self/task").st_nlink == 3:
-        return 0
-    names = [_read(f"/proc/self/task/{task}/comm") for task in os.listdir("/proc/self/task")]
-    return sum(bool(name) and not name.startswith(_OPENMP_THREADS) for name in names) - 1
 
 
 def private_bytes() -> int:

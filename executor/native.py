@@ -12,6 +12,7 @@ from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_
 BUNDLED_LIBSTDCXX = 34
 _LIBRARY_FOLDERS = (f"{sys.prefix}/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
 _OPENMP_PREFIXES = ("omp_", "__kmpc_", "kmp_")
+_UNWINDER = "libgcc_s.so.1"
 _FOR_CELLS = "__livecxx_cell_"
 
 READ_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
@@ -79,10 +80,13 @@ class Runtime:
         self._folder = folder
         # These must come before llvmlite, which would bring in the system's under their names.
         libraries = _cxx_folder(folder)
-        self._cxx_handles = [
-            open_library(path if os.path.exists(path := f"{libraries}/{name}") else name)
-            for name in ("libgcc_s.so.1", "libstdc++.so.6")
-        ][::-1]
+        # A process needs one unwinder, which the JIT tells of its code; but it can have two
+        # libstdc++, as it must where it is our host and has an old one.
+        unwinder = libc.dlopen(_UNWINDER.encode(), os.RTLD_NOW | os.RTLD_GLOBAL | os.RTLD_NOLOAD)
+        unwinder = unwinder or open_library(
+            path if os.path.exists(path := f"{libraries}/{_UNWINDER}") else _UNWINDER
+        )
+        self._cxx_handles = (open_library(f"{libraries}/libstdc++.so.6"), unwinder)
         self._c_handles = [
             open_library(name)
             for name in ("libm.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1")
@@ -112,6 +116,16 @@ class Runtime:
         start = ctypes.byref(ctypes.c_char.from_buffer(buffer)) if size else None
         return memoryview(buffer)[: self.api.livecxx_read(address, start, size)].tobytes()
 
+    def threads_of_cells(self) -> int:
+        """How many threads there are besides this one. OpenMP's wait for work, and do not count."""
+        others = os.stat("/proc/self/task").st_nlink - 3
+        if others < 0:  # This /proc does not count subfolders.
+            others = len(os.listdir("/proc/self/task")) - 1
+        if others and "_openmp" in vars(self):
+            count = ctypes.CFUNCTYPE(c_int, c_void_p)(self.find("__kmpc_global_num_threads") or 0)
+            others -= max(count(None) - 1, 0)
+        return max(others, 0)
+
     def find(self, name: str) -> int | None:
         """The address of what every C++ program may use without naming a library.
 
@@ -124,7 +138,7 @@ class Runtime:
         if any(libc.dlsym(handle, symbol) for handle in self._c_handles):
             # Python's executable may hold the one copy that is in use, as of `environ`.
             return int(libc.dlsym(None, symbol))
-        handles = (*self._cxx_handles, self._handle)
+        handles: tuple[int, ...] = (*self._cxx_handles, self._handle)
         # Another library may bring GCC's OpenMP, whose omp_* know nothing of Clang's threads.
         if name.startswith(_OPENMP_PREFIXES):
             handles = (self._openmp,)

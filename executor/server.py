@@ -104,7 +104,7 @@ class Server:
         return self._copy([channel], size)
 
     def _is_heap_sound(self) -> bool:
-        return bool(holdings.other_threads() or self._runtime.api.livecxx_is_heap_sound())
+        return bool(self._runtime.threads_of_cells() or self._runtime.api.livecxx_is_heap_sound())
 
     def _copy(self, channels: list[int], size: int) -> m.Copied | m.Refused | None:
         if not channels:
@@ -118,7 +118,7 @@ class Server:
         shared = holdings.open_descriptors() - self._own_descriptors
         for descriptor in shared:
             self._runtime.api.livecxx_note_shared(descriptor)
-        return m.Copied(pid, holdings.other_threads(), tuple(shared), size)
+        return m.Copied(pid, self._runtime.threads_of_cells(), tuple(shared), size)
 
 
 def _prepare_process() -> None:
