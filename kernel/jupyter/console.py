@@ -11,6 +11,8 @@ _NOTICE_STYLE = "opacity: 0.65; font-size: 90%; white-space: pre-wrap"
 
 
 class JupyterConsole(Console):
+    bytes_per_second = 900_000  # By default the server drops what comes faster than 1 MB/s.
+
     def __init__(self, publish: Publish, ask: Callable[[], str | None] | None = None) -> None:
         self._publish = publish
         self._ask = ask

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Mapping
 from typing import Any
 
-from ipykernel import kernel_protocol_version
+from ipykernel._version import kernel_protocol_version
 from ipykernel.kernelbase import Kernel
 
 from livecxx.kernel import bundle

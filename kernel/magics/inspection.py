@@ -38,8 +38,10 @@ class Entity:
 
     def value(self, session: Session) -> str:
         """What the variable holds now; empty if that is unknown."""
+        from livecxx.valueprint import ValueToString
+
         value = session.peek(self.symbol, self.type_id) if self.symbol else None
-        return self.constant if value is None else value.text()
+        return self.constant if value is None else ValueToString().body(value)
 
 
 def trailing_identifier(text: str) -> str:
