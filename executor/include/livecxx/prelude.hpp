@@ -1,0 +1,75 @@
+// What every cell has without an #include. A session loads this precompiled.
+
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bitset>
+#include <cassert>
+#include <cctype>
+#include <cfloat>
+#include <chrono>
+#include <climits>
+#include <cmath>
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <ctime>
+#include <deque>
+#include <exception>
+#include <fstream>
+#include <functional>
+#include <iomanip>
+#include <iostream>
+#include <iterator>
+#include <limits>
+#include <list>
+#include <map>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <queue>
+#include <random>
+#include <set>
+#include <sstream>
+#include <stack>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <typeinfo>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#if __cplusplus >= 202002L
+#include <compare>
+#include <concepts>
+#include <format>
+#include <numbers>
+#include <ranges>
+#include <span>
+#endif
+
+#if __cplusplus >= 202302L
+#include <print>
+#endif
+
+#include <livecxx/capture.hpp>
+
+// The arguments of a `main` that its cell does not call.
+inline int __livecxx_argc = 1;
+inline char __livecxx_program[] = "main";
+inline char *__livecxx_argv[] = {__livecxx_program, nullptr};
+extern "C" char **environ;
+
+/// What a lambda holds when it captures a top-level array by copy.
+template <class T, std::size_t N> auto __livecxx_copy(T (&array)[N]) {
+  return reinterpret_cast<const std::array<std::remove_cv_t<T>, N> &>(array);
+}

@@ -1,0 +1,149 @@
+#include "Catalog.h"
+
+using namespace clang;
+
+namespace livecxx {
+
+std::string Entity::name() const {
+  if (!Decl)
+    return MacroName->getName().str();
+  PrintingPolicy Policy = Decl->getASTContext().getPrintingPolicy();
+  Policy.SuppressUnwrittenScope = true;
+  std::string Name;
+  llvm::raw_string_ostream Out(Name);
+  Decl->getNameForDiagnostic(Out, Policy, /*Qualified=*/true);
+  return Name;
+}
+
+void forEachDeclared(Decl *D, llvm::function_ref<void(NamedDecl *)> Visit) {
+  if (D->isImplicit() || isa<UsingDirectiveDecl>(D))
+    return;
+  if (auto *Named = dyn_cast<NamedDecl>(D))
+    Visit(Named);
+  if (auto *Decomposition = dyn_cast<DecompositionDecl>(D))
+    llvm::for_each(Decomposition->bindings(), Visit);
+  auto *Enum = dyn_cast<EnumDecl>(D);
+  if (isa<LinkageSpecDecl, NamespaceDecl>(D) || (Enum && !Enum->isScoped()))
+    for (Decl *Member : cast<DeclContext>(D)->decls())
+      forEachDeclared(Member, Visit);
+}
+
+void Catalog::beginCell(StringRef Name, SourceLocation Start) {
+  CellNames.emplace_back(Name);
+  CellStart = Start;
+}
+
+bool Catalog::isEarlier(SourceLocation Loc) const {
+  return Loc.getRawEncoding() << 1 < CellStart.getRawEncoding() << 1; // The top bit marks macros.
+}
+
+Item &Catalog::addItem(Item I, std::optional<size_t> Head) {
+  Item &Added = Items.emplace_back(std::move(I));
+  Added.Cell = Added.LastSeen = cell();
+  if (Head)
+    ByHead[*Head].push_back(&Added);
+  if (!Added.IsStatement)
+    for (Decl *D : Added.Decls)
+      forEachDeclared(D, [&](NamedDecl *Named) { ItemOf[Named] = &Added; });
+  return Added;
+}
+
+ArrayRef<Item *> Catalog::itemsHeaded(size_t Head) {
+  auto Found = ByHead.find(Head);
+  if (Found == ByHead.end())
+    return {};
+  llvm::erase_if(Found->second, [](Item *I) {
+    return I->Superseded && (!I->ReusesTypeOnly || isRetired(I->Decls.front()));
+  });
+  return Found->second;
+}
+
+/// Most notes point at the name, but those about defaults and kinds of templates point nearby.
+void Catalog::locate(NamedDecl *D) {
+  auto Add = [&](SourceLocation Loc) { DeclAt[Loc] = D; };
+  auto AddParameter = [&](NamedDecl *Parameter) { Add(Parameter->getLocation()); };
+  Add(D->getLocation());
+  if (auto *Template = dyn_cast<TemplateDecl>(D)) {
+    TemplateParameterList *Parameters = Template->getTemplateParameters();
+    Add(Parameters->getTemplateLoc());
+    if (const Expr *Clause = Parameters->getRequiresClause())
+      Add(Clause->getBeginLoc());
+    for (NamedDecl *Parameter : *Parameters) {
+      AddParameter(Parameter);
+      Add(Parameter->getBeginLoc());
+      if (auto *Type = dyn_cast<TemplateTypeParmDecl>(Parameter); Type && Type->hasDefaultArgument())
+        Add(Type->getDefaultArgumentLoc());
+      if (auto *Value = dyn_cast<NonTypeTemplateParmDecl>(Parameter);
+          Value && Value->hasDefaultArgument())
+        Add(Value->getDefaultArgumentLoc());
+    }
+  }
+  if (FunctionDecl *F = D->getAsFunction())
+    llvm::for_each(F->parameters(), AddParameter);
+  if (auto *Class = dyn_cast<CXXRecordDecl>(D); Class && Class->isThisDeclarationADefinition())
+    for (CXXMethodDecl *Method : Class->methods())
+      if (Method->isUserProvided() && Method->doesThisDeclarationHaveABody())
+        DeclAt[Method->getLocation()] = Method;
+}
+
+Entity &Catalog::addEntity(NamedDecl *D) {
+  Entity &E = Entities.emplace_back();
+  redeclare(E, D);
+  return E;
+}
+
+Entity &Catalog::addRemnant(NamedDecl *D) {
+  Entity &E = Entities.emplace_back();
+  E.Decl = D;
+  E.Live = false;
+  return E;
+}
+
+Entity &Catalog::instanceOf(const NamedDecl *D) {
+  Entity *&E = ByDecl[D->getCanonicalDecl()];
+  if (!E) {
+    E = &Instances.emplace_back();
+    E->Decl = const_cast<NamedDecl *>(D);
+  }
+  return *E;
+}
+
+Entity &Catalog::addMacro(const IdentifierInfo *Name, const MacroInfo *Macro) {
+  Entity &E = Entities.emplace_back();
+  E.MacroName = Name;
+  E.Macro = Macro;
+  E.Cell = cell();
+  Macros[Name] = &E;
+  return E;
+}
+
+void Catalog::redeclare(Entity &E, NamedDecl *D) {
+  E.Decl = D;
+  E.Cell = cell();
+  ByDecl[D->getCanonicalDecl()] = &E;
+  if (auto &Namesakes = ByName[D->getDeclName()]; !llvm::is_contained(Namesakes, &E))
+    Namesakes.push_back(&E);
+  locate(D);
+}
+
+Entity *Catalog::entityOf(const Decl *D) const { return ByDecl.lookup(D->getCanonicalDecl()); }
+
+SmallVector<Entity *, 2> Catalog::named(DeclarationName Name) {
+  auto Found = ByName.find(Name);
+  if (Found == ByName.end())
+    return {};
+  llvm::erase_if(Found->second, [](Entity *E) { return !E->Live; });
+  return SmallVector<Entity *, 2>(Found->second.begin(), Found->second.end());
+}
+
+void Catalog::addUse(Entity &User, Entity &Used) {
+  if (&User != &Used && User.Uses.insert(&Used))
+    Used.Users.insert(&User);
+}
+
+void Catalog::clearUses(Entity &User) {
+  for (Entity *Used : User.Uses.takeVector())
+    Used->Users.remove(&User);
+}
+
+} // namespace livecxx

@@ -1,0 +1,83 @@
+#include "Diagnostics.h"
+
+#include "Cell.h"
+#include "Wire.h"
+
+#include "clang/Frontend/TextDiagnostic.h"
+
+using namespace clang;
+namespace json = llvm::json;
+
+namespace livecxx {
+namespace {
+
+/// To Clang, the empty main file includes each cell. This leaves that out.
+class CellDiagnostic : public TextDiagnostic {
+public:
+  using TextDiagnostic::TextDiagnostic;
+
+protected:
+  void emitIncludeLocation(FullSourceLoc Loc, PresumedLoc Presumed) override {
+    if (Loc.getFileID() != Loc.getManager().getMainFileID() && isInUserCode(Loc.getManager(), Loc))
+      TextDiagnostic::emitIncludeLocation(Loc, Presumed);
+  }
+};
+
+json::Object describe(CompilerInstance &Compiler, StoredDiagnostic &D) {
+  std::string Rendered;
+  {
+    llvm::raw_string_ostream Out(Rendered);
+    Out.enable_colors(true);
+    CellDiagnostic(Out, Compiler.getLangOpts(), Compiler.getDiagnosticOpts())
+        .emitStoredDiagnostic(D);
+  }
+  FullSourceLoc Loc = D.getLocation();
+  return json::Object{{"is_error", D.getLevel() >= DiagnosticsEngine::Error},
+                      {"in_user_code", Loc.isValid() && isInUserCode(Loc.getManager(), Loc)},
+                      {"message", jsonText(D.getMessage())},
+                      {"rendered", jsonText(Rendered)}};
+}
+
+NamedDecl *subjectOf(const Diagnostic &D) {
+  if (D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_nameddecl)
+    return reinterpret_cast<NamedDecl *>(D.getRawArg(0));
+  if (D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_qualtype)
+    if (QualType T = QualType::getFromOpaquePtr(reinterpret_cast<void *>(D.getRawArg(0))); !T.isNull())
+      return T->getAsTagDecl();
+  return nullptr;
+}
+
+} // namespace
+
+const StoredDiagnostic *Report::note(unsigned ID) const {
+  auto Found = llvm::find_if(Notes, [&](const auto &Note) { return Note.getID() == ID; });
+  return Found == Notes.end() ? nullptr : &*Found;
+}
+
+void DiagnosticLog::HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagnostic &D) {
+  DiagnosticConsumer::HandleDiagnostic(Level, D);
+  if (Level == DiagnosticsEngine::Note && !Reports.empty())
+    Reports.back().Notes.emplace_back(Level, D);
+  else
+    Reports.push_back({StoredDiagnostic(Level, D), {}, subjectOf(D)});
+}
+
+json::Array DiagnosticLog::take(CompilerInstance &Compiler) {
+  json::Array All;
+  for (Report &R : std::exchange(Reports, {})) {
+    json::Array Notes;
+    for (StoredDiagnostic &Note : R.Notes)
+      Notes.push_back(describe(Compiler, Note));
+    json::Object Described = describe(Compiler, R.Main);
+    Described["notes"] = std::move(Notes);
+    All.push_back(std::move(Described));
+  }
+  return All;
+}
+
+void reportError(Sema &S, SourceLocation Loc, const Twine &Message) {
+  DiagnosticsEngine &Engine = S.getDiagnostics();
+  Engine.Report(Loc, Engine.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << Message.str();
+}
+
+} // namespace livecxx

@@ -1,0 +1,230 @@
+#include "Emitter.h"
+
+#include "Capture.h"
+#include "Cell.h"
+
+#include "clang/Sema/MultiplexExternalSemaSource.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace clang;
+
+namespace livecxx {
+namespace {
+
+/// Answers, beside the PCH, that a stored definition is elsewhere. Otherwise each module would get
+/// every inline function that it reaches again, and fresh copies of `static` variables.
+class StoredDefinitions : public MultiplexExternalSemaSource {
+public:
+  StoredDefinitions(ExternalSemaSource *PCH, const llvm::DenseSet<const Decl *> &Stored)
+      : MultiplexExternalSemaSource(PCH, llvm::makeIntrusiveRefCnt<ExternalSemaSource>()),
+        Stored(Stored) {}
+
+  ExtKind hasExternalDefinitions(const Decl *D) override {
+    return Stored.contains(D->getCanonicalDecl()) ? EK_Always : EK_ReplyHazy;
+  }
+
+private:
+  const llvm::DenseSet<const Decl *> &Stored;
+};
+
+void dropImplicitNoInline(Decl *D) {
+  for (Decl *Redeclaration : D->redecls())
+    if (auto *A = Redeclaration->getAttr<NoInlineAttr>(); A && A->isImplicit())
+      Redeclaration->dropAttr<NoInlineAttr>();
+}
+
+/// CodeGen refuses an alias or an ifunc whose target is only declared. This makes it look defined.
+void pretendDefined(llvm::GlobalObject &G) {
+  if (auto *F = dyn_cast<llvm::Function>(&G))
+    llvm::IRBuilder<>(llvm::BasicBlock::Create(F->getContext(), "", F)).CreateUnreachable();
+  else
+    cast<llvm::GlobalVariable>(G).setInitializer(llvm::PoisonValue::get(G.getValueType()));
+}
+
+void stopPretending(llvm::GlobalObject &G) {
+  if (auto *F = dyn_cast<llvm::Function>(&G))
+    F->deleteBody();
+  else
+    cast<llvm::GlobalVariable>(G).setInitializer(nullptr);
+}
+
+} // namespace
+
+SmallVector<GlobalDecl, 3> variantsOf(const DeclaratorDecl *D) {
+  if (auto *C = dyn_cast<CXXConstructorDecl>(D))
+    return {{C, Ctor_Complete}, {C, Ctor_Base}};
+  if (auto *Destructor = dyn_cast<CXXDestructorDecl>(D)) {
+    SmallVector<GlobalDecl, 3> All{{Destructor, Dtor_Complete}, {Destructor, Dtor_Base}};
+    if (Destructor->isVirtual())
+      All.emplace_back(Destructor, Dtor_Deleting);
+    return All;
+  }
+  if (auto *F = dyn_cast<FunctionDecl>(D))
+    return {GlobalDecl(F)};
+  return {GlobalDecl(cast<VarDecl>(D))};
+}
+
+Emitter::Emitter(CompilerInstance &Compiler)
+    : Compiler(Compiler), Generator(CreateLLVMCodeGen(Compiler, "cell", IRContext)) {}
+
+void Emitter::attach(ASTContext &Context) {
+  auto *PCH = cast<ExternalSemaSource>(Context.getExternalSource());
+  Context.setExternalSource(llvm::makeIntrusiveRefCnt<StoredDefinitions>(PCH, Stored));
+}
+
+std::unique_ptr<llvm::Module> Emitter::emit(ArrayRef<GlobalDecl> Forced) {
+  SmallVector<GlobalDecl> Wanted(Forced);
+  takeArrivals(Wanted);
+
+  // With this, CodeGen remembers what it has emitted, so that later modules can emit it again.
+  // The parser must not see it: it would take over top-level statements, and chain a new
+  // translation unit for each cell.
+  LangOptions &Language = Compiler.getLangOpts();
+  Language.IncrementalExtensions = true;
+  llvm::SaveAndRestore Direct(Emitting, true);
+  for (auto &Callback : std::exchange(Held, {}))
+    Callback();
+  Generator->HandleTopLevelDecl({}); // Flushes the inline member functions.
+  for (GlobalDecl D : Wanted)
+    Generator->GetAddrOfGlobal(D, /*isForDefinition=*/false);
+  std::unique_ptr<llvm::Module> M = cut();
+  Language.IncrementalExtensions = false;
+
+  if (M)
+    for (const llvm::GlobalObject &G : M->global_objects())
+      review(G);
+  return M;
+}
+
+void Emitter::forgetNames() { cut(); }
+
+std::unique_ptr<llvm::Module> Emitter::cut() {
+  SmallVector<llvm::GlobalObject *> Targets;
+  auto Supply = [&](llvm::Constant *Target) {
+    auto *G = dyn_cast_or_null<llvm::GlobalObject>(Target);
+    const Decl *D = G && G->isDeclaration() ? declarationOf(G->getName()) : nullptr;
+    if (D && Stored.contains(D->getCanonicalDecl()))
+      pretendDefined(*Targets.emplace_back(G));
+  };
+  for (llvm::GlobalAlias &Alias : Generator->GetModule()->aliases())
+    Supply(Alias.getAliasee());
+  for (llvm::GlobalIFunc &Indirect : Generator->GetModule()->ifuncs())
+    Supply(Indirect.getResolver());
+
+  Generator->HandleTranslationUnit(Compiler.getASTContext());
+  std::unique_ptr<llvm::Module> M = Generator->ReleaseModule();
+  if (!M)
+    return nullptr;
+  for (llvm::GlobalObject *G : Targets)
+    stopPretending(*G);
+  Generator->StartModule("cell", IRContext);
+  return M;
+}
+
+/// A late `inline`, `static` or template definition is emitted only where it is used, and the
+/// module that uses it has gone by. This finds those that have arrived.
+void Emitter::takeArrivals(SmallVectorImpl<GlobalDecl> &Forced) {
+  Sema &S = Compiler.getSema();
+  Awaited.remove_if([&](DeclaratorDecl *D) {
+    const DeclaratorDecl *Definition;
+    if (auto *F = dyn_cast<FunctionDecl>(D)) {
+      if (F->isImplicitlyInstantiable())
+        S.InstantiateFunctionDefinition(F->getPointOfInstantiation(), F, /*Recursive=*/true);
+      Definition = F->getDefinition();
+    } else {
+      auto *V = cast<VarDecl>(D);
+      if (V->getTemplateSpecializationKind() == TSK_ImplicitInstantiation)
+        S.InstantiateVariableDefinition(V->getPointOfInstantiation(), V, /*Recursive=*/true);
+      Definition = V->getDefinition();
+    }
+    if (Definition)
+      llvm::append_range(Forced, variantsOf(Definition));
+    return Definition != nullptr;
+  });
+}
+
+void Emitter::review(const llvm::GlobalObject &G) {
+  auto *D = dyn_cast_or_null<DeclaratorDecl>(const_cast<Decl *>(declarationOf(G.getName())));
+  if (!D)
+    return;
+  auto *F = dyn_cast<FunctionDecl>(D);
+  if (G.isDeclaration()) {
+    if (isInUserCode(D) && !(F ? F->isDefined() : cast<VarDecl>(D)->getDefinition() != nullptr))
+      Awaited.insert(D);
+    return;
+  }
+  // One symbol of these may be stored while another is not.
+  if (F && (isa<CXXConstructorDecl, CXXDestructorDecl>(F) || F->isMultiVersion()))
+    return;
+  // The user's `extern template` is yet to be defined.
+  if (G.hasAvailableExternallyLinkage() && isInUserCode(D))
+    return;
+  // Of a function that is elsewhere, CodeGen still emits a body to inline, unless it is noinline.
+  if (Stored.insert(D->getCanonicalDecl()).second && F && !F->hasAttr<NoInlineAttr>())
+    for (FunctionDecl *Redeclaration : F->redecls())
+      Redeclaration->addAttr(NoInlineAttr::CreateImplicit(F->getASTContext()));
+}
+
+void Emitter::unmarkStored(Decl *D) {
+  if (Stored.erase(D->getCanonicalDecl()))
+    dropImplicitNoInline(D);
+}
+
+template <class Callback, class... Arguments>
+void Emitter::pass(Callback Member, Arguments... Values) {
+  // CodeGen itself loads declarations from the PCH, and needs to hear of those at once.
+  if (Emitting)
+    (*Generator.*Member)(Values...);
+  else
+    Held.push_back([=, this] { (*Generator.*Member)(Values...); });
+}
+
+void Emitter::Initialize(ASTContext &Context) { Generator->Initialize(Context); }
+
+bool Emitter::HandleTopLevelDecl(DeclGroupRef Group) {
+  if (Compiler.hasSema())
+    for (Decl *D : Group)
+      noteInstantiation(Compiler.getSema(), D);
+  pass(&ASTConsumer::HandleTopLevelDecl, Group);
+  return true;
+}
+
+void Emitter::HandleInlineFunctionDefinition(FunctionDecl *D) {
+  pass(&ASTConsumer::HandleInlineFunctionDefinition, D);
+}
+void Emitter::HandleInterestingDecl(DeclGroupRef D) {
+  pass(&ASTConsumer::HandleInterestingDecl, D);
+}
+void Emitter::HandleTagDeclDefinition(TagDecl *D) {
+  pass(&ASTConsumer::HandleTagDeclDefinition, D);
+}
+void Emitter::HandleTagDeclRequiredDefinition(const TagDecl *D) {
+  pass(&ASTConsumer::HandleTagDeclRequiredDefinition, D);
+}
+void Emitter::HandleCXXImplicitFunctionInstantiation(FunctionDecl *D) {
+  pass(&ASTConsumer::HandleCXXImplicitFunctionInstantiation, D);
+}
+void Emitter::HandleTopLevelDeclInObjCContainer(DeclGroupRef D) {
+  pass(&ASTConsumer::HandleTopLevelDeclInObjCContainer, D);
+}
+void Emitter::HandleImplicitImportDecl(ImportDecl *D) {
+  pass(&ASTConsumer::HandleImplicitImportDecl, D);
+}
+void Emitter::CompleteTentativeDefinition(VarDecl *D) {
+  pass(&ASTConsumer::CompleteTentativeDefinition, D);
+}
+void Emitter::CompleteExternalDeclaration(DeclaratorDecl *D) {
+  pass(&ASTConsumer::CompleteExternalDeclaration, D);
+}
+void Emitter::AssignInheritanceModel(CXXRecordDecl *D) {
+  pass(&ASTConsumer::AssignInheritanceModel, D);
+}
+void Emitter::HandleCXXStaticMemberVarInstantiation(VarDecl *D) {
+  pass(&ASTConsumer::HandleCXXStaticMemberVarInstantiation, D);
+}
+void Emitter::HandleOpenACCRoutineReference(const FunctionDecl *F, const OpenACCRoutineDecl *D) {
+  pass(&ASTConsumer::HandleOpenACCRoutineReference, F, D);
+}
+void Emitter::HandleVTable(CXXRecordDecl *D) { pass(&ASTConsumer::HandleVTable, D); }
+
+} // namespace livecxx

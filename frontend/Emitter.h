@@ -1,0 +1,68 @@
+// CodeGen, attached for the session's life, and cut into one module for each cell.
+
+#pragma once
+
+#include "Clang.h"
+
+namespace livecxx {
+
+/// Holds every callback back until the cell has parsed, and then passes them on in order. So a cell
+/// that fails generates nothing, and a declaration can be renamed until its cell ends.
+class Emitter : public clang::ASTConsumer {
+public:
+  explicit Emitter(clang::CompilerInstance &Compiler);
+
+  /// Generates what was parsed since the last module, and the definitions in `Forced` that CodeGen
+  /// would otherwise leave until something uses them.
+  std::unique_ptr<llvm::Module> emit(llvm::ArrayRef<clang::GlobalDecl> Forced);
+  /// CodeGen keeps the name of each declaration until its module ends. This forgets them.
+  void forgetNames();
+
+  std::string symbolOf(clang::GlobalDecl D) { return Generator->GetMangledName(D).str(); }
+  /// The declaration that CodeGen gave that name, or null.
+  const clang::Decl *declarationOf(llvm::StringRef Symbol) {
+    return Generator->GetDeclForMangledName(Symbol);
+  }
+
+  /// What one module defines, later ones only declare. This lets `D` have another definition.
+  void unmarkStored(clang::Decl *D);
+  /// Starts to tell the AST which definitions are stored. Call it once the PCH is attached.
+  void attach(clang::ASTContext &Context);
+
+  void Initialize(clang::ASTContext &Context) override;
+  bool HandleTopLevelDecl(clang::DeclGroupRef D) override;
+  void HandleInlineFunctionDefinition(clang::FunctionDecl *D) override;
+  void HandleInterestingDecl(clang::DeclGroupRef D) override;
+  void HandleTagDeclDefinition(clang::TagDecl *D) override;
+  void HandleTagDeclRequiredDefinition(const clang::TagDecl *D) override;
+  void HandleCXXImplicitFunctionInstantiation(clang::FunctionDecl *D) override;
+  void HandleTopLevelDeclInObjCContainer(clang::DeclGroupRef D) override;
+  void HandleImplicitImportDecl(clang::ImportDecl *D) override;
+  void CompleteTentativeDefinition(clang::VarDecl *D) override;
+  void CompleteExternalDeclaration(clang::DeclaratorDecl *D) override;
+  void AssignInheritanceModel(clang::CXXRecordDecl *D) override;
+  void HandleCXXStaticMemberVarInstantiation(clang::VarDecl *D) override;
+  void HandleOpenACCRoutineReference(const clang::FunctionDecl *F,
+                                     const clang::OpenACCRoutineDecl *D) override;
+  void HandleVTable(clang::CXXRecordDecl *D) override;
+
+private:
+  template <class Callback, class... Arguments> void pass(Callback Member, Arguments... Values);
+  void takeArrivals(llvm::SmallVectorImpl<clang::GlobalDecl> &Forced);
+  void review(const llvm::GlobalObject &G);
+  std::unique_ptr<llvm::Module> cut();
+
+  clang::CompilerInstance &Compiler;
+  llvm::LLVMContext IRContext;
+  std::unique_ptr<clang::CodeGenerator> Generator;
+  std::vector<llvm::unique_function<void()>> Held;
+  bool Emitting = false;
+  llvm::DenseSet<const clang::Decl *> Stored;
+  /// The user's declarations that some module uses, and that have no definition yet.
+  llvm::SetVector<clang::DeclaratorDecl *> Awaited;
+};
+
+/// The declaration `D` once for each symbol that it has: several for a constructor or destructor.
+llvm::SmallVector<clang::GlobalDecl, 3> variantsOf(const clang::DeclaratorDecl *D);
+
+} // namespace livecxx

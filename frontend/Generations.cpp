@@ -1,0 +1,68 @@
+#include "Generations.h"
+
+using namespace clang;
+
+namespace livecxx {
+namespace {
+
+constexpr llvm::StringLiteral TagPrefix = "lcx";
+
+unsigned Generation = 0;
+std::vector<std::pair<ClassTemplateSpecializationDecl *, ClassTemplateDecl *>> Twins;
+
+} // namespace
+
+void renew(NamedDecl *D) {
+  if (auto *Template = dyn_cast<TemplateDecl>(D))
+    D = Template->getTemplatedDecl();
+  if (!D)
+    return;
+  std::string Fresh = (TagPrefix + Twine(++Generation)).str();
+  SmallVector<StringRef> Tags{Fresh};
+  // The mangler reads the first declaration's tags.
+  Decl *First = D->getCanonicalDecl();
+  if (auto *Present = First->getAttr<AbiTagAttr>())
+    llvm::copy_if(Present->tags(), std::back_inserter(Tags),
+                  [](StringRef Tag) { return !Tag.starts_with(TagPrefix); });
+  llvm::sort(Tags);
+  First->dropAttr<AbiTagAttr>();
+  First->addAttr(AbiTagAttr::CreateImplicit(D->getASTContext(), Tags.data(), Tags.size()));
+}
+
+std::string withoutTags(StringRef Mangled) {
+  std::string Plain;
+  while (!Mangled.empty()) {
+    StringRef Rest = Mangled;
+    size_t Length;
+    if (Rest.consume_front("B") && !Rest.consumeInteger(10, Length) && Rest.starts_with(TagPrefix)) {
+      Mangled = Rest.substr(Length);
+    } else {
+      Plain += Mangled.front();
+      Mangled = Mangled.drop_front();
+    }
+  }
+  return Plain;
+}
+
+void renewSpecialisation(ClassTemplateSpecializationDecl *D) {
+  ClassTemplateDecl *Template = D->getSpecializedTemplate();
+  CXXRecordDecl *Pattern = Template->getTemplatedDecl();
+  auto *TwinPattern =
+      CXXRecordDecl::Create(D->getASTContext(), Pattern->getTagKind(), Pattern->getDeclContext(),
+                            Pattern->getBeginLoc(), Pattern->getLocation(), D->getIdentifier());
+  auto *Twin = ClassTemplateDecl::Create(D->getASTContext(), Template->getDeclContext(),
+                                         Template->getLocation(), Template->getDeclName(),
+                                         Template->getTemplateParameters(), TwinPattern);
+  TwinPattern->setDescribedClassTemplate(Twin);
+  renew(Twin);
+  Twins.emplace_back(D, Twin);
+}
+
+void MangledAsRenewed::exchangeTemplates() {
+  for (auto &[Specialisation, Other] : Twins) {
+    ClassTemplateDecl *Present = Specialisation->getSpecializedTemplate();
+    Specialisation->setInstantiationOf(std::exchange(Other, Present));
+  }
+}
+
+} // namespace livecxx

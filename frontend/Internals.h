@@ -1,0 +1,34 @@
+// All that the frontend needs of Clang's private members. Only Internals.cpp is compiled without
+// access control, so this is the list to check against a new release of Clang.
+
+#pragma once
+
+#include "Clang.h"
+
+namespace livecxx::internals {
+
+bool isDeclarationStatement(clang::Parser &P);
+clang::StmtResult parseStatement(clang::Parser &P);
+/// Makes `T` the parser's current token, ahead of the one that was.
+void pushToken(clang::Parser &P, const clang::Token &T);
+
+/// The declaration last written in `DC`, without loading those of the PCH.
+clang::Decl *lastDeclaration(const clang::DeclContext *DC);
+/// Sets the kinds of lookup that find `D`, and gives those that did. None hides it.
+unsigned exchangeLookupKinds(clang::Decl *D, unsigned Kinds);
+
+/// Makes a template forget one of its specialisations, explicit, partial or instantiated.
+void removeSpecialisation(clang::NamedDecl *D);
+/// Forgets which constraints were satisfied: a later definition may change the answer.
+void forgetSatisfactions(clang::Sema &S);
+
+/// Makes the next look at this file read it anew, as a file that was never seen.
+void forgetFile(clang::FileManager &Files, const clang::FileEntry &File);
+/// Frees the name of a virtual file for another.
+void forgetName(clang::FileManager &Files, llvm::StringRef Name);
+/// Forgets which files did not exist, and where each header was found.
+void forgetSearches(clang::Preprocessor &PP);
+/// Forgets what each relative path led to.
+void forgetRelativePaths(clang::FileManager &Files);
+
+} // namespace livecxx::internals

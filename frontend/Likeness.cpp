@@ -1,0 +1,92 @@
+#include "Likeness.h"
+
+#include "Specialisations.h"
+
+using namespace clang;
+
+namespace livecxx {
+namespace {
+
+const DeclContext *namedScope(const Decl *D) {
+  const DeclContext *Scope = D->getDeclContext()->getRedeclContext();
+  while (Scope->isNamespace() && cast<NamespaceDecl>(Scope)->isAnonymousNamespace())
+    Scope = Scope->getParent()->getRedeclContext();
+  return Scope->getPrimaryContext();
+}
+
+bool namesTag(const NamedDecl *Alias, const NamedDecl *Tag) {
+  auto *Typedef = dyn_cast<TypedefNameDecl>(Alias);
+  return Typedef && declaresSameEntity(Typedef->getUnderlyingType()->getAsTagDecl(), Tag);
+}
+
+/// Compares by spelling, under which a class that was defined again is like the old one.
+bool readAlike(const FunctionDecl *A, const FunctionDecl *B) {
+  return A->isVariadic() == B->isVariadic() &&
+         llvm::equal(A->parameters(), B->parameters(), [](ParmVarDecl *P, ParmVarDecl *Q) {
+           auto Spell = [](ParmVarDecl *Parameter) {
+             return Parameter->getType().getCanonicalType().getUnqualifiedType().getAsString();
+           };
+           return Spell(P) == Spell(Q);
+         });
+}
+
+/// Whether `Template` may be one of a set of overloads that differ only in when they apply.
+bool isSelective(const FunctionTemplateDecl *Template) {
+  QualType Result = Template->getTemplatedDecl()->getDeclaredReturnType().getNonReferenceType();
+  return Template->hasAssociatedConstraints() ||
+         isa<DependentNameType, DecltypeType>(Result.getCanonicalType());
+}
+
+} // namespace
+
+bool inSameScope(const Decl *A, const Decl *B) { return namedScope(A) == namedScope(B); }
+
+bool supersedes(const NamedDecl *New, const NamedDecl *Old) {
+  if (!New->getDeclName() || !inSameScope(New, Old) || namedScope(New)->isRecord())
+    return false;
+  for (const NamedDecl *D : {New, Old})
+    if (isa<BaseUsingDecl>(D) || isSpecialisation(D))
+      return false;
+  if (namesTag(New, Old) || namesTag(Old, New))
+    return false;
+  const FunctionDecl *NewFunction = New->getAsFunction(), *OldFunction = Old->getAsFunction();
+  if (!NewFunction || !OldFunction)
+    return true;
+  if (New->getKind() != Old->getKind() || !readAlike(NewFunction, OldFunction) ||
+      NewFunction->isMultiVersion())
+    return false;
+  auto *NewTemplate = dyn_cast<FunctionTemplateDecl>(New);
+  auto *OldTemplate = dyn_cast<FunctionTemplateDecl>(Old);
+  return !NewTemplate ||
+         (!isSelective(NewTemplate) && !isSelective(OldTemplate) &&
+          New->getASTContext().isSameTemplateParameterList(NewTemplate->getTemplateParameters(),
+                                                           OldTemplate->getTemplateParameters()));
+}
+
+bool canStandFor(const NamedDecl *New, const NamedDecl *Old) {
+  if (New->getKind() != Old->getKind() || New->getDeclName() != Old->getDeclName() ||
+      !inSameScope(New, Old))
+    return false;
+  ASTContext &Context = New->getASTContext();
+  QualType NewType = cast<ValueDecl>(New)->getType(), OldType = cast<ValueDecl>(Old)->getType();
+  if (auto *Variable = dyn_cast<VarDecl>(New))
+    return Context.hasSameType(NewType, OldType) &&
+           !Variable->getTLSKind() == !cast<VarDecl>(Old)->getTLSKind() &&
+           Context.getDeclAlign(New) <= Context.getDeclAlign(Old);
+  // Callers of the old function may count on it not to throw, or not to return.
+  auto Throws = [](QualType T) { return !T->castAs<FunctionProtoType>()->isNothrow(); };
+  return Context.hasSameFunctionTypeIgnoringExceptionSpec(NewType, OldType) &&
+         Throws(NewType) <= Throws(OldType) && New->isFirstDecl() &&
+         cast<FunctionDecl>(New)->isNoReturn() >= cast<FunctionDecl>(Old)->isNoReturn();
+}
+
+std::string assignmentFor(const VarDecl *V) {
+  ASTContext &Context = V->getASTContext();
+  SourceRange Written(V->getLocation(), V->getEndLoc());
+  StringRef Text = Lexer::getSourceText(CharSourceRange::getTokenRange(Written),
+                                        Context.getSourceManager(), Context.getLangOpts());
+  bool Assigns = V->getInitStyle() == VarDecl::CInit && !Text.empty() && !Text.contains('\n');
+  return Assigns ? (Text + ";").str() : (V->getName() + " = ...;").str();
+}
+
+} // namespace livecxx

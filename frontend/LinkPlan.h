@@ -1,0 +1,39 @@
+// Chooses which stored definitions a cell must build, and which of them are worth optimising.
+//
+// Code that runs once is cold, and is built at level 0. Time can only be spent in a loop, in
+// recursion, or in a function that is called through a pointer. Those are hot, with all they call.
+
+#pragma once
+
+#include "Store.h"
+
+namespace livecxx {
+
+/// The kernel's choices; kernel/session/compiler.py explains them.
+struct LinkPolicy {
+  unsigned Level, CopyLimit, ImportLimit;
+  uint64_t StorageLimit;
+};
+
+/// What a unit holds of a symbol. Each role serves wherever an earlier one would.
+enum class Role {
+  Declare, ///< Its name alone.
+  Import,  ///< Its definition too, for the optimiser to read.
+  Copy,    ///< A private copy.
+  Define,  ///< The definition that later units use.
+};
+
+struct LinkPlan {
+  Symbol::Tier Tier;
+  llvm::MapVector<Symbol *, Role> Roles = {};
+  llvm::SmallPtrSet<Symbol *, 8> AddressTaken = {};
+};
+
+using Root = Summary::Reference;
+
+/// The hot unit that `Roots` need. Build it before asking for the cold one.
+LinkPlan planHot(const Store &Code, const LinkPolicy &Policy, llvm::ArrayRef<Root> Roots);
+/// All else that `Roots` need.
+LinkPlan planCold(const Store &Code, llvm::ArrayRef<Root> Roots);
+
+} // namespace livecxx

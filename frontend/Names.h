@@ -1,0 +1,43 @@
+// The user's names win over those of libraries.
+//
+// Where both declare a global name, each side's code is parsed with the other's declarations hidden.
+// Where a using-directive makes a name ambiguous, that one use is qualified.
+
+#pragma once
+
+#include "Catalog.h"
+#include "Cell.h"
+
+namespace livecxx {
+
+class Frontend;
+class Tokens;
+struct Report;
+
+class Names {
+public:
+  explicit Names(Frontend &F) : F(F) {}
+
+  /// Says whose code is parsed next.
+  void favour(bool User);
+  bool isContested(clang::DeclarationName Name) const {
+    return Contested.contains(Name.getAsIdentifierInfo());
+  }
+  /// Keeps apart the user's `Name` and the libraries', from now on.
+  void contest(Cell &C, clang::IdentifierInfo *Name);
+
+  /// Mends the clash that `R` reports in the item at `Begin`, if it is one.
+  void mend(Cell &C, const Tokens &T, unsigned Begin, const Report &R);
+  /// Mends the clashes with the user's new `D` that C++ lets pass, to the library's advantage.
+  void review(Cell &C, const Tokens &T, unsigned Begin, const clang::NamedDecl *D);
+
+private:
+  void hideOtherSide(clang::IdentifierInfo *Name);
+
+  Frontend &F;
+  bool FavoursUser = true;
+  llvm::SetVector<clang::IdentifierInfo *> Contested;
+  std::vector<std::pair<clang::Decl *, unsigned>> Hidden;
+};
+
+} // namespace livecxx

@@ -1,0 +1,379 @@
+#include "Redefinitions.h"
+
+#include "Diagnostics.h"
+#include "Emitter.h"
+#include "Frontend.h"
+#include "Generations.h"
+#include "Internals.h"
+#include "Likeness.h"
+#include "Names.h"
+#include "Scheduler.h"
+#include "Specialisations.h"
+#include "Uses.h"
+#include "Wire.h"
+
+#include "clang/Basic/DiagnosticSema.h"
+
+using namespace clang;
+namespace json = llvm::json;
+
+namespace livecxx {
+namespace {
+
+bool isMember(const Decl *D) { return D->getDeclContext()->getRedeclContext()->isRecord(); }
+
+bool canUndefine(const NamedDecl *D) {
+  if (!isDefinition(D) || !(isa<VarDecl>(D) || D->getAsFunction()))
+    return false;
+  auto Stands = [&](const Decl *Other) { return Other != D && !isRetired(Other); };
+  return isMember(D) || (isFollowable(D) && llvm::any_of(D->redecls(), Stands));
+}
+
+void undefine(FunctionDecl *Function) {
+  Function->setBody(nullptr);
+  Function->setDefaulted(false);
+  Function->setExplicitlyDefaulted(false);
+  Function->setDeletedAsWritten(false);
+}
+
+bool isUsed(Entity &E, llvm::SmallPtrSetImpl<Entity *> &Seen) {
+  return E.Live || E.Pinned || (Seen.insert(&E).second && llvm::any_of(E.Users, [&](Entity *User) {
+                                  return isUsed(*User, Seen);
+                                }));
+}
+
+/// The first place where the initialiser of `V` reads or writes `V` itself.
+const Expr *findSelfUse(const Stmt *S, const VarDecl *V) {
+  if (!S || isa<UnaryExprOrTypeTraitExpr>(S))
+    return nullptr;
+  if (auto *Use = dyn_cast<DeclRefExpr>(S))
+    return declaresSameEntity(Use->getDecl(), V) && !Use->isNonOdrUse() ? Use : nullptr;
+  if (auto *Unary = dyn_cast<UnaryOperator>(S); Unary && Unary->getOpcode() == UO_AddrOf)
+    return nullptr;
+  auto *Lambda = dyn_cast<LambdaExpr>(S);
+  for (const Stmt *Child : S->children())
+    if (const Expr *Use = Lambda && Child == Lambda->getBody() ? nullptr : findSelfUse(Child, V))
+      return Use;
+  return nullptr;
+}
+
+} // namespace
+
+bool pointsAtPrevious(const StoredDiagnostic &Note) {
+  return llvm::is_contained<unsigned>(
+      {diag::note_previous_definition, diag::note_previous_declaration, diag::note_previous_use,
+       diag::note_previous_builtin_declaration, diag::note_previous_namespace_alias,
+       diag::note_previous_attribute, diag::note_template_prev_declaration,
+       diag::note_template_param_prev_default_arg, diag::note_template_nontype_parm_prev_declaration,
+       diag::note_prev_partial_spec_here, diag::note_var_prev_partial_spec_here,
+       diag::note_previous_explicit_instantiation, diag::note_using_decl_conflict,
+       diag::note_using_decl, diag::note_extern_c_global_conflict},
+      Note.getID());
+}
+
+bool isDefinition(const Decl *D) {
+  if (auto *Template = dyn_cast<TemplateDecl>(D))
+    return !Template->getTemplatedDecl() || isDefinition(Template->getTemplatedDecl());
+  if (auto *Function = dyn_cast<FunctionDecl>(D))
+    return Function->isThisDeclarationADefinition();
+  if (auto *Variable = dyn_cast<VarDecl>(D))
+    return Variable->isThisDeclarationADefinition();
+  auto *Tag = dyn_cast<TagDecl>(D);
+  return !Tag || Tag->isThisDeclarationADefinition();
+}
+
+bool isFollowable(const NamedDecl *D) {
+  if (D->isTemplated())
+    return false;
+  if (auto *Function = dyn_cast<FunctionDecl>(D))
+    return !Function->isConstexpr() && !Function->isDeleted() &&
+           !Function->getDeclaredReturnType()->getContainedAutoType() &&
+           !isa<CXXDeductionGuideDecl>(Function) && !Function->isMultiVersion();
+  auto *Variable = dyn_cast<VarDecl>(D);
+  return Variable && !isa<DecompositionDecl>(D) && !isConstant(Variable);
+}
+
+Redefinitions::Redefinitions(Frontend &F) : F(F), Definitions(F.catalog()) {}
+
+void Redefinitions::withdraw(Cell &C, NamedDecl *D) {
+  if (canUndefine(D)) {
+    Undefined[D->getCanonicalDecl()] = D;
+    if (isFollowable(D))
+      WasFollowable.insert(D);
+    if (Item *I = Definitions.itemOf(D))
+      I->Superseded = true;
+    F.emitter().unmarkStored(D);
+    if (FunctionDecl *Function = D->getAsFunction())
+      return undefine(Function);
+    cast<VarDecl>(D)->demoteThisDefinitionToDeclaration();
+    cast<VarDecl>(D)->setInit(nullptr);
+  } else if (Entity *E = Definitions.entityOf(D); E && E->Live && !isMember(D)) {
+    retire(C, *E);
+  }
+}
+
+void Redefinitions::retire(Cell &C, Entity &E) {
+  NamedDecl *D = E.Decl;
+  E.Live = false;
+  C.Retired.push_back(&E);
+  bool WasDefined = Undefined.erase(D->getCanonicalDecl());
+  if (!isSpecialisation(D) && (WasDefined || llvm::any_of(D->redecls(), isDefinition)))
+    Spent.insert(D->getDeclName());
+  hide(D);
+  for (Decl *Redeclaration : D->redecls()) {
+    if (Item *I = Definitions.itemOf(Redeclaration))
+      I->Superseded = true;
+    if (isa<EnumDecl>(D))
+      forEachDeclared(Redeclaration, [&](NamedDecl *Enumerator) {
+        if (Entity *Part = Definitions.entityOf(Enumerator); Part && Part->Live)
+          retire(C, *Part);
+      });
+  }
+  if (isSpecialisation(D))
+    forgetSpecialisation(F, C, D);
+  if (auto *Binding = dyn_cast<BindingDecl>(D))
+    Lingering.push_back(Definitions.entityOf(Binding->getDecomposedDecl()));
+  else if (isa<VarDecl>(D))
+    Lingering.push_back(&E);
+  MayBeUnused = true;
+}
+
+void Redefinitions::hide(NamedDecl *D) {
+  for (Decl *Redeclaration : D->redecls())
+    if (!isRetired(Redeclaration))
+      LookupKinds[Redeclaration] = internals::exchangeLookupKinds(Redeclaration, 0);
+  if (auto *Using = dyn_cast<BaseUsingDecl>(D))
+    for (UsingShadowDecl *Shadow : Using->shadows())
+      hide(Shadow);
+}
+
+void Redefinitions::adopt(Cell &C, const Item &I, ArrayRef<Entity *> Macros) {
+  SmallVector<std::pair<Entity *, NamedDecl *>> Entered;
+  for (Decl *Written : I.Decls)
+    forEachDeclared(Written, [&](NamedDecl *D) { Entered.emplace_back(&enter(C, D), D); });
+  for (auto [E, D] : Entered) {
+    if (D->isInvalidDecl())
+      continue;
+    recordUses(Definitions, *E, D);
+    for (Entity *Macro : Macros)
+      Catalog::addUse(*E, *Macro);
+    auto *Function = dyn_cast<FunctionDecl>(D);
+    if (Function && !D->isTemplated() && isDefinition(D) && !Function->isDeleted() &&
+        !Function->isConsteval() && !Function->isMultiVersion() && !isa<CXXDeductionGuideDecl>(D))
+      C.Functions.push_back(Function);
+  }
+  if (std::exchange(MayBeUnused, false))
+    destroyUnused(C);
+}
+
+Entity &Redefinitions::enter(Cell &C, NamedDecl *D) {
+  if (D->isInvalidDecl())
+    return Definitions.addRemnant(D);
+  if (NamedDecl *Old = isDefinition(D) ? Undefined.lookup(D->getCanonicalDecl()) : nullptr)
+    return redefine(C, Old, D);
+  auto *Variable = dyn_cast<VarDecl>(D);
+  if (Entity *Known = Definitions.entityOf(D); Known && Known->Live) {
+    Definitions.redeclare(*Known, D);
+    construct(C, Variable, nullptr);
+    return *Known;
+  }
+
+  // C++ lets some declarations stand beside an earlier one that the user means to replace.
+  for (Entity *Namesake : Definitions.named(D->getDeclName()))
+    if (Namesake->Cell != Definitions.cell() && supersedes(D, Namesake->Decl))
+      retire(C, *Namesake);
+  auto Predecessor = llvm::find_if(C.Retired, [&](Entity *E) {
+    return E->Decl && isFollowable(E->Decl) && isFollowable(D) && canStandFor(D, E->Decl);
+  });
+  if (Predecessor != C.Retired.end()) {
+    Entity &E = **Predecessor;
+    C.Retired.erase(Predecessor);
+    succeed(C, E, D);
+    return E;
+  }
+
+  if (auto *Partial = dyn_cast<ClassTemplatePartialSpecializationDecl>(D))
+    forgetMatches(F, C, Partial);
+  else if (isa<DecompositionDecl>(D) || Spent.contains(D->getDeclName()) ||
+           (Variable && F.names().isContested(D->getDeclName())))
+    renew(D);
+  // A constraint that was not satisfied before may be now.
+  if (!Variable)
+    internals::forgetSatisfactions(F.sema());
+  Entity &E = Definitions.addEntity(D);
+  E.Live = !isa<DecompositionDecl>(D); // Its bindings keep it alive.
+  construct(C, Variable, nullptr);
+  return E;
+}
+
+/// `New` defines again what `Old` did, as a redeclaration of it.
+Entity &Redefinitions::redefine(Cell &C, NamedDecl *Old, NamedDecl *New) {
+  Undefined.erase(New->getCanonicalDecl());
+  Entity *E = Definitions.entityOf(New);
+  auto *Variable = dyn_cast<VarDecl>(New);
+  bool Follows = !Variable || (WasFollowable.erase(Old) && isFollowable(New));
+  if (E && !Follows) {
+    E->Live = false;
+    C.Retired.push_back(std::exchange(E, nullptr));
+  }
+  if (!E)
+    E = &Definitions.addEntity(New);
+  Catalog::clearUses(*E);
+  Definitions.redeclare(*E, New);
+  MayBeUnused = true;
+
+  if (New->isTemplated()) {
+    instantiateAgain(F, C, New);
+  } else if (!Variable) {
+    C.Successions.push_back({cast<FunctionDecl>(Old), cast<FunctionDecl>(New)});
+  } else if (Follows && Variable->getTLSKind()) {
+    C.Successions.push_back({cast<VarDecl>(Old), Variable});
+    construct(C, Variable, nullptr);
+  } else {
+    renew(New);
+    construct(C, Variable, Follows ? cast<VarDecl>(Old) : nullptr);
+    if (Follows)
+      releaseObject(C, *E, cast<VarDecl>(Old));
+  }
+  return *E;
+}
+
+/// `New` takes the place of the hidden declarations of `E`.
+void Redefinitions::succeed(Cell &C, Entity &E, NamedDecl *New) {
+  auto *Old = cast<DeclaratorDecl>(E.Decl);
+  E.Live = true;
+  llvm::erase(Lingering, &E);
+  if (isDefinition(New))
+    Catalog::clearUses(E);
+
+  if (auto *Function = dyn_cast<FunctionDecl>(New)) {
+    // A template that saw the old function finds the new one too, by its arguments. As one
+    // function's declarations, they are not ambiguous.
+    F.emitter().unmarkStored(Old);
+    FunctionDecl *Definition = cast<FunctionDecl>(Old)->getDefinition();
+    Function->setPreviousDeclaration(cast<FunctionDecl>(Old));
+    if (Definition && isDefinition(New))
+      undefine(Definition);
+    else if (Item *I = Definitions.itemOf(Definition))
+      I->Superseded = false;
+    if (isDefinition(New))
+      C.Successions.push_back({Old, Function});
+  } else if (auto *Variable = cast<VarDecl>(New); Variable->getTLSKind()) {
+    C.Successions.push_back({Old, Variable});
+    construct(C, Variable, nullptr);
+  } else if (VarDecl *Definition = cast<VarDecl>(Old)->getDefinition()) {
+    renew(New);
+    construct(C, Variable, Definition);
+    releaseObject(C, E, Definition);
+  } else {
+    construct(C, Variable, nullptr);
+  }
+  Definitions.redeclare(E, New);
+}
+
+void Redefinitions::construct(Cell &C, VarDecl *V, const VarDecl *Replaces) {
+  if (!V || V->isTemplated() || !isDefinition(V))
+    return;
+  Event Built{Event::Construct, V, Replaces};
+  SmallVector<DeclarationName> Taken{V->getDeclName()};
+  auto *Decomposition = dyn_cast<DecompositionDecl>(V);
+  if (Decomposition)
+    for (BindingDecl *Binding : Decomposition->bindings())
+      Taken.push_back(Binding->getDeclName());
+  for (Entity *E : C.Retired)
+    if (E->Decl && llvm::is_contained(Taken, E->Decl->getDeclName()) && inSameScope(E->Decl, V))
+      Built.Displaced.push_back(E);
+  if (Replaces || !Built.Displaced.empty())
+    if (const Expr *Use = findSelfUse(V->getInit(), V))
+      reportError(F.sema(), Use->getExprLoc(),
+                  "this defines a new '" + V->getName() + "', which has no value yet; to change the " +
+                      "one that exists, write '" + assignmentFor(V) + "'");
+
+  V->dropAttr<InitPriorityAttr>();
+  V->addAttr(InitPriorityAttr::CreateImplicit(V->getASTContext(), FirstPriority + C.Events.size()));
+  C.Events.push_back(std::move(Built));
+  if (Decomposition)
+    for (BindingDecl *Binding : Decomposition->flat_bindings())
+      if (VarDecl *Holder = Binding->getHoldingVar()) {
+        renew(Holder);
+        construct(C, Holder, nullptr);
+      }
+}
+
+/// The variable of `E` has moved out of `Old`. What points into that object cannot follow.
+void Redefinitions::releaseObject(Cell &C, Entity &E, VarDecl *Old) {
+  if (!Old->getType().isDestructedType())
+    return;
+  Entity &Remnant = Definitions.addRemnant(Old);
+  for (Entity *User : llvm::to_vector(E.Users))
+    if (auto *V = dyn_cast<VarDecl>(User->Decl); V && isBorrower(V->getType()))
+      Catalog::addUse(*User, Remnant);
+  C.Retired.push_back(&Remnant);
+  Lingering.push_back(&Remnant);
+  MayBeUnused = true;
+}
+
+void Redefinitions::destroyUnused(Cell &C) {
+  std::vector<Entity *> Kept;
+  for (Entity *E : llvm::reverse(std::exchange(Lingering, {}))) {
+    llvm::SmallPtrSet<Entity *, 8> Seen;
+    auto *V = cast<VarDecl>(E->Decl);
+    if (isUsed(*E, Seen))
+      Kept.push_back(E);
+    else if (!V->getTLSKind())
+      C.Events.push_back({Event::Destroy, V});
+  }
+  Lingering.assign(Kept.rbegin(), Kept.rend());
+}
+
+void Redefinitions::retract(const Cell &C, unsigned Position) {
+  for (const Event &Missed : llvm::reverse(ArrayRef(C.Events).drop_front(Position))) {
+    if (Missed.What != Event::Construct)
+      continue;
+    F.scheduler().abandon(Missed);
+    llvm::erase_if(Lingering, [&](Entity *E) { return E->Decl == Missed.Replaces; });
+    // What a class or an `extern` declares keeps its name, and is only left undefined.
+    if (Item *I = Definitions.itemOf(Missed.Subject); I && Missed.Subject->isFirstDecl()) {
+      I->Superseded = true;
+      forEachDeclared(Missed.Subject, [&](NamedDecl *D) {
+        hide(D);
+        Spent.insert(D->getDeclName());
+        // With nothing to give way to, it stays live, so that its users follow the next one.
+        if (!Missed.Displaced.empty())
+          Definitions.entityOf(D)->Live = false;
+      });
+      if (Missed.Replaces && Definitions.itemOf(Missed.Replaces))
+        restore(*Definitions.entityOf(Missed.Subject), const_cast<VarDecl *>(Missed.Replaces));
+      for (Entity *E : Missed.Displaced)
+        restore(*E, E->Decl);
+    }
+  }
+}
+
+void Redefinitions::restore(Entity &E, NamedDecl *D) {
+  E.Live = true;
+  llvm::erase(Lingering, &E);
+  Definitions.redeclare(E, D);
+  if (auto *V = dyn_cast<VarDecl>(D); V && !F.scheduler().isBuilt(V))
+    return;
+  internals::exchangeLookupKinds(D, LookupKinds.lookup(D));
+  if (Item *I = Definitions.itemOf(D))
+    I->Superseded = false;
+}
+
+json::Array Redefinitions::describeStale(const Cell &C) const {
+  json::Array Stale;
+  for (Entity *Old : C.Retired) {
+    json::Array Users;
+    for (Entity *User : Old->Users)
+      if (User->Live && User->Cell != Definitions.cell() && User->Decl->getDeclName() &&
+          !isRetired(User->Decl))
+        Users.push_back(json::Object{{"name", jsonText(User->name())},
+                                     {"cell", Definitions.cellName(User->Cell).str()}});
+    if (!Users.empty() && !Old->Live)
+      Stale.push_back(json::Object{{"name", jsonText(Old->name())}, {"users", std::move(Users)}});
+  }
+  return Stale;
+}
+
+} // namespace livecxx

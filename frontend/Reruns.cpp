@@ -1,0 +1,161 @@
+#include "Reruns.h"
+
+#include "Diagnostics.h"
+#include "Frontend.h"
+#include "Redefinitions.h"
+#include "Specialisations.h"
+#include "Tokens.h"
+#include "Uses.h"
+
+#include "clang/Basic/DiagnosticSema.h"
+
+using namespace clang;
+
+namespace livecxx {
+namespace {
+
+/// Whether running the declaration `D` again could do nothing that its first run has not done.
+bool isInert(const NamedDecl *D) {
+  if (auto *Function = dyn_cast<FunctionDecl>(D))
+    return !Function->isThisDeclarationADefinition() || !isFollowable(D);
+  auto *V = dyn_cast<VarDecl>(D);
+  if (!V || V->isTemplated() || !V->isThisDeclarationADefinition())
+    return !isa<NamespaceDecl>(D);
+  const CXXRecordDecl *Class = V->getType()->getAsCXXRecordDecl();
+  if (Class && Class->isLambda())
+    return Class->isEmpty() && isa<LambdaExpr>(V->getInit()->IgnoreImplicit());
+  return isConstant(V) && V->hasConstantInitialization() && !isa<DecompositionDecl>(V);
+}
+
+/// A constant that holds the address of a variable is out of date once that variable has moved.
+bool usesMovable(const Entity &E) {
+  auto *V = dyn_cast<VarDecl>(E.Decl);
+  return V && isBorrower(V->getType()) && llvm::any_of(E.Uses, [](Entity *Used) {
+           auto *Other = dyn_cast_or_null<VarDecl>(Used->Decl);
+           return Other && Other->getType().isDestructedType();
+         });
+}
+
+uint64_t addressOf(const NamedDecl *D) { return reinterpret_cast<uint64_t>(D); }
+
+} // namespace
+
+Reruns::Reruns(Frontend &F, Cell &C, const Tokens &T) : F(F), C(C), T(T) {
+  ASTContext &Context = F.sema().Context;
+  Watermark = Context.getAllocator().identifyKnownObject(Context.Allocate(1));
+}
+
+unsigned Reruns::headEnd(unsigned Begin) const {
+  unsigned End = T.find(Begin, {tok::l_brace, tok::semi, tok::equal});
+  if (T[Begin].is(tok::kw_template) || T[End - 1].is(tok::kw_operator))
+    return T.find(End, {tok::l_brace, tok::semi});
+  return End;
+}
+
+size_t Reruns::head(unsigned Begin) const {
+  unsigned End = headEnd(Begin);
+  return llvm::hash_combine(F.sema().CurContext->getPrimaryContext(), T.hash(Begin, End),
+                            T[End].getKind());
+}
+
+bool Reruns::isUnchanged(const Item &I, unsigned Begin) const {
+  unsigned End = Begin + I.ReusableTokens;
+  if (!I.ReusableTokens || End > T.size() || T.hash(Begin, End) != I.ReusableHash)
+    return false;
+  bool Stands = true;
+  for (Decl *Written : ArrayRef(I.Decls).take_front(I.ReusesTypeOnly ? 1 : I.Decls.size()))
+    forEachDeclared(Written, [&](NamedDecl *D) {
+      Entity *E = F.catalog().entityOf(D);
+      Stands &= !isRetired(D) && E && E->Live && !usesMovable(*E) &&
+                llvm::all_of(E->Uses, [](Entity *Used) { return Used->Live; });
+    });
+  return Stands;
+}
+
+const Item *Reruns::findUnchanged(unsigned Begin) {
+  Catalog &Definitions = F.catalog();
+  for (Item *I : llvm::reverse(Definitions.itemsHeaded(head(Begin)))) {
+    if (I->LastSeen == Definitions.cell() || !isUnchanged(*I, Begin))
+      continue;
+    I->LastSeen = Definitions.cell();
+    noteDeclared(*I, Begin);
+    return I;
+  }
+  return nullptr;
+}
+
+void Reruns::noteDeclared(const Item &I, unsigned Begin) {
+  for (Decl *Written : I.Decls)
+    forEachDeclared(Written, [&](NamedDecl *D) { FirstDeclared.try_emplace(D->getDeclName(), Begin); });
+}
+
+/// What a cell declares ahead of its definition, as in `struct Node;`, must be the new thing too.
+unsigned Reruns::whereToWithdraw(const NamedDecl *D, unsigned Begin) const {
+  if (isa<VarDecl>(D) || isFollowable(D) || isSpecialisation(D) || D->isCXXClassMember())
+    return Begin;
+  return FirstDeclared.lookup_or(D->getDeclName(), Begin);
+}
+
+void Reruns::makeWay(unsigned Begin) {
+  for (Item *I : llvm::to_vector(F.catalog().itemsHeaded(head(Begin)))) {
+    if (!I->Headed || I->LastSeen == F.catalog().cell())
+      continue;
+    if (unsigned At = whereToWithdraw(I->Headed, Begin); At != Begin)
+      C.mend({Mend::Withdraw, At, addressOf(I->Headed)});
+    F.redefinitions().withdraw(C, I->Headed);
+  }
+}
+
+void Reruns::mend(unsigned Begin, const Report &R) {
+  if (R.id() == diag::err_specialization_after_instantiation && R.Subject) {
+    auto *Instance = cast<NamedDecl>(R.Subject->getCanonicalDecl());
+    if (F.sema().Context.getAllocator().identifyKnownObject(Instance) < Watermark)
+      C.mend({Mend::Respecialise, Begin, addressOf(Instance)});
+    return;
+  }
+  Catalog &Definitions = F.catalog();
+  for (const StoredDiagnostic &Note : R.Notes) {
+    NamedDecl *D = pointsAtPrevious(Note) ? Definitions.declarationAt(Note.getLocation()) : nullptr;
+    if (!D)
+      continue;
+    // If taking the definition away was not enough, the first declaration must go too.
+    if (!Definitions.isEarlier(D->getLocation()) || F.redefinitions().isUndefined(D))
+      D = cast<NamedDecl>(D->getCanonicalDecl());
+    if (!Definitions.isEarlier(D->getLocation()) || !isInUserCode(D))
+      continue;
+    // Two definitions in one cell are an error, also if the first was one that needed no parse.
+    Item *I = Definitions.itemOf(Definitions.declarationAt(Note.getLocation()));
+    bool Twice = I && I->LastSeen == Definitions.cell() &&
+                 !(I->ReusesTypeOnly && isa<VarDecl>(D) && I->Cell != Definitions.cell());
+    if (!Twice)
+      C.mend({Mend::Withdraw, whereToWithdraw(D, Begin), addressOf(D)});
+  }
+}
+
+Item &Reruns::record(Item I, unsigned Begin, unsigned End) {
+  for (unsigned At = Begin; At + 1 < End; ++At)
+    if (T[At].isOneOf(tok::kw_struct, tok::kw_class, tok::kw_union) && T[At + 1].is(tok::identifier))
+      FirstDeclared.try_emplace(T[At + 1].getIdentifierInfo(), Begin);
+  noteDeclared(I, Begin);
+
+  bool Inert = !I.Decls.empty();
+  unsigned HeadEnd = headEnd(Begin);
+  for (Decl *Written : I.Decls)
+    forEachDeclared(Written, [&](NamedDecl *D) {
+      Inert &= !D->isInvalidDecl() && isInert(D);
+      auto NamesIt = [&](unsigned At) { return T[At].getLocation() == D->getLocation(); };
+      if (isDefinition(D) && !isa<NamespaceDecl>(D) && llvm::any_of(llvm::seq(Begin, HeadEnd), NamesIt))
+        I.Headed = D;
+    });
+  auto *Tag = I.Decls.empty() ? nullptr : dyn_cast<TagDecl>(I.Decls.front());
+  if (Inert) {
+    I.ReusableTokens = End - Begin;
+  } else if (Tag && Tag->getBeginLoc() == T[Begin].getLocation() && T[HeadEnd].is(tok::l_brace)) {
+    I.ReusableTokens = T.find(HeadEnd + 1, tok::r_brace) + 1 - Begin;
+    I.ReusesTypeOnly = true;
+  }
+  I.ReusableHash = T.hash(Begin, std::min(Begin + I.ReusableTokens, End));
+  return F.catalog().addItem(std::move(I), head(Begin));
+}
+
+} // namespace livecxx

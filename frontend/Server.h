@@ -1,0 +1,25 @@
+// Answers the kernel's requests. A request is a JSON object whose "op" is one of these, or a query
+// (Queries.h). kernel/session/compiler.py is the other side.
+//
+//   fork {folder, include_paths: [{path, is_library}]}, with a socket
+//       A copy of this process serves that socket, where it first says {pid}. No other answer.
+//   compile {name, code, mends, policy, types, helper, everything}
+//       {mends}                      to try again, in another fork, with those;
+//       {diagnostics}                if the cell is refused; or
+//       {diagnostics, stale, steps, units: [{size, level, storage, patches}]}, and their bitcode.
+//       Only after the last can this process compile another cell.
+//   retract {position}
+//       The last cell threw at that position. The answer is null.
+//
+// At any time the answer may be {exhausted: true}, after which the process ends.
+
+#pragma once
+
+#include "Frontend.h"
+
+namespace livecxx {
+
+/// Serves until the peer goes. `Socket` is kept up to date as the process forks.
+void serve(Frontend &F, int &Socket);
+
+} // namespace livecxx

@@ -1,0 +1,195 @@
+#include "Statements.h"
+
+#include "Capture.h"
+#include "Diagnostics.h"
+#include "Frontend.h"
+#include "Internals.h"
+#include "Tokens.h"
+
+#include "clang/Basic/DiagnosticParse.h"
+#include "clang/Basic/DiagnosticSema.h"
+#include "clang/Sema/ScopeInfo.h"
+
+using namespace clang;
+
+namespace livecxx {
+namespace {
+
+unsigned StatementCount = 0;
+
+bool startsCompoundStatement(const Token &T) {
+  return T.isOneOf(tok::l_brace, tok::kw_if, tok::kw_else, tok::kw_for, tok::kw_while, tok::kw_do,
+                   tok::kw_switch, tok::kw_case, tok::kw_default, tok::kw_try, tok::kw_return,
+                   tok::kw_break, tok::kw_continue, tok::kw_goto, tok::kw_asm, tok::kw_co_return,
+                   tok::code_completion) ||
+         T.isAnnotation();
+}
+
+bool isDeclarativeOpenMP(const Token &Directive) {
+  return !Directive.isAnnotation() && Directive.getIdentifierInfo() &&
+         llvm::is_contained({"declare", "threadprivate", "requires", "begin", "end", "assumes"},
+                            Directive.getIdentifierInfo()->getName());
+}
+
+/// The statement that ends `S`, through the bodies of loops and branches.
+const Stmt *innermostLast(const Stmt *S) {
+  const Stmt *Last = nullptr;
+  if (isa<IfStmt, ForStmt, CXXForRangeStmt, WhileStmt, SwitchStmt>(S))
+    for (const Stmt *Child : S->children())
+      Last = Child ? Child : Last;
+  return Last ? innermostLast(Last) : S;
+}
+
+} // namespace
+
+bool Statements::isDeclaration(unsigned Begin) {
+  switch (T[Begin].getKind()) {
+  case tok::annot_pragma_openmp:
+    return isDeclarativeOpenMP(T[Begin + 1]);
+  case tok::annot_pragma_loop_hint:
+  case tok::code_completion:
+    return false;
+  case tok::kw_asm:
+    return T[Begin + 1].is(tok::l_paren) &&
+           T.find(Begin + 2, {tok::colon, tok::coloncolon}) >= T.find(Begin + 2, tok::r_paren);
+  case tok::l_square:
+    return T[Begin + 1].is(tok::l_square);
+  case tok::kw_template:
+  case tok::kw_extern:
+  case tok::kw_namespace:
+  case tok::kw_export:
+  case tok::r_brace:
+    return true;
+  default:
+    return T[Begin].isAnnotation() ||
+           (!isFunctionalCast(Begin) && internals::isDeclarationStatement(F.parser()));
+  }
+}
+
+bool Statements::isResult(unsigned Begin) const {
+  bool IsLabel = T[Begin].is(tok::identifier) && T[Begin + 1].is(tok::colon);
+  return !startsCompoundStatement(T[Begin]) && !IsLabel && T.isSupplied(T.find(Begin, tok::semi));
+}
+
+/// C++ reads `std::string(text)` as declaring `text`. At the end of a cell, it asks for a value.
+bool Statements::isFunctionalCast(unsigned Begin) const {
+  unsigned End = T.find(Begin, {tok::semi, tok::equal, tok::l_brace});
+  if (!T.isSupplied(End) || T[End - 1].isNot(tok::r_paren) ||
+      T[Begin].isOneOf(tok::kw_static_assert, tok::kw_typedef, tok::kw_using))
+    return false;
+  unsigned Open = T.find(Begin, tok::l_paren);
+  for (unsigned Close; Open < End && (Close = T.find(Open + 1, tok::r_paren)) + 1 < End;)
+    Open = T.find(Close + 1, tok::l_paren);
+  if (Open >= End || Open == Begin || T[Open - 1].isOneOf(tok::r_paren, tok::r_square))
+    return false;
+  return T[Open - 1].isNot(tok::identifier) || Open - 1 == Begin || T[Open - 2].is(tok::coloncolon);
+}
+
+FunctionDecl *Statements::wrap(SourceLocation Loc, llvm::function_ref<void(Body &)> Fill) {
+  Sema &S = F.sema();
+  ASTContext &Context = S.Context;
+  std::string Name = (StatementPrefix + Twine(++StatementCount)).str();
+  QualType Type = Context.getFunctionType(Context.VoidTy, {}, {});
+  auto *Function = FunctionDecl::Create(Context, Context.getTranslationUnitDecl(), Loc, Loc,
+                                        &Context.Idents.get(Name), Type,
+                                        Context.getTrivialTypeSourceInfo(Type, Loc), SC_None);
+  Function->addAttr(AsmLabelAttr::CreateImplicit(Context, Name));
+
+  Parser::ParseScope Scope(&F.parser(), Scope::FnScope | Scope::DeclScope | Scope::CompoundStmtScope);
+  S.ActOnStartOfFunctionDef(F.parser().getCurScope(), Function);
+  StmtResult Compound;
+  {
+    Sema::CompoundScopeRAII Braces(S);
+    SmallVector<Stmt *> Filled;
+    Fill(Filled);
+    SourceLocation End = Filled.empty() ? Loc : Filled.back()->getEndLoc();
+    Compound = S.ActOnCompoundStmt(Loc, End, Filled, /*isStmtExpr=*/false);
+  }
+  if (SourceLocation Return = S.getCurFunction()->FirstReturnLoc; Return.isValid()) {
+    llvm::erase_if(F.log().Reports, [](Report &R) { return R.id() == diag::ext_return_has_expr; });
+    reportError(S, Return, "'return' is only allowed inside a function");
+  }
+  Scope.Exit();
+  S.ActOnFinishFunctionBody(Function, Compound.get());
+  S.getASTConsumer().HandleTopLevelDecl(DeclGroupRef(Function));
+  return Function;
+}
+
+FunctionDecl *Statements::parse(unsigned Begin) {
+  return wrap(T[Begin].getLocation(), [&](Body &Out) {
+    if (isResult(Begin))
+      return parseResult(Out);
+    parseOne(Out);
+    // A label and the `goto` that names it must share a function.
+    auto JumpsAhead = [&](unsigned From) {
+      return llvm::any_of(llvm::seq<unsigned>(From, T.size()),
+                          [&](unsigned At) { return T[At].is(tok::kw_goto); });
+    };
+    const sema::FunctionScopeInfo &Info = *F.sema().getCurFunction();
+    if (Out.empty() || !(Info.HasBranchIntoScope || isa<LabelStmt>(Out.front())) ||
+        !JumpsAhead(Begin))
+      return;
+    for (unsigned At = T.position(), Before = Begin; At != Before && At < T.size() &&
+                                                     !isDeclaration(At) && !isResult(At);
+         Before = std::exchange(At, T.position()))
+      parseOne(Out);
+  });
+}
+
+void Statements::parseOne(Body &Out) {
+  StmtResult Parsed = internals::parseStatement(F.parser());
+  if (!Parsed.isUsable())
+    return;
+  Out.push_back(Parsed.get());
+  // The `;` that is supplied must not turn an unfinished `while (true)` into an endless loop.
+  auto *Empty = dyn_cast<NullStmt>(innermostLast(Parsed.get()));
+  if (Empty && Empty != Parsed.get() && T.isSupplied(T.size() - 1) &&
+      Empty->getSemiLoc() == T[T.size() - 1].getLocation())
+    F.sema().Diag(Empty->getSemiLoc(), diag::err_expected_statement);
+}
+
+void Statements::parseResult(Body &Out) {
+  Parser &P = F.parser();
+  ExprResult Result = P.ParseExpression();
+  if (Result.isUsable() && !P.getCurToken().isOneOf(tok::semi, tok::eof)) {
+    const Token &Before = T[T.position() - 1];
+    SourceLocation End = F.sema().getLocForEndOfToken(Before.getLocation());
+    F.sema().Diag(End.isValid() ? End : Before.getLocation(), diag::err_expected_semi_after_expr)
+        << FixItHint::CreateInsertion(End, ";");
+  }
+  P.SkipUntil(tok::eof);
+  addResult(Out, Result);
+}
+
+void Statements::addResult(Body &Out, ExprResult Result) {
+  Sema &S = F.sema();
+  if (Result.isUsable() && !S.getDiagnostics().hasErrorOccurred())
+    Result = captureResult(S, Result.get());
+  if (StmtResult Done = S.ActOnExprStmt(Result, /*DiscardedValue=*/false); Done.isUsable())
+    Out.push_back(Done.get());
+}
+
+FunctionDecl *Statements::show(VarDecl *V) {
+  return wrap(V->getLocation(), [&](Body &Out) {
+    QualType Type = V->getType().getNonReferenceType();
+    addResult(Out, F.sema().BuildDeclRefExpr(V, Type, VK_LValue, V->getLocation()));
+  });
+}
+
+FunctionDecl *Statements::callMain(FunctionDecl *Main) {
+  Sema &S = F.sema();
+  SourceLocation Loc = Main->getLocation();
+  auto Refer = [&](ValueDecl *D) { return S.BuildDeclRefExpr(D, D->getType(), VK_LValue, Loc); };
+  return wrap(Loc, [&](Body &Out) {
+    SmallVector<Expr *> Arguments;
+    for (StringRef Name : {"__livecxx_argc", "__livecxx_argv", "environ"})
+      if (Arguments.size() < Main->getNumParams())
+        Arguments.push_back(Refer(
+            Main->getTranslationUnitDecl()->lookup(&S.Context.Idents.get(Name)).find_first<VarDecl>()));
+    ExprResult Call = S.BuildCallExpr(S.getCurScope(), Refer(Main), Loc, Arguments, Loc);
+    if (StmtResult Done = S.ActOnExprStmt(Call, /*DiscardedValue=*/false); Done.isUsable())
+      Out.push_back(Done.get());
+  });
+}
+
+} // namespace livecxx

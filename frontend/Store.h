@@ -1,0 +1,105 @@
+// The IR of all that the session has defined, by symbol, and how far each is linked.
+//
+// CodeGen's modules are kept here and never run. What runs is copied out of them (UnitBuilder.h)
+// when a cell first reaches it. So a definition may mention what is not defined yet, the optimiser
+// can inline across cells, and code can be built again when something that it uses is replaced.
+
+#pragma once
+
+#include "Clang.h"
+
+#include <deque>
+
+namespace livecxx {
+
+struct Symbol;
+
+/// What the choice of how to link a definition needs to know of it.
+struct Summary {
+  struct Reference {
+    Symbol *Target;
+    /// Whether anything can then call it, from anywhere.
+    bool TakesAddress;
+    /// Whether it is only called, or registered to run at exit.
+    bool RunsOnce;
+  };
+  llvm::SmallVector<Reference, 4> References;
+  unsigned Instructions = 0;
+  bool HasLoop = false;
+};
+
+struct Symbol {
+  enum class Tier { None, Cold, Hot };
+
+  /// As CodeGen calls it.
+  std::string Name;
+  llvm::GlobalObject *Definition = nullptr;
+  /// The symbol that this one is another name for.
+  Symbol *Forward = nullptr;
+
+  /// How its current definition was built, and its name in the executor then.
+  Tier Linked = Tier::None;
+  std::string LinkName;
+  /// The name of the address that the program holds for this function, which never changes.
+  std::string Entry;
+  /// The linked definitions that refer to it.
+  llvm::SmallSetVector<Symbol *, 2> Users;
+
+  /// For a variable that can move, the pointer through which functions reach it.
+  Symbol *Slot = nullptr;
+  /// It runs once, as a step of its cell.
+  bool IsStep = false;
+  /// The next definition of this name takes the place of `Definition`.
+  bool Superseded = false;
+  std::optional<Summary> Summarised;
+
+  bool isFunction() const { return llvm::isa_and_nonnull<llvm::Function>(Definition); }
+  /// Whether a library defines it; a `Definition` is then only there to be inlined.
+  bool isExternal() const { return !Definition || Definition->hasAvailableExternallyLinkage(); }
+};
+
+class Store {
+public:
+  /// Keeps `M`. Of several definitions of one name, the first counts.
+  void absorb(std::unique_ptr<llvm::Module> M);
+  /// The last module absorbed, whose target and flags are those of every module.
+  llvm::Module &newest() const { return *Modules.back(); }
+
+  /// The symbol that CodeGen's `Name` stands for, or null if no code has mentioned it.
+  Symbol *find(llvm::StringRef Name) const;
+  Symbol &symbolOf(const llvm::GlobalValue &G) const;
+  const Summary &summary(Symbol &S) const;
+  /// Every symbol, oldest first.
+  const std::deque<Symbol> &symbols() const { return Symbols; }
+
+  /// Leaves the name `Old` free for another symbol. Its symbol is then called `New`, if anything.
+  void rename(llvm::StringRef Old, llvm::StringRef New = {});
+  /// Makes the next definition of `New` replace that of `Old`, for all code that uses it.
+  void supersede(llvm::StringRef Old, llvm::StringRef New);
+  /// Turns `S` into a name for `Target`, and gives a new symbol that has its definition.
+  Symbol &merge(Symbol &S, Symbol &Target);
+  /// Takes the definition of `S` away, so that code which reaches it is refused.
+  void undefine(Symbol &S);
+
+  /// The functions whose addresses the program holds, and whose code is out of date.
+  llvm::SmallVector<Symbol *, 0> takeUrgent() { return Urgent.takeVector(); }
+  /// The file-scope assembly that is not linked yet.
+  std::string takeAssembly() { return std::exchange(Assembly, {}); }
+  /// A name for the executor, `Name` itself the first time.
+  std::string linkName(llvm::StringRef Name);
+
+private:
+  Symbol &create(llvm::StringRef Name);
+  void define(Symbol &S, llvm::GlobalObject &G);
+  void outdate(Symbol &S);
+
+  std::vector<std::unique_ptr<llvm::Module>> Modules;
+  std::deque<Symbol> Symbols;
+  llvm::StringMap<Symbol *> ByName;
+  llvm::DenseMap<const llvm::GlobalValue *, Symbol *> ByValue;
+  llvm::StringMap<unsigned> LinkNames;
+  llvm::SetVector<Symbol *> Urgent;
+  std::string Assembly;
+};
+
+} // namespace livecxx

@@ -1,0 +1,22 @@
+// Finds which of the user's entities a definition goes on depending on.
+
+#pragma once
+
+#include "Catalog.h"
+
+namespace livecxx {
+
+/// Records what the declaration `D` of `User` uses. A variable that holds its own value does not
+/// depend on the values that it was computed from.
+void recordUses(Catalog &Definitions, Entity &User, clang::Decl *D);
+
+/// Pins the variables that the lambdas and local classes of a statement use.
+void pinUses(Catalog &Definitions, clang::Stmt *Statement);
+
+/// Whether the compiler may write the value of `V` into the code that uses it.
+bool isConstant(const clang::VarDecl *V);
+
+/// Whether an object of this type may point into one that it does not own.
+bool isBorrower(clang::QualType T);
+
+} // namespace livecxx
