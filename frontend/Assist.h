@@ -38,8 +38,6 @@ llvm::json::Value findHeaders(Frontend &F, const llvm::json::Object &Request);
 
 // What those share.
 
-inline constexpr llvm::StringLiteral ProbeName = "this cell";
-
 using CandidateVisitor =
     llvm::function_ref<void(clang::CodeCompletionResult &, const clang::CodeCompletionString &)>;
 
@@ -52,11 +50,9 @@ llvm::StringRef kindOf(const clang::NamedDecl *D);
 
 /// Parses `Code` as a cell, and gives the last thing that it declares; null if it has an error.
 inline clang::Decl *parseProbe(Frontend &F, const llvm::Twine &Code) {
-  Cell Probe;
-  Probe.Name = ProbeName;
-  Probe.Code = Code.str();
+  F.Probe.Code = Code.str();
   const size_t Earlier = F.catalog().items().size();
-  F.parse(Probe);
+  F.parse(F.Probe);
   const auto &Items = F.catalog().items();
   if (F.compiler().getDiagnostics().hasErrorOccurred() || Items.size() != Earlier + 1)
     return nullptr;

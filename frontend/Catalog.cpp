@@ -71,7 +71,8 @@ void Catalog::locate(NamedDecl *D) {
     for (NamedDecl *Parameter : *Parameters) {
       AddParameter(Parameter);
       Add(Parameter->getBeginLoc());
-      if (auto *Type = dyn_cast<TemplateTypeParmDecl>(Parameter); Type && Type->hasDefaultArgument())
+      if (auto *Type = dyn_cast<TemplateTypeParmDecl>(Parameter);
+          Type && Type->hasDefaultArgument())
         Add(Type->getDefaultArgumentLoc());
       if (auto *Value = dyn_cast<NonTypeTemplateParmDecl>(Parameter);
           Value && Value->hasDefaultArgument())

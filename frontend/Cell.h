@@ -12,10 +12,10 @@ struct Entity;
 /// and reports mends, and the next fork of the same state starts with them.
 struct Mend {
   enum Kind {
-    Withdraw,         ///< Take the earlier declaration `Subject` away before the item at `Token`.
-    Contest,          ///< The item at `Token` declares the name at `Subject`, as the other side has.
-    Qualify,          ///< The name at `Token` is the user's.
-    CaptureCopy,      ///< The capture at `Token` copies a top-level variable, an array if `Subject`.
+    Withdraw,    ///< Take the earlier declaration `Subject` away before the item at `Token`.
+    Contest,     ///< The item at `Token` declares the name at `Subject`, as the other side has.
+    Qualify,     ///< The name at `Token` is the user's.
+    CaptureCopy, ///< The capture at `Token` copies a top-level variable, an array if `Subject`.
     CaptureReference, ///< The capture at `Token` refers to a top-level variable.
     CaptureImplied,   ///< The `=` at `Token` also copies the variable named at `Subject`.
     ImpliedArray,     ///< The same, for an array.

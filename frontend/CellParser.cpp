@@ -14,7 +14,6 @@
 #include "clang/Basic/DiagnosticLex.h"
 #include "clang/Basic/DiagnosticParse.h"
 #include "clang/Basic/DiagnosticSema.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 
@@ -47,7 +46,7 @@ void CellParser::parse() {
     return;
   C.Retired = F.macros().takeRetired();
   llvm::erase_if(F.log().Reports, [&](Report &R) {
-    SourceLocation Previous = R.Notes.empty() ? SourceLocation() : R.Notes.front().getLocation();
+    FullSourceLoc Previous = R.Notes.empty() ? FullSourceLoc() : R.Notes.front().getLocation();
     return R.id() == diag::ext_pp_macro_redef && isInUserCode(S.getSourceManager(), Previous) &&
            F.catalog().isEarlier(Previous);
   });
@@ -133,7 +132,9 @@ const Item *CellParser::parseUserItem(unsigned Begin) {
     Type.setKind(tok::annot_typename);
     Type.setAnnotationRange(T[Begin].getLocation());
     auto *Tag = cast<TagDecl>(Same->Decls.front());
-    Type.setAnnotationValue(ParsedType::make(S.Context.getTagType(ElaboratedTypeKeyword::None, std::nullopt, Tag, false)).getAsOpaquePtr());
+    Type.setAnnotationValue(ParsedType::make(S.Context.getTagType(ElaboratedTypeKeyword::None,
+                                                                  std::nullopt, Tag, false))
+                                .getAsOpaquePtr());
     internals::pushToken(P, Type);
     return parseDeclaration(Begin);
   }
@@ -198,13 +199,13 @@ bool CellParser::parseNamespace(unsigned Begin) {
 const Item *CellParser::parseDeclaration(unsigned Begin) {
   Item Parsed;
   Parsed.Context = S.CurContext;
-  {
-    unsigned &Limit = F.compiler().getLangOpts().ConstexprStepLimit;
-    bool Full = mayDefineConstant(T, Begin) ||
-                llvm::is_contained(C.Mends, Mend{Mend::FullEvaluation, Begin});
-    llvm::SaveAndRestore Steps(Limit, Full ? Limit : QuickEvaluationSteps);
-    Parsed.Decls = parseWithClang();
-  }
+  LangOptions &Language = F.compiler().getLangOpts();
+  const unsigned FullSteps = Language.ConstexprStepLimit;
+  if (!mayDefineConstant(T, Begin) &&
+      !llvm::is_contained(C.Mends, Mend{Mend::FullEvaluation, Begin}))
+    Language.ConstexprStepLimit = QuickEvaluationSteps;
+  Parsed.Decls = parseWithClang();
+  Language.ConstexprStepLimit = FullSteps;
   unsigned End = std::max(T.position(), Begin + 1);
   Parsed.Range = {T[Begin].getLocation(), T[End - 1].getLocation()};
   Item &I = Earlier.record(std::move(Parsed), Begin, End);

@@ -158,8 +158,7 @@ void forEachCandidate(Frontend &F, StringRef Code, StringRef Name, bool Exact,
                       CandidateVisitor Visit) {
   Collector Results(Name, Exact, Visit);
   F.sema().CodeCompletion().CodeCompleter = &Results;
-  Cell Probe;
-  Probe.Name = ProbeName;
+  Cell &Probe = F.Probe;
   Probe.Code = Code.str() + "\n";
   Probe.OnFile = [&](FileEntryRef File) {
     const size_t Column = Code.size() - (Code.find_last_of("\r\n") + 1);

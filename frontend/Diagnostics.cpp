@@ -42,7 +42,8 @@ NamedDecl *subjectOf(const Diagnostic &D) {
   if (D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_nameddecl)
     return reinterpret_cast<NamedDecl *>(D.getRawArg(0));
   if (D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_qualtype)
-    if (QualType T = QualType::getFromOpaquePtr(reinterpret_cast<void *>(D.getRawArg(0))); !T.isNull())
+    if (QualType T = QualType::getFromOpaquePtr(reinterpret_cast<void *>(D.getRawArg(0)));
+        !T.isNull())
       return T->getAsTagDecl();
   return nullptr;
 }

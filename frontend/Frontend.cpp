@@ -11,6 +11,7 @@
 
 #include "clang/Basic/DiagnosticSema.h"
 #include "clang/Frontend/FrontendAction.h"
+#include "clang/Lex/PreprocessorOptions.h"
 
 using namespace clang;
 
@@ -39,7 +40,10 @@ Frontend *Frontend::create(CompilerInstance &Compiler, DiagnosticLog &Log) {
   Compiler.setSourceManager(llvm::makeIntrusiveRefCnt<SourceManager>(
       Compiler.getDiagnostics(), Compiler.getFileManager(), /*UserFilesAreVolatile=*/true));
   auto *Action = new SessionAction;
-  FrontendInputFile Empty(llvm::MemoryBufferRef("", "session"), Language::CXX);
+  // CodeGen's sanitizer checks expect the main file to be a file.
+  FrontendInputFile Empty("<session>", Language::CXX);
+  Compiler.getPreprocessorOpts().addRemappedFile(Empty.getFile(),
+                                                 llvm::MemoryBuffer::getMemBuffer("").release());
   if (!Compiler.createTarget() || !Action->BeginSourceFile(Compiler, Empty) ||
       !Compiler.getASTContext().getExternalSource())
     return nullptr;

@@ -39,6 +39,9 @@ public:
   /// Parses `C`, and fills in what it found. Generates no code.
   void parse(Cell &C);
 
+  /// The cell that a query parses, if it needs to.
+  Cell Probe{"this cell", ""};
+
 private:
   Frontend(clang::CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &CodeGen);
 

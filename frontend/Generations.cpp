@@ -34,7 +34,8 @@ std::string withoutTags(StringRef Mangled) {
   while (!Mangled.empty()) {
     StringRef Rest = Mangled;
     size_t Length;
-    if (Rest.consume_front("B") && !Rest.consumeInteger(10, Length) && Rest.starts_with(TagPrefix)) {
+    if (Rest.consume_front("B") && !Rest.consumeInteger(10, Length) &&
+        Rest.starts_with(TagPrefix)) {
       Mangled = Rest.substr(Length);
     } else {
       Plain += Mangled.front();

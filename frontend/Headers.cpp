@@ -43,7 +43,7 @@ void Headers::refresh() {
 void Headers::outdate(Header &H) {
   if (!H.File)
     return;
-  internals::forgetFile(PP.getFileManager(), *std::exchange(H.File, std::nullopt));
+  internals::forgetFile(PP.getFileManager(), std::exchange(H.File, std::nullopt)->getFileEntry());
   for (Header *Includer : H.Includers.takeVector())
     outdate(*Includer);
 }
@@ -68,7 +68,8 @@ void Headers::InclusionDirective(SourceLocation Hash, const Token &, StringRef, 
     // The old version's macros go, or its include guard would keep the new one out.
     for (auto [Name, Macro] : std::exchange(H->Macros, {}))
       if (PP.getMacroInfo(Name) == Macro)
-        PP.appendMacroDirective(Name, new (PP.getPreprocessorAllocator()) UndefMacroDirective(Hash));
+        PP.appendMacroDirective(Name,
+                                new (PP.getPreprocessorAllocator()) UndefMacroDirective(Hash));
   }
   if (Header *Includer = headerAt(Hash))
     H->Includers.insert(Includer);

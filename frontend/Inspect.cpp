@@ -83,7 +83,7 @@ void addValue(json::Object &Out, Frontend &F, const ValueDecl *D) {
       Out["constant"] = Value->getAsString(Ctx, Variable->getType());
   // One that the probe itself declares does not exist yet, though an older one may have its symbol.
   if (!isInUserCode(D) || Variable->getTLSKind() != VarDecl::TLS_None ||
-      Out.getString("file") == ProbeName)
+      Out.getString("file") == F.Probe.Name)
     return;
   if (const Symbol *Stored = F.store().find(F.emitter().symbolOf(Variable));
       Stored && Stored->Linked != Symbol::Tier::None) {

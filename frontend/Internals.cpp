@@ -65,8 +65,9 @@ void forgetSatisfactions(Sema &S) {
 }
 
 void forgetFile(FileManager &Files, const FileEntry &File) {
-  unlinkIf(Files.SeenFileEntries,
-           [&](auto &Entry) { return Entry.second && &FileEntryRef(Entry).getFileEntry() == &File; });
+  unlinkIf(Files.SeenFileEntries, [&](auto &Entry) {
+    return Entry.second && &FileEntryRef(Entry).getFileEntry() == &File;
+  });
   if (Files.UniqueRealFiles.lookup(File.getUniqueID()) == &File)
     Files.UniqueRealFiles.erase(File.getUniqueID());
 }

@@ -48,7 +48,8 @@ public:
       return TraverseStmt(Lambda->getBody());
     Default = T.indexOf(Lambda->getCaptureDefaultLoc());
     Captured.clear();
-    for (unsigned I = Default ? *Default : 0, End = T.find(I, tok::r_square); Default && I < End; ++I)
+    for (unsigned I = Default ? *Default : 0, End = T.find(I, tok::r_square); Default && I < End;
+         ++I)
       if (T[I].is(tok::identifier) && T[I - 1].is(tok::amp))
         Captured.insert(T[I].getIdentifierInfo());
     TraverseStmt(Lambda->getBody());
@@ -63,8 +64,10 @@ public:
     std::optional<unsigned> At = T.indexOf(Use->getLocation());
     if (At && T[*At].is(tok::identifier) && T[*At - 1].isNot(tok::coloncolon) &&
         Captured.insert(D->getIdentifier()).second)
-      addCopy(C, T, {D->getType()->isArrayType() ? Mend::ImpliedArray : Mend::CaptureImplied, *Default, *At},
-              D->getIdentifier());
+      addCopy(
+          C, T,
+          {D->getType()->isArrayType() ? Mend::ImpliedArray : Mend::CaptureImplied, *Default, *At},
+          D->getIdentifier());
     return true;
   }
 
@@ -89,7 +92,8 @@ bool isInIntroducer(const Tokens &T, unsigned At) {
       return T[I].is(tok::l_square) && !T[I - 1].isLiteral() &&
              !T[I - 1].isOneOf(tok::identifier, tok::r_paren, tok::r_square) &&
              T[T.find(At, tok::r_square) + 1].isOneOf(tok::l_paren, tok::l_brace, tok::less,
-                                                      tok::kw_mutable, tok::kw_noexcept, tok::arrow);
+                                                      tok::kw_mutable, tok::kw_noexcept,
+                                                      tok::arrow);
   }
   return false;
 }

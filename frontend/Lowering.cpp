@@ -36,8 +36,9 @@ Constant *emulationControl(GlobalVariable &V) {
   IRBuilder<> B(V.getContext());
   Constant *Null = Constant::getNullValue(B.getPtrTy());
   Constant *First = V.getInitializer();
-  return ConstantStruct::getAnon({B.getInt64(sizeOf(V)), B.getInt64(alignmentOf(V).value()), Null,
-                                  First->isNullValue() ? Null : createConstant(*V.getParent(), First)});
+  return ConstantStruct::getAnon(
+      {B.getInt64(sizeOf(V)), B.getInt64(alignmentOf(V).value()), Null,
+       First->isNullValue() ? Null : createConstant(*V.getParent(), First)});
 }
 
 } // namespace
@@ -71,8 +72,8 @@ void registerCleanupsWith(Function &Initialiser, GlobalVariable &Handle) {
 
 void lowerIndirectFunctions(Module &M) {
   for (GlobalIFunc &Indirect : make_early_inc_range(M.ifuncs())) {
-    auto *F = Function::Create(cast<FunctionType>(Indirect.getValueType()), Indirect.getLinkage(),
-                               "", M);
+    auto *F =
+        Function::Create(cast<FunctionType>(Indirect.getValueType()), Indirect.getLinkage(), "", M);
     F->takeName(&Indirect);
     // An ifunc has no attributes, so only a call of it says how the arguments are passed.
     for (User *U : Indirect.users())

@@ -25,7 +25,8 @@ void lowerIndirectFunctions(llvm::Module &M);
 
 /// The symbol of the function that constructs the thread-local `Variable` and gives its address.
 std::string threadWrapperName(llvm::StringRef Variable);
-/// CodeGen leaves out the wrapper of an unused `static` variable, and no later module could make it.
+/// CodeGen leaves out the wrapper of an unused `static` variable, and no later module could make
+/// it.
 void defineThreadWrapper(llvm::GlobalVariable &Variable);
 
 /// Replaces a thread-local variable, which the JIT cannot link, with a call for its address.

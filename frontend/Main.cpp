@@ -57,8 +57,8 @@ int main(int Count, const char **Arguments) {
   DiagnosticLog Log;
   DiagnosticOptions Defaults;
   auto Files = regularFiles();
-  CreateInvocationOptions Options{CompilerInstance::createDiagnostics(*Files, Defaults, &Log, false),
-                                  Files};
+  CreateInvocationOptions Options{
+      CompilerInstance::createDiagnostics(*Files, Defaults, &Log, false), Files};
   std::shared_ptr<CompilerInvocation> Invocation =
       createInvocation({Arguments + 2, Arguments + Count}, Options);
   bool Ready = Invocation && !Log.getNumErrors();

@@ -15,7 +15,9 @@ using namespace clang;
 namespace livecxx {
 namespace {
 
-bool isGlobal(const Decl *D) { return D->getDeclContext()->getRedeclContext()->isTranslationUnit(); }
+bool isGlobal(const Decl *D) {
+  return D->getDeclContext()->getRedeclContext()->isTranslationUnit();
+}
 
 bool isInUserCode(const StoredDiagnostic &D) {
   return D.getLocation().isValid() &&
@@ -86,7 +88,8 @@ void Names::review(Cell &C, const Tokens &T, unsigned Begin, const NamedDecl *D)
     if (std::optional<unsigned> At = T.indexOf(D->getLocation()))
       C.mend({Mend::Contest, Begin, *At});
   // `struct index` would be hidden by the function.
-  if (isa<TagDecl>(D) && llvm::any_of(D->getTranslationUnitDecl()->lookup(Name), [](NamedDecl *Other) {
+  if (isa<TagDecl>(D) &&
+      llvm::any_of(D->getTranslationUnitDecl()->lookup(Name), [](NamedDecl *Other) {
         return !isInUserCode(Other) && isa<ValueDecl, UsingShadowDecl>(Other);
       }))
     contest(C, Name);

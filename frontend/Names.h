@@ -1,7 +1,7 @@
 // The user's names win over those of libraries.
 //
-// Where both declare a global name, each side's code is parsed with the other's declarations hidden.
-// Where a using-directive makes a name ambiguous, that one use is qualified.
+// Where both declare a global name, each side's code is parsed with the other's declarations
+// hidden. Where a using-directive makes a name ambiguous, that one use is qualified.
 
 #pragma once
 

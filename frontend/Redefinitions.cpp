@@ -64,10 +64,10 @@ bool pointsAtPrevious(const StoredDiagnostic &Note) {
       {diag::note_previous_definition, diag::note_previous_declaration, diag::note_previous_use,
        diag::note_previous_builtin_declaration, diag::note_previous_namespace_alias,
        diag::note_previous_attribute, diag::note_template_prev_declaration,
-       diag::note_template_param_prev_default_arg, diag::note_template_nontype_parm_prev_declaration,
-       diag::note_prev_partial_spec_here, diag::note_var_prev_partial_spec_here,
-       diag::note_previous_explicit_instantiation, diag::note_using_decl_conflict,
-       diag::note_using_decl, diag::note_extern_c_global_conflict},
+       diag::note_template_param_prev_default_arg,
+       diag::note_template_nontype_parm_prev_declaration, diag::note_prev_partial_spec_here,
+       diag::note_var_prev_partial_spec_here, diag::note_previous_explicit_instantiation,
+       diag::note_using_decl_conflict, diag::note_using_decl, diag::note_extern_c_global_conflict},
       Note.getID());
 }
 
@@ -286,8 +286,9 @@ void Redefinitions::construct(Cell &C, VarDecl *V, const VarDecl *Replaces) {
   if (Replaces || !Built.Displaced.empty())
     if (const Expr *Use = findSelfUse(V->getInit(), V))
       reportError(F.sema(), Use->getExprLoc(),
-                  "this defines a new '" + V->getName() + "', which has no value yet; to change the " +
-                      "one that exists, write '" + assignmentFor(V) + "'");
+                  "this defines a new '" + V->getName() +
+                      "', which has no value yet; to change the " + "one that exists, write '" +
+                      assignmentFor(V) + "'");
 
   V->dropAttr<InitPriorityAttr>();
   V->addAttr(InitPriorityAttr::CreateImplicit(V->getASTContext(), FirstPriority + C.Events.size()));

@@ -1,9 +1,9 @@
 // Defining a name again.
 //
-// Before an item that conflicts with an earlier cell is parsed, the earlier declaration is withdrawn.
-// If something else declares it too, such as its class, only its definition is taken away. Otherwise
-// it is hidden from lookup. After the item, each new declaration either succeeds a withdrawn one, so
-// that earlier code follows it, or leaves that one retired and its users stale.
+// Before an item that conflicts with an earlier cell is parsed, the earlier declaration is
+// withdrawn. If something else declares it too, such as its class, only its definition is taken
+// away. Otherwise it is hidden from lookup. After the item, each new declaration either succeeds a
+// withdrawn one, so that earlier code follows it, or leaves that one retired and its users stale.
 
 #pragma once
 

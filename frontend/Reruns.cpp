@@ -86,7 +86,8 @@ const Item *Reruns::findUnchanged(unsigned Begin) {
 
 void Reruns::noteDeclared(const Item &I, unsigned Begin) {
   for (Decl *Written : I.Decls)
-    forEachDeclared(Written, [&](NamedDecl *D) { FirstDeclared.try_emplace(D->getDeclName(), Begin); });
+    forEachDeclared(Written,
+                    [&](NamedDecl *D) { FirstDeclared.try_emplace(D->getDeclName(), Begin); });
 }
 
 /// What a cell declares ahead of its definition, as in `struct Node;`, must be the new thing too.
@@ -134,7 +135,8 @@ void Reruns::mend(unsigned Begin, const Report &R) {
 
 Item &Reruns::record(Item I, unsigned Begin, unsigned End) {
   for (unsigned At = Begin; At + 1 < End; ++At)
-    if (T[At].isOneOf(tok::kw_struct, tok::kw_class, tok::kw_union) && T[At + 1].is(tok::identifier))
+    if (T[At].isOneOf(tok::kw_struct, tok::kw_class, tok::kw_union) &&
+        T[At + 1].is(tok::identifier))
       FirstDeclared.try_emplace(T[At + 1].getIdentifierInfo(), Begin);
   noteDeclared(I, Begin);
 
@@ -144,7 +146,8 @@ Item &Reruns::record(Item I, unsigned Begin, unsigned End) {
     forEachDeclared(Written, [&](NamedDecl *D) {
       Inert &= !D->isInvalidDecl() && isInert(D);
       auto NamesIt = [&](unsigned At) { return T[At].getLocation() == D->getLocation(); };
-      if (isDefinition(D) && !isa<NamespaceDecl>(D) && llvm::any_of(llvm::seq(Begin, HeadEnd), NamesIt))
+      if (isDefinition(D) && !isa<NamespaceDecl>(D) &&
+          llvm::any_of(llvm::seq(Begin, HeadEnd), NamesIt))
         I.Headed = D;
     });
   auto *Tag = I.Decls.empty() ? nullptr : dyn_cast<TagDecl>(I.Decls.front());

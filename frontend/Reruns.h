@@ -1,7 +1,7 @@
 // Decides, item by item, what a cell repeats of earlier cells and what it defines again.
 //
-// Clang's own errors say what an item conflicts with, at the price of another attempt. Most of those
-// are saved by a guess: an item that starts as an earlier one did defines the same thing.
+// Clang's own errors say what an item conflicts with, at the price of another attempt. Most of
+// those are saved by a guess: an item that starts as an earlier one did defines the same thing.
 
 #pragma once
 

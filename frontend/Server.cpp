@@ -21,6 +21,22 @@ StringRef text(const json::Object &Fields, StringRef Key) { return Fields.getStr
 uint64_t number(const json::Value &Value) { return Value.getAsUINT64().value(); }
 uint64_t number(const json::Object &Fields, StringRef Key) { return number(*Fields.get(Key)); }
 
+std::vector<Mend> decodeMends(const json::Object &Fields) {
+  std::vector<Mend> Mends;
+  for (const json::Value &Entry : *Fields.getArray("mends")) {
+    const json::Array &M = *Entry.getAsArray();
+    Mends.push_back({Mend::Kind(number(M[0])), unsigned(number(M[1])), number(M[2])});
+  }
+  return Mends;
+}
+
+json::Object encodeMends(const Cell &C) {
+  json::Array Mends;
+  for (const Mend &M : C.Mends)
+    Mends.push_back(json::Array{int(M.What), M.Token, M.Subject});
+  return json::Object{{"mends", std::move(Mends)}};
+}
+
 class Server {
 public:
   Server(Frontend &F, int &Socket) : F(F), Socket(Socket) {}
@@ -32,9 +48,8 @@ public:
     if (Operation == "compile")
       return compile(R.Fields);
     if (Operation == "retract")
-      F.redefinitions().retract(Last, number(R.Fields, "position"));
-    Query Asked = findQuery(Operation);
-    reply(Asked ? Asked(F, R.Fields) : nullptr);
+      return retract(number(R.Fields, "position"));
+    query(findQuery(Operation), R.Fields);
   }
 
 private:
@@ -61,27 +76,31 @@ private:
     Sema &S = F.sema();
     for (const auto &[Name, ID] : Types) {
       QualType T = QualType::getFromOpaquePtr(reinterpret_cast<void *>(number(ID)));
-      auto *Alias = TypedefDecl::Create(S.Context, S.CurContext, {}, {}, &S.Context.Idents.get(Name),
-                                        S.Context.getTrivialTypeSourceInfo(T));
+      auto *Alias =
+          TypedefDecl::Create(S.Context, S.CurContext, {}, {}, &S.Context.Idents.get(Name),
+                              S.Context.getTrivialTypeSourceInfo(T));
       Alias->setImplicit();
       S.PushOnScopeChains(Alias, S.TUScope);
     }
   }
 
+  void retract(unsigned Position) {
+    F.redefinitions().retract(Last, Position);
+    reply(json::Object{{"stale", F.redefinitions().describeStale(Last)}});
+  }
+
+  void query(Query Asked, const json::Object &Fields) {
+    F.Probe.Mends = decodeMends(Fields);
+    json::Value Answer = Asked(F, Fields);
+    reply(F.Probe.Mended ? encodeMends(F.Probe) : json::Object{{"answer", std::move(Answer)}});
+  }
+
   void compile(const json::Object &Fields) {
-    Cell C{text(Fields, "name").str(), text(Fields, "code").str()};
-    for (const json::Value &Entry : *Fields.getArray("mends")) {
-      const json::Array &M = *Entry.getAsArray();
-      C.Mends.push_back({Mend::Kind(number(M[0])), unsigned(number(M[1])), number(M[2])});
-    }
+    Cell C{text(Fields, "name").str(), text(Fields, "code").str(), decodeMends(Fields)};
     declareAliases(*Fields.getObject("types"));
     F.parse(C);
-    if (C.Mended) {
-      json::Array Mends;
-      for (const Mend &M : C.Mends)
-        Mends.push_back(json::Array{int(M.What), M.Token, M.Subject});
-      return reply(json::Object{{"mends", std::move(Mends)}});
-    }
+    if (C.Mended)
+      return reply(encodeMends(C));
 
     const json::Object &Chosen = *Fields.getObject("policy");
     LinkPolicy Policy{unsigned(number(Chosen, "level")), unsigned(number(Chosen, "copy_limit")),

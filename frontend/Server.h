@@ -9,7 +9,9 @@
 //       {diagnostics, stale, steps, units: [{size, level, storage, patches}]}, and their bitcode.
 //       Only after the last can this process compile another cell.
 //   retract {position}
-//       The last cell threw at that position. The answer is null.
+//       The last cell threw at that position. The answer is {stale}.
+//   a query {mends, ...}
+//       {mends}, as above, or {answer}.
 //
 // At any time the answer may be {exhausted: true}, after which the process ends.
 

@@ -127,7 +127,8 @@ void instantiateAgain(Frontend &F, Cell &C, NamedDecl *Pattern) {
   forEachMember(outermostClassOf(Pattern), [&](Decl *Member) {
     if (auto *Function = dyn_cast<FunctionDecl>(Member)) {
       if (Function->doesThisDeclarationHaveABody() && Function->isTemplateInstantiation() &&
-          declaresSameEntity(Function->getTemplateInstantiationPattern(), Pattern->getAsFunction())) {
+          declaresSameEntity(Function->getTemplateInstantiationPattern(),
+                             Pattern->getAsFunction())) {
         clearBody(F, C, Function);
         F.sema().InstantiateFunctionDefinition(Loc, Function);
       }

@@ -95,7 +95,8 @@ FunctionDecl *Statements::wrap(SourceLocation Loc, llvm::function_ref<void(Body 
                                         Context.getTrivialTypeSourceInfo(Type, Loc), SC_None);
   Function->addAttr(AsmLabelAttr::CreateImplicit(Context, Name));
 
-  Parser::ParseScope Scope(&F.parser(), Scope::FnScope | Scope::DeclScope | Scope::CompoundStmtScope);
+  Parser::ParseScope Scope(&F.parser(),
+                           Scope::FnScope | Scope::DeclScope | Scope::CompoundStmtScope);
   S.ActOnStartOfFunctionDef(F.parser().getCurScope(), Function);
   StmtResult Compound;
   {
@@ -129,8 +130,8 @@ FunctionDecl *Statements::parse(unsigned Begin) {
     if (Out.empty() || !(Info.HasBranchIntoScope || isa<LabelStmt>(Out.front())) ||
         !JumpsAhead(Begin))
       return;
-    for (unsigned At = T.position(), Before = Begin; At != Before && At < T.size() &&
-                                                     !isDeclaration(At) && !isResult(At);
+    for (unsigned At = T.position(), Before = Begin;
+         At != Before && At < T.size() && !isDeclaration(At) && !isResult(At);
          Before = std::exchange(At, T.position()))
       parseOne(Out);
   });
@@ -184,8 +185,9 @@ FunctionDecl *Statements::callMain(FunctionDecl *Main) {
     SmallVector<Expr *> Arguments;
     for (StringRef Name : {"__livecxx_argc", "__livecxx_argv", "environ"})
       if (Arguments.size() < Main->getNumParams())
-        Arguments.push_back(Refer(
-            Main->getTranslationUnitDecl()->lookup(&S.Context.Idents.get(Name)).find_first<VarDecl>()));
+        Arguments.push_back(Refer(Main->getTranslationUnitDecl()
+                                      ->lookup(&S.Context.Idents.get(Name))
+                                      .find_first<VarDecl>()));
     ExprResult Call = S.BuildCallExpr(S.getCurScope(), Refer(Main), Loc, Arguments, Loc);
     if (StmtResult Done = S.ActOnExprStmt(Call, /*DiscardedValue=*/false); Done.isUsable())
       Out.push_back(Done.get());

@@ -28,8 +28,8 @@ void forEachGlobal(const Value *V, SmallPtrSetImpl<const Value *> &Seen,
 
 bool registersCleanup(const CallBase *Call) {
   const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-  return Callee && is_contained({"__cxa_atexit", "__cxa_thread_atexit", "__cxa_throw"},
-                                Callee->getName());
+  return Callee &&
+         is_contained({"__cxa_atexit", "__cxa_thread_atexit", "__cxa_throw"}, Callee->getName());
 }
 
 } // namespace

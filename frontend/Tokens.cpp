@@ -83,7 +83,9 @@ void Tokens::feed(ArrayRef<Mend> Mends) {
   F.parser().ConsumeAnyToken();
 }
 
-void Tokens::append(tok::TokenKind Kind, SourceLocation Loc) { Fed.push_back(makeToken(Kind, Loc)); }
+void Tokens::append(tok::TokenKind Kind, SourceLocation Loc) {
+  Fed.push_back(makeToken(Kind, Loc));
+}
 
 /// An annotation, since no tokens could name an anonymous namespace.
 void Tokens::appendQualified(const Token &Name) {
@@ -172,7 +174,8 @@ size_t Tokens::hash(unsigned Begin, unsigned End) const {
     if (T.is(tok::identifier)) {
       Hash = llvm::hash_combine(Hash, T.getIdentifierInfo());
     } else if (T.isLiteral()) {
-      StringRef Macro = T.getLocation().isMacroID() ? PP.getImmediateMacroName(T.getLocation()) : "";
+      StringRef Macro =
+          T.getLocation().isMacroID() ? PP.getImmediateMacroName(T.getLocation()) : "";
       SmallString<64> Buffer;
       if (Macro != "__FILE__" && Macro != "__LINE__")
         Hash = llvm::hash_combine(Hash, PP.getSpelling(T, Buffer));

@@ -1,6 +1,6 @@
-// A cell's tokens. The whole cell is preprocessed before any of it is parsed, so that an item can be
-// compared with an earlier one, and mended, before the parser meets it. Every token keeps its place
-// in the user's text, so diagnostics do too.
+// A cell's tokens. The whole cell is preprocessed before any of it is parsed, so that an item can
+// be compared with an earlier one, and mended, before the parser meets it. Every token keeps its
+// place in the user's text, so diagnostics do too.
 
 #pragma once
 

@@ -46,11 +46,11 @@ class Runner:
     """For each cell: ``prepare``, ``link``, ``run``, and then ``commit`` or ``rollback``.
 
     Its processes start at once, and nothing waits for them until they are needed. They live until
-    ``close``. Only ``interrupt`` may be called from another thread.
+    ``close``.
     """
 
-    def __init__(self, processes: Processes, in_process: bool = False) -> None:
-        self._interrupts = Interrupts()
+    def __init__(self, processes: Processes, interrupts: Interrupts, in_process: bool) -> None:
+        self._interrupts = interrupts
         self._launcher = Launcher(processes)
         self._optimisers = Optimisers(self._launcher, self._interrupts)
         self._host: Host
@@ -152,9 +152,6 @@ class Runner:
         self._host.reset()
         self._code.reset()
 
-    def interrupt(self) -> None:
-        self._interrupts.request()
-
     def check_interrupt(self) -> None:
         """Raise ``Interrupted``, once, if the cell was interrupted."""
         self._interrupts.check()
@@ -208,7 +205,7 @@ class Runner:
         if not self._is_closed:
             self._is_closed = True
             self._interrupts.is_pending = False
-            for part in (self._optimisers, self._host, self._launcher, self._interrupts):
+            for part in (self._optimisers, self._host, self._launcher):
                 part.close()
 
     def _link(self, objects: Sequence[bytes], storage: tuple[m.Storage, ...]) -> Sequence[str]:

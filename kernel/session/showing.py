@@ -56,14 +56,14 @@ class Shower:
             lambda ask: compiler.query({"op": "describe_types"} | ask)
         )
         self._printers = CompiledPrinters(runner, link_helper)
-        self._console = Console()
+        self.console = Console()
         self._result: Value | None = None
         self._plotter: Plotter | None = None
         self._is_serving = False
 
     def begin(self, console: Console) -> None:
         """Get ready for a cell that is about to run."""
-        self._console, self._result, self._plotter = console, None, None
+        self.console, self._result, self._plotter = console, None, None
         self._values.declarations_changed()
         self._printers.begin(console)
 
@@ -82,7 +82,7 @@ class Shower:
         result, plotter = self._result, self._plotter
         self._result = self._plotter = None
         if plotter and (error := plotter.finish()):
-            self._console.notice(error)
+            self.console.notice(error)
         return result
 
     def peek(self, type_id: int, address: int) -> Value:
@@ -103,9 +103,9 @@ class Shower:
                 shown, *name, update = self._unpack(_DISPLAY, address)
                 bundle = self._read(capture_id, shown).mime_bundle()
                 display_id = self._text(*name) or None
-                self._console.display(bundle, display_id, bool(update and display_id))
+                self.console.display(bundle, display_id, bool(update and display_id))
             case Message.CLEAR:
-                self._console.clear(wait=self._bytes(address, 1) != b"\0")
+                self.console.clear(wait=self._bytes(address, 1) != b"\0")
             case Message.PLOT:
                 return self._plot(*self._unpack(_PLOT, address))
         return None
@@ -125,7 +125,7 @@ class Shower:
 
         command, label, style = (self._text(*words[at : at + 2]) for at in (0, 2, 4))
         numbers, count, parameter = words[6:]
-        self._plotter = self._plotter or Plotter(self._console)
+        self._plotter = self._plotter or Plotter(self.console)
         request = Request(command, label, style, self._bytes(numbers, 8 * count), parameter)
         error = self._plotter.apply(request)
         return error.encode(errors="replace") if error else None

@@ -1,0 +1,86 @@
+"""Cuts Clang's diagnostics down to what concerns the user's code."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from livecxx.kernel.session.compiling.frontend import Fields
+from livecxx.kernel.session.errors import CompileError
+
+_MOST_ERRORS = 10
+_MOST_NOTES = 6  # in the user's code, for one error
+_MOST_LIBRARY_NOTES = 3  # Past this many, they are the library's insides and are all left out.
+_MOST_USERS = 8
+
+_GENERATED = [
+    (re.compile(r"\[abi:lcx\d+\]|\x7f"), ""),
+    (re.compile(r"function '__livecxx_statement_\d+'"), "statement"),
+    (re.compile(r"__livecxx_statement_\d+(\(\))?::"), ""),
+    (re.compile(r"__livecxx_statement_\d+"), "this cell"),
+    (re.compile(r"/\S*/livecxx/bundle/include/(c\+\+/)?"), ""),
+]
+_MISSING_HEADER = re.compile(r"'(.+)' file not found")
+
+
+def refusal(diagnostics: Sequence[Fields], environment: Mapping[str, str]) -> CompileError:
+    """The error for a cell that Clang refused."""
+    summary = _clean(next(each["message"] for each in diagnostics if each["is_error"]))
+    report = render(diagnostics)
+    if missing := _MISSING_HEADER.fullmatch(summary):
+        from livecxx.kernel.session.packages import include_hint
+
+        report += include_hint(missing[1], environment) or ""
+    return CompileError(summary, report.rstrip("\n"))
+
+
+def render(diagnostics: Sequence[Fields]) -> str:
+    parts = []
+    errors = 0
+    causes = set()
+    for each in diagnostics:
+        # One misuse of a template can fail all over the library. The first failure says it.
+        cause = next((note["rendered"] for note in each["notes"] if note["in_user_code"]), None)
+        if cause and not each["in_user_code"]:
+            if cause in causes:
+                continue
+            causes.add(cause)
+        errors += each["is_error"]
+        if errors <= _MOST_ERRORS:
+            parts += [each["rendered"], *_notes(each["notes"])]
+    if errors > _MOST_ERRORS:
+        parts.append(f"... and {errors - _MOST_ERRORS} more errors\n")
+    return _clean("".join(parts))
+
+
+def stale_notice(stale: Sequence[Fields]) -> str:
+    """One line on the earlier definitions that could not follow a cell's; empty if none."""
+    users = list(
+        dict.fromkeys(f"{user['name']} ({user['cell']})" for old in stale for user in old["users"])
+    )
+    if not users:
+        return ""
+    uses, them = ("uses", "it") if len(users) == 1 else ("use", "them")
+    if len(users) > _MOST_USERS + 1:
+        users[_MOST_USERS:] = [f"{len(users) - _MOST_USERS} more"]
+    replaced = _listed(list(dict.fromkeys(old["name"] for old in stale)))
+    return _clean(f"{_listed(users)} still {uses} the old {replaced}: run {them} again")
+
+
+def _notes(notes: Sequence[Fields]) -> Iterator[str]:
+    ours = [note for note in notes if note["in_user_code"]]
+    kept = notes if len(notes) - len(ours) <= _MOST_LIBRARY_NOTES else ours
+    # A backtrace ends at the line that the user must change.
+    if len(kept) > _MOST_NOTES + 1:
+        kept = [*kept[: _MOST_NOTES - 1], kept[-1]]
+    yield from (note["rendered"] for note in kept)
+    if len(kept) < len(notes):
+        yield f"... {len(notes) - len(kept)} notes left out\n"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def _clean(text: str) -> str:
+    for pattern, replacement in _GENERATED:
+        text = pattern.sub(replacement, text)
+    return text

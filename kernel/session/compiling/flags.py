@@ -1,0 +1,115 @@
+"""The compiler's flags: those of every session, and what the user's own mean to a live one."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from livecxx.kernel import bundle
+from livecxx.kernel.session.errors import UsageError
+
+_TRAPS = "return,integer-divide-by-zero,unreachable"
+
+COMMON = (
+    f"--target={bundle.TRIPLE}",
+    "--no-default-config",
+    "-march=native",
+    "-fPIC",
+    "-fopenmp",
+    # Headers and CodeGen behave as for -O2. The passes run later, and only where they pay.
+    *("-O2", "-Xclang", "-disable-llvm-passes"),
+    # A later cell could not link to a constructor that was folded into an alias.
+    *("-Xclang", "-mno-constructor-aliases"),
+    "-fregister-global-dtors-with-atexit",
+    # Without these, the optimiser turns a beginner's mistakes into garbage instead of a report.
+    "-fno-delete-null-pointer-checks",
+    "-fno-finite-loops",
+    f"-fsanitize={_TRAPS}",
+    f"-fsanitize-trap={_TRAPS}",
+    "-fno-sanitize-ignorelist",
+    # For backtraces. No folder is named, so that cached code serves in any.
+    *("-gline-tables-only", "-gdwarf-4", "-fdebug-compilation-dir=."),
+    "-fasynchronous-unwind-tables",
+    "-fparse-all-comments",
+    "-fcolor-diagnostics",
+    "-ferror-limit=100",
+    "-ftemplate-backtrace-limit=0",
+    "-Wno-unicode-whitespace",
+)
+
+_TAKE_A_VALUE = ("-isystem", "-I", "-D", "-U", "-L", "-l")
+_LEVELS = {"-O": 1, "-O0": 0, "-Og": 1, "-O1": 1, "-O2": 2, "-Os": 2, "-Oz": 2, "-O3": 3}
+_ALWAYS_ON = ("-pthread", "-fopenmp", "-fPIC", "-g", "-march=native", "-D_REENTRANT")
+
+
+@dataclass
+class Effects:
+    """Flags, by how each takes effect."""
+
+    folders: list[tuple[str, bool]] = field(default_factory=list)  # and if for system headers
+    directives: list[str] = field(default_factory=list)  # lines of C++ that do as a flag would
+    library_folders: list[str] = field(default_factory=list)
+    libraries: list[str] = field(default_factory=list)
+    level: int | None = None
+    at_start: list[str] = field(default_factory=list)  # They change the language or the prelude.
+
+
+def sort(flags: Sequence[str]) -> Effects:
+    """Raises ``UsageError`` for a flag that lacks its value."""
+    effects = Effects()
+    for name, value in _pairs(flags):
+        if name + value in _ALWAYS_ON:
+            continue
+        if name in ("-I", "-isystem"):
+            effects.folders.append((value, name == "-isystem"))
+        elif name == "-L":
+            effects.library_folders.append(value)
+        elif name == "-l":
+            effects.libraries.append(name + value)
+        elif name in _LEVELS:
+            effects.level = _LEVELS[name]
+        elif directive := _directive(name, value):
+            effects.directives.append(directive)
+        else:
+            effects.at_start.append(name + value)
+    return effects
+
+
+def holds_libraries(folder: Path) -> bool:
+    """Whether the headers there were installed, and are not the user's work in progress."""
+    roots = [Path("/usr/include"), Path("/usr/lib"), Path("/usr/local/include")]
+    roots += [prefix / part for prefix in bundle.environments() for part in ("include", "lib")]
+    return any(Path(os.path.realpath(folder)).is_relative_to(root) for root in roots)
+
+
+def _pairs(flags: Sequence[str]) -> Iterator[tuple[str, str]]:
+    remaining = iter(flags)
+    for flag in remaining:
+        name = next((each for each in _TAKE_A_VALUE if flag.startswith(each)), flag)
+        value = flag.removeprefix(name)
+        if name in _TAKE_A_VALUE and not (value := value or next(remaining, "")):
+            raise UsageError(f"{name} needs a value")
+        if not (name + value).isprintable():
+            raise UsageError(f"the flag {name + value!r} holds a control character")
+        yield name, value
+
+
+def _directive(name: str, value: str) -> str | None:
+    if name in ("-D", "-U"):
+        macro, equals, text = value.partition("=")
+        identifier = macro.partition("(")[0]
+        if not identifier.isidentifier():
+            raise UsageError(f"{name}{value} names no macro")
+        if identifier.startswith("_"):  # Such macros configure the standard headers.
+            return None
+        lines = [f"#undef {identifier}"]
+        if name == "-D":
+            lines.append(f"#define {macro} {text if equals else 1}")
+        if identifier == "NDEBUG":
+            lines.append("#include <cassert>")
+        return "\n".join(lines)
+    for prefix, action in (("-Werror=", "error"), ("-Wno-", "ignored"), ("-W", "warning")):
+        group = name.removeprefix(prefix)
+        if group != name and group != "error" and group.replace("-", "").replace("+", "").isalnum():
+            return f'#pragma clang diagnostic {action} "-W{group}"'
+    return None

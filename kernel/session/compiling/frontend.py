@@ -1,0 +1,101 @@
+"""The kernel's end of a frontend process. frontend/Server.h lists the requests."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import struct
+from collections.abc import Mapping
+from typing import Any
+
+from livecxx.kernel.session.running.waiting import Interrupts
+
+_SIZES = struct.Struct("=II")
+
+Fields = Mapping[str, Any]
+
+
+class Gone(Exception):
+    """The process ended before it answered."""
+
+
+class Frontend:
+    """One process, which lives until ``close``. Without ``interrupts``, no wait can be ended."""
+
+    def __init__(self, connection: socket.socket, interrupts: Interrupts | None = None) -> None:
+        self._socket = connection
+        self.interrupts = interrupts
+        self._greeting: Fields | None = None
+        self._is_busy = False
+
+    def __enter__(self) -> "Frontend":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def greeting(self) -> Fields:
+        """Wait for the first thing that the process says."""
+        if self._greeting is None:
+            self._greeting, _ = self._receive()
+        return self._greeting
+
+    def is_alive(self) -> bool:
+        """Whether this process, which is idle, could take a request."""
+        try:
+            self.greeting()
+            return bool(self._socket.recv(1, socket.MSG_DONTWAIT | socket.MSG_PEEK))
+        except BlockingIOError:
+            return True
+        except (Gone, OSError):
+            return False
+
+    def fork(self, settings: Fields) -> "Frontend":
+        """Ask for a copy, and do not wait for it."""
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._send({"op": "fork", **settings}, theirs.fileno())
+        return Frontend(ours, self.interrupts)
+
+    def ask(self, request: Fields) -> tuple[Fields, bytes]:
+        self.greeting()
+        self._is_busy = True
+        self._send(request)
+        answer = self._receive()
+        self._is_busy = False
+        return answer
+
+    def close(self) -> None:
+        if self._is_busy:
+            self._is_busy = False
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.greeting()["pid"], signal.SIGKILL)
+        self._socket.close()
+
+    def _send(self, request: Fields, *descriptors: int) -> None:
+        text = json.dumps(request).encode()
+        # If the process has gone, the wait for its answer tells.
+        with contextlib.suppress(ConnectionError):
+            message = _SIZES.pack(len(text), 0) + text
+            sent = socket.send_fds(self._socket, [message], descriptors)
+            self._socket.sendall(message[sent:])
+
+    def _receive(self) -> tuple[Fields, bytes]:
+        while self.interrupts and not self.interrupts.is_pending:
+            if self.interrupts.wait([self._socket.fileno()]):
+                break
+        if self.interrupts:
+            self.interrupts.check()
+        text_size, data_size = _SIZES.unpack(self._read(_SIZES.size))
+        return json.loads(self._read(text_size)), self._read(data_size)
+
+    def _read(self, size: int) -> bytes:
+        data = b""
+        with contextlib.suppress(ConnectionError):
+            while len(data) < size and (more := self._socket.recv(size - len(data))):
+                data += more
+        if len(data) < size:
+            self._is_busy = False
+            raise Gone
+        return data

@@ -1,0 +1,59 @@
+"""Clang as it stands after some cell, held in a sleeping process."""
+
+from livecxx.kernel.session.compiling.frontend import Fields, Frontend
+
+
+class SnapshotLost(Exception):
+    """Something outside the session has killed all of a snapshot's processes."""
+
+
+class Snapshot:
+    """Owns a frontend, and a fork of it that is made ahead of need.
+
+    The fork takes its cost off the next cell, and takes over if the frontend is killed.
+    """
+
+    def __init__(self, frontend: Frontend, directives: int = 0) -> None:
+        self.directives = directives  # how many of the flags' directives it has compiled
+        self._frontend = frontend
+        self._spare: Frontend | None = None
+        self._settings: Fields = {}
+
+    def is_alive(self) -> bool:
+        """Whether it can still fork."""
+        if self._frontend.is_alive():
+            return True
+        if self._spare:
+            self._frontend.close()
+            self._frontend, self._spare = self._spare, None
+        return self._frontend.is_alive()
+
+    def fork(self, settings: Fields) -> Frontend:
+        """A copy, which the caller owns."""
+        if not self.is_alive():
+            raise SnapshotLost
+        if self._spare and self._settings == settings and self._spare.is_alive():
+            copy, self._spare = self._spare, None
+            return copy
+        self.rest()
+        return self._frontend.fork(settings)
+
+    def prepare(self, settings: Fields) -> None:
+        """Have the next fork made now."""
+        if self._spare is None:
+            self._spare, self._settings = self._frontend.fork(settings), settings
+
+    def change(self, request: Fields) -> Fields:
+        """Make a request that alters the snapshot itself."""
+        self.rest()
+        return self._frontend.ask(request)[0]
+
+    def rest(self) -> None:
+        """Let go of the fork that was made ahead."""
+        if self._spare:
+            self._spare.close()
+            self._spare = None
+
+    def close(self) -> None:
+        self.rest()
+        self._frontend.close()
