@@ -12,13 +12,13 @@ from livecxx.kernel.session import Session
 def serve(session: Session, argv: Sequence[str]) -> None:
     """Answer Jupyter's requests until it asks for a shutdown. ``argv`` is ipykernel's."""
     # The session captures its cells' output. This process's own belongs in the server's log.
-    app = _App.instance(kernel_class=LivecxxKernel, outstream_class=None, profile_dir=None)
+    app = LivecxxApp.instance(kernel_class=LivecxxKernel, outstream_class=None, profile_dir=None)
     app.initialize(list(argv))
     app.kernel.attach(session)
     app.start()
 
 
-class _App(IPKernelApp):
+class LivecxxApp(IPKernelApp):
     name = "livecxx"
 
     def init_control(self, context: Any) -> None:
