@@ -2,6 +2,7 @@
 
 #include "Diagnostics.h"
 #include "Frontend.h"
+#include "Hints.h"
 #include "Internals.h"
 #include "Lambdas.h"
 #include "Macros.h"
@@ -102,6 +103,7 @@ void CellParser::findMends(unsigned Begin, size_t FirstReport, const Item *I) {
     Report &R = F.log().Reports[Index];
     if (!R.isError() || std::exchange(R.Examined, true))
       continue;
+    suggestMember(S, R);
     Earlier.mend(Begin, R);
     F.names().mend(C, T, Begin, R);
     if (R.note(diag::note_constexpr_step_limit_exceeded))

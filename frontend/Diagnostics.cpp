@@ -39,6 +39,8 @@ json::Object describe(CompilerInstance &Compiler, StoredDiagnostic &D) {
 }
 
 NamedDecl *subjectOf(const Diagnostic &D) {
+  if (D.getNumArgs() > 1 && D.getArgKind(1) == DiagnosticsEngine::ak_declcontext)
+    return dyn_cast<NamedDecl>(reinterpret_cast<DeclContext *>(D.getRawArg(1)));
   if (D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_nameddecl)
     return reinterpret_cast<NamedDecl *>(D.getRawArg(0));
   if (D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_qualtype)

@@ -91,7 +91,7 @@ std::unique_ptr<llvm::Module> Emitter::emit(ArrayRef<GlobalDecl> Forced) {
   Language.IncrementalExtensions = false;
 
   if (M)
-    for (const llvm::GlobalObject &G : M->global_objects())
+    for (llvm::GlobalObject &G : M->global_objects())
       review(G);
   return M;
 }
@@ -143,7 +143,7 @@ void Emitter::takeArrivals(SmallVectorImpl<GlobalDecl> &Forced) {
   });
 }
 
-void Emitter::review(const llvm::GlobalObject &G) {
+void Emitter::review(llvm::GlobalObject &G) {
   auto *D = dyn_cast_or_null<DeclaratorDecl>(const_cast<Decl *>(declarationOf(G.getName())));
   if (!D)
     return;
@@ -153,6 +153,9 @@ void Emitter::review(const llvm::GlobalObject &G) {
       Awaited.insert(D);
     return;
   }
+  // A variable of a lambda's type is internal, and yet has its plain name. Later cells use that.
+  if (!F && G.hasLocalLinkage() && !G.getName().starts_with("_Z"))
+    G.setLinkage(llvm::GlobalValue::ExternalLinkage);
   // One symbol of these may be stored while another is not.
   if (F && (isa<CXXConstructorDecl, CXXDestructorDecl>(F) || F->isMultiVersion()))
     return;

@@ -49,7 +49,7 @@ public:
 private:
   template <class Callback, class... Arguments> void pass(Callback Member, Arguments... Values);
   void takeArrivals(llvm::SmallVectorImpl<clang::GlobalDecl> &Forced);
-  void review(const llvm::GlobalObject &G);
+  void review(llvm::GlobalObject &G);
   std::unique_ptr<llvm::Module> cut();
 
   clang::CompilerInstance &Compiler;

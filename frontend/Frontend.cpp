@@ -11,6 +11,7 @@
 
 #include "clang/Basic/DiagnosticSema.h"
 #include "clang/Frontend/FrontendAction.h"
+#include "clang/Lex/HeaderSearch.h"
 #include "clang/Lex/PreprocessorOptions.h"
 
 using namespace clang;
@@ -83,6 +84,7 @@ void Frontend::parse(Cell &C) {
   FileEntryRef File = Files.getVirtualFileRef(C.Name, C.Code.size(), 0);
   internals::forgetName(Files, C.Name);
   SM.overrideFileContents(File, llvm::MemoryBuffer::getMemBufferCopy(C.Code, C.Name));
+  Compiler.getPreprocessor().getHeaderSearchInfo().getFileInfo(File); // Every includer has one.
   if (C.OnFile)
     C.OnFile(File);
   SourceLocation Origin = SM.getLocForStartOfFile(SM.getMainFileID());

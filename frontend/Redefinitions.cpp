@@ -316,7 +316,7 @@ void Redefinitions::releaseObject(Cell &C, Entity &E, VarDecl *Old) {
 
 void Redefinitions::destroyUnused(Cell &C) {
   std::vector<Entity *> Kept;
-  for (Entity *E : llvm::reverse(std::exchange(Lingering, {}))) {
+  for (Entity *E : llvm::reverse(Lingering)) {
     llvm::SmallPtrSet<Entity *, 8> Seen;
     auto *V = cast<VarDecl>(E->Decl);
     if (isUsed(*E, Seen))
