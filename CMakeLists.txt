@@ -14,7 +14,6 @@ add_compile_options(-Wall -Wextra -Werror)
 # The headers and the runtime that cells use.
 install(DIRECTORY executor/include DESTINATION ${BUNDLE} COMPONENT headers)
 file(GLOB runtime_sources CONFIGURE_DEPENDS executor/runtime/*.cpp)
-if(runtime_sources)
 add_library(livecxx_runtime SHARED ${runtime_sources})
 target_include_directories(livecxx_runtime PRIVATE executor/include)
 target_compile_options(livecxx_runtime PRIVATE -O2)
@@ -25,11 +24,10 @@ target_link_options(livecxx_runtime PRIVATE -nostdlib++)
 set_target_properties(livecxx_runtime PROPERTIES
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 bundle_binary($<TARGET_FILE:livecxx_runtime> lib/liblivecxx_runtime.so --strip-debug runtime)
-endif()
 
 # The frontend. Its time goes into Clang's prebuilt libraries, so its own code is built for a quick
 # install. It emits bitcode only, and links no back end.
-file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.cpp ${SCRATCH})
+file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.cpp)
 add_executable(livecxx-frontend ${frontend_sources})
 target_include_directories(livecxx-frontend SYSTEM PRIVATE "${TOOLCHAIN}/include")
 target_compile_options(livecxx-frontend PRIVATE -O1 -fno-exceptions -ffunction-sections)
