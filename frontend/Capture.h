@@ -14,8 +14,14 @@ namespace livecxx {
 /// `void`, and streams. The caller finishes the full-expression.
 clang::ExprResult captureResult(clang::Sema &S, clang::Expr *Result);
 
-/// If \p D is an instantiation of `__livecxx::type_id<T>`, makes it return the capture id of `T`.
+/// Must see each top-level declaration and each instantiated function, before CodeGen does. It
+/// makes
+/// `__livecxx::type_id<T>` return the capture id of `T`, and advances the printing revision.
 void noteInstantiation(clang::Sema &S, clang::Decl *D);
+
+/// Changes whenever a declaration may have completed a class or given it another printer. While it
+/// stays the same, the kernel need not ask about a type again.
+unsigned printingRevision();
 
 /// The canonical, unqualified type that a capture id stands for; null if there is none.
 clang::QualType capturedType(uint64_t Id);

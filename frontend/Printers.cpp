@@ -140,6 +140,17 @@ private:
 
 } // namespace
 
+bool mayAffectPrinting(const Decl *D) {
+  const auto *Function = dyn_cast<FunctionDecl>(D);
+  if (Function ? Function->isTemplateInstantiation() : isa<EmptyDecl>(D))
+    return false;
+  if (!Function && !isa<VarDecl>(D))
+    return true;
+  DeclarationName Name = cast<NamedDecl>(D)->getDeclName();
+  return Name.getCXXOverloadedOperator() == OO_LessLess ||
+         llvm::is_contained({"mime_bundle_repr", "begin", "end"}, Name.getAsString());
+}
+
 bool isLibraryDecl(const Decl *D) {
   const NamespaceDecl *Outermost = dyn_cast<NamespaceDecl>(D);
   for (const DeclContext *DC = D->getDeclContext(); DC; DC = DC->getParent())

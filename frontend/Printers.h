@@ -13,6 +13,9 @@ namespace livecxx {
 /// itself offers is left out. This may instantiate templates, so run it in a throwaway fork.
 llvm::json::Array findPrinters(clang::Sema &S, clang::QualType T, bool UsersOnly);
 
+/// False only if the top-level declaration \p D leaves every class and its printers as they were.
+bool mayAffectPrinting(const clang::Decl *D);
+
 /// Whether \p D belongs to the standard library, at any depth.
 bool isLibraryDecl(const clang::Decl *D);
 

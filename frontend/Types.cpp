@@ -2,6 +2,7 @@
 
 #include "Capture.h"
 #include "Frontend.h"
+#include "Generations.h"
 #include "Printers.h"
 #include "Types.h"
 #include "llvm/ADT/StringSet.h"
@@ -19,6 +20,7 @@ constexpr size_t MaxTypes = 200;
 std::string rttiName(MangleContext &Mangler, QualType T) {
   std::string Name;
   llvm::raw_string_ostream Out(Name);
+  MangledAsRenewed Renewed;
   Mangler.mangleCXXRTTIName(T, Out);
   return Name.substr(StringRef("_ZTS").size());
 }

@@ -1,13 +1,15 @@
 """Finds the dynamic type of a polymorphic object, by the rules of the Itanium C++ ABI."""
 
+from contextlib import suppress
 from dataclasses import replace
 
-from .memory import Unreadable
+from .memory import Memory, Unreadable
 from .objects import Object
 
 _OFFSET_TO_TOP, _TYPE_INFO = -2, -1
 _NAME = 1
 _LONGEST_NAME = 1 << 16
+_GENERATION_TAG = b"lcx"  # of frontend/Generations.cpp
 
 
 def most_derived(base: Object) -> Object:
@@ -31,8 +33,19 @@ def most_derived(base: Object) -> Object:
 
 
 def _type_name(type_info: Object) -> str:
-    address, name = type_info.word(_NAME), b""
-    while b"\0" not in name and len(name) < _LONGEST_NAME:
-        name += type_info.memory.read_some(address + len(name), 1)
-    # GCC marks the name of a class with internal linkage by a star.
-    return name.partition(b"\0")[0].decode(errors="replace").removeprefix("*")
+    address = type_info.word(_NAME)
+    name = _string_at(type_info.memory, address)
+    # A star marks a class that has internal linkage, or that was defined again. The name of the
+    # latter is followed by the one that tells it from its namesakes.
+    if name.startswith(b"*"):
+        with suppress(Unreadable):
+            tagged = _string_at(type_info.memory, address + len(name) + 1)
+            name = tagged if _GENERATION_TAG in tagged else name
+    return name.decode(errors="replace").removeprefix("*")
+
+
+def _string_at(memory: Memory, address: int) -> bytes:
+    data = b""
+    while b"\0" not in data and len(data) < _LONGEST_NAME:
+        data += memory.read_some(address + len(data), 1)
+    return data.partition(b"\0")[0]

@@ -16,6 +16,7 @@ class ValueResultManager:
 
     def __init__(self, describe: Describe) -> None:
         self._types = TypeTable(describe, known=readers.BY_TEMPLATE)
+        self._revision: int | None = None
 
     def deliver(
         self, capture_id: int, address: int, access: MemoryAccess, printers: Printers
@@ -29,9 +30,10 @@ class ValueResultManager:
         root = Object(self._types[type_id], address, Memory(access), self._types)
         return Reading(readers.find).root(root)
 
-    def declarations_changed(self) -> None:
-        """Take note that code was added."""
-        self._types.expire()
+    def code_added(self, revision: int | None) -> None:
+        """Take note of a cell, and of ``printingRevision`` (frontend/Capture.h) after it."""
+        self._types.expire(may_be_redeclared=revision is None or revision != self._revision)
+        self._revision = revision
 
     def forget(self) -> None:
         """Take note that code was taken back, after which an id may mean another type."""

@@ -77,10 +77,10 @@ class Reading:
             return None
         whole = most_derived(of)
         place = (whole.address, whole.type)
+        followed = self._followed = self._followed + 1
         if place in self._marks:
             return unread(whole, self._marks[place])
         self._marks[place] = "<cycle>"
-        followed = self._followed = self._followed + 1
         value = self.value(whole)
         # In a graph, the paths to a node can be without number. A leaf may as well repeat.
         if self._followed > followed:

@@ -138,8 +138,13 @@ class TypeTable:
                 members.setdefault(member.name, member)
         return self._members[record]
 
-    def expire(self) -> None:
-        """Keep only built-in types: new code may complete a class, or give it a printer."""
+    def expire(self, *, may_be_redeclared: bool) -> None:
+        """Drop what new code may have made untrue. Any code may instantiate a template."""
+        is_whole = all(
+            type.size or type.category is not Category.OPAQUE for type in self._types.values()
+        )
+        if is_whole and all(self._dynamic.values()) and not may_be_redeclared:
+            return
         lasting = {key: kept for key, kept in self._captured.items() if kept.category in _BUILT_IN}
         self.clear()
         self._captured.update(lasting)

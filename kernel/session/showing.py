@@ -61,10 +61,10 @@ class Shower:
         self._plotter: Plotter | None = None
         self._is_serving = False
 
-    def begin(self, console: Console) -> None:
+    def begin(self, console: Console, printing_revision: int | None = None) -> None:
         """Get ready for a cell that is about to run."""
         self.console, self._result, self._plotter = console, None, None
-        self._values.declarations_changed()
+        self._values.code_added(printing_revision)
         self._printers.begin(console)
 
     def on_send(self, message: int, capture_id: int, address: int) -> bytes | None:
@@ -87,7 +87,6 @@ class Shower:
 
     def peek(self, type_id: int, address: int) -> Value:
         """Read a variable between cells, from memory alone."""
-        self._values.declarations_changed()
         return self._values.peek(type_id, address, self._memory)
 
     def forget(self) -> None:

@@ -59,7 +59,7 @@ CASES = {
     r"'\xff'": r"(char) '\xff'",
     "U'😀'": "(char32_t) U'😀'",
     "L'é'": "(wchar_t) L'é'",
-    r'"a\"b\\\t\x01\xff é"': r'(char[12]) "a\"b\\\t\x01\xff é"',
+    r'"a\"b\\\t\x01\xff é"': r'(char[11]) "a\"b\\\t\x01\xff é"',
     r'+"up to\0here"': '(const char *) "up to"',
     '+u"𝄞Ā"': '(const char16_t *) u"𝄞Ā"',
     "Uno": "(Plain) Plain::One",

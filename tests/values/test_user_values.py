@@ -84,11 +84,11 @@ def test_a_single_pass_range_is_not_read(text_of):
     assert text_of("text.get()") == "(int) 49"
 
 
-def test_showing_changes_nothing(text_of):
-    text_of("""
+def test_showing_changes_nothing(run):
+    run("""
         struct Vain { int looks = 0; } vain;
         std::ostream &operator<<(std::ostream &out, Vain &v) { return out << ++v.looks; }""")
-    assert [text_of("vain"), text_of("vain")] == ["(Vain) 1"] * 2
+    assert [run("vain").result, run("vain").result] == ["(Vain) 1"] * 2
 
 
 def test_a_printer_that_comes_later_or_again(text_of):
