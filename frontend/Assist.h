@@ -8,11 +8,13 @@
 
 namespace livecxx {
 
-/// What may follow `code` and starts with `prefix`: `[{text, kind, signature, priority,
-/// is_users}]`.
+/// What may stand between `code` and `rest`, and starts with `prefix`: `[{text, kind, signature,
+/// priority, is_users}]`.
 llvm::json::Value complete(Frontend &F, const llvm::json::Object &Request);
 
-/// All that `name` would mean after `code`, each as kernel/magics/inspection.py's `Entity`.
+/// All that `name` would mean after `code`, each as kernel/magics/inspection.py's `Entity`. With
+/// `is_called`, a class or an object is followed by the functions that brackets after it would
+/// call.
 llvm::json::Value inspect(Frontend &F, const llvm::json::Object &Request);
 
 /// All that the user has defined, in the same form.
@@ -41,9 +43,13 @@ llvm::json::Value findHeaders(Frontend &F, const llvm::json::Object &Request);
 using CandidateVisitor =
     llvm::function_ref<void(clang::CodeCompletionResult &, const clang::CodeCompletionString &)>;
 
-/// Visits all that may follow `Code` and is called `Name`, or starts with it unless `Exact`.
-void forEachCandidate(Frontend &F, llvm::StringRef Code, llvm::StringRef Name, bool Exact,
-                      CandidateVisitor Visit);
+/// Visits all that may follow the request's `code` and is called `Name`, or starts with it unless
+/// `Exact`.
+void forEachCandidate(Frontend &F, const llvm::json::Object &Request, llvm::StringRef Name,
+                      bool Exact, CandidateVisitor Visit);
+
+/// The text of the comment that documents `D`; empty if there is none.
+std::string commentOn(const clang::Decl *D);
 
 /// What `D` is, in a word.
 llvm::StringRef kindOf(const clang::NamedDecl *D);

@@ -19,6 +19,7 @@ CodeCompleteOptions completionOptions() {
   // anew. The Collector finds the names that match in the PCH's identifier table, and reads those.
   Options.LoadExternal = false;
   Options.IncludeMacros = true;
+  Options.IncludeCodePatterns = true; // Clang offers `while` and its like only as patterns.
   return Options;
 }
 
@@ -88,6 +89,9 @@ private:
   void offer(Sema &S, const CodeCompletionContext &Context, CodeCompletionResult &R) {
     if (R.Hidden || R.Availability == CXAvailability_NotAccessible)
       return;
+    // After `d.`, Clang offers `Base::`.
+    if (R.StartsNestedNameSpecifier && !Context.getBaseType().isNull())
+      return;
     std::string Buffer;
     if (!matches(R.getOrderedName(Buffer)))
       return;
@@ -154,12 +158,13 @@ StringRef kindOf(const NamedDecl *D) {
   return isa<NamespaceDecl, NamespaceAliasDecl>(D) ? "namespace" : "type";
 }
 
-void forEachCandidate(Frontend &F, StringRef Code, StringRef Name, bool Exact,
+void forEachCandidate(Frontend &F, const json::Object &Request, StringRef Name, bool Exact,
                       CandidateVisitor Visit) {
+  const StringRef Code = Request.getString("code").value_or("");
   Collector Results(Name, Exact, Visit);
   F.sema().CodeCompletion().CodeCompleter = &Results;
   Cell &Probe = F.Probe;
-  Probe.Code = Code.str() + "\n";
+  Probe.Code = (Code + Request.getString("rest").value_or("") + "\n").str();
   Probe.OnFile = [&](FileEntryRef File) {
     const size_t Column = Code.size() - (Code.find_last_of("\r\n") + 1);
     F.sema().getPreprocessor().SetCodeCompletionPoint(File, Code.count('\n') + Code.count('\r') + 1,
@@ -193,7 +198,7 @@ json::Value complete(Frontend &F, const json::Object &Request) {
                                   {"priority", R.Priority},
                                   {"is_users", IsUsers}});
   };
-  forEachCandidate(F, Request.getString("code").value_or(""), Prefix, /*Exact=*/false, Add);
+  forEachCandidate(F, Request, Prefix, /*Exact=*/false, Add);
   return Answer;
 }
 

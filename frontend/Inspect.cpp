@@ -6,8 +6,8 @@
 #include "Types.h"
 #include "Wire.h"
 
-#include "clang/AST/RawCommentList.h"
 #include "clang/Tooling/Inclusions/StandardLibrary.h"
+#include "llvm/Analysis/ConstantFolding.h"
 
 using namespace clang;
 namespace json = llvm::json;
@@ -60,14 +60,29 @@ std::string qualifiedName(const NamedDecl *D) {
 /// The declaration of `D` that says most: the one with the body, or the newest.
 const NamedDecl *fullest(const NamedDecl *D) {
   const NamedDecl *Definition = nullptr;
-  if (const auto *Function = dyn_cast<FunctionDecl>(D); Function && isInUserCode(D))
-    Definition = Function->getDefinition();
+  if (const auto *Function = dyn_cast<FunctionDecl>(D))
+    // A member of a template's instance has no default arguments until a call needs them.
+    Definition =
+        isInUserCode(D) ? Function->getDefinition() : Function->getInstantiatedFromMemberFunction();
   else if (const auto *Tag = dyn_cast<TagDecl>(D))
     Definition = Tag->getDefinition();
   else if (const auto *Template = dyn_cast<ClassTemplateDecl>(D))
     if (const CXXRecordDecl *Class = Template->getTemplatedDecl()->getDefinition())
       Definition = Class->getDescribedClassTemplate();
   return Definition ? Definition : D;
+}
+
+/// The bytes that `G` starts with, in hexadecimal and less trailing zeros; none if it has
+/// addresses.
+std::optional<std::string> imageOf(llvm::GlobalVariable &G) {
+  if (G.getInitializer()->isNullValue())
+    return "";
+  G.setConstant(true); // LLVM reads no other, and this fork is thrown away.
+  const llvm::Constant *Bytes = llvm::ReadByteArrayFromGlobal(&G, /*Offset=*/0);
+  if (!Bytes)
+    return std::nullopt;
+  const auto *Array = dyn_cast<llvm::ConstantDataArray>(Bytes);
+  return Array ? llvm::toHex(Array->getRawDataValues()) : "";
 }
 
 void addValue(json::Object &Out, Frontend &F, const ValueDecl *D) {
@@ -85,11 +100,19 @@ void addValue(json::Object &Out, Frontend &F, const ValueDecl *D) {
   if (!isInUserCode(D) || Variable->getTLSKind() != VarDecl::TLS_None ||
       Out.getString("file") == F.Probe.Name)
     return;
-  if (const Symbol *Stored = F.store().find(F.emitter().symbolOf(Variable));
-      Stored && Stored->Linked != Symbol::Tier::None) {
+  const Symbol *Stored = F.store().find(F.emitter().symbolOf(Variable));
+  auto *Global = Stored ? dyn_cast_or_null<llvm::GlobalVariable>(Stored->Definition) : nullptr;
+  if (!Global || !Global->hasInitializer())
+    return;
+  Out["type_id"] = reinterpret_cast<uintptr_t>(Variable->getType().getAsOpaquePtr());
+  // A variable is linked when code first reaches it. Until then it has its initial value.
+  if (Stored->Linked != Symbol::Tier::None)
     Out["symbol"] = Stored->LinkName;
-    Out["type_id"] = reinterpret_cast<uintptr_t>(Variable->getType().getAsOpaquePtr());
-  }
+  else if (std::optional<std::string> Image = imageOf(*Global))
+    Out["image"] = *Image;
+  else if (const Expr *Init = Variable->getAnyInitializer();
+           Init && Variable->getInitStyle() == VarDecl::CInit)
+    Out["constant"] = sourceText(Ctx, Init->IgnoreUnlessSpelledInSource()->getSourceRange());
 }
 
 json::Object describe(Frontend &F, const NamedDecl *D) {
@@ -97,7 +120,8 @@ json::Object describe(Frontend &F, const NamedDecl *D) {
   const ASTContext &Ctx = D->getASTContext();
   const SourceManager &SM = Ctx.getSourceManager();
   json::Object Out{{"name", qualifiedName(D)}, {"kind", kindOf(D)}};
-  addPlace(Out, SM, D->getLocation());
+  if (isInUserCode(D) || !isa<NamespaceDecl>(D))
+    addPlace(Out, SM, D->getLocation());
 
   PrintingPolicy Policy = policyFor(Ctx);
   Policy.SuppressInitializers = isa<VarDecl>(D) && !isa<ParmVarDecl>(D);
@@ -135,11 +159,43 @@ json::Object describe(Frontend &F, const IdentifierInfo *Name, const MacroInfo *
 
 json::Object describeWithComment(Frontend &F, const NamedDecl *D) {
   json::Object Out = describe(F, D);
-  const ASTContext &Ctx = D->getASTContext();
-  if (const RawComment *Comment = Ctx.getRawCommentForAnyRedecl(fullest(D)))
-    Out["comment"] =
-        jsonText(Comment->getFormattedText(Ctx.getSourceManager(), Ctx.getDiagnostics()));
+  Out["comment"] = jsonText(commentOn(fullest(D)));
   return Out;
+}
+
+/// The constructors or the call operators that `D(` may mean.
+SmallVector<const NamedDecl *> calledThrough(Frontend &F, const NamedDecl *D) {
+  Sema &S = F.sema();
+  QualType T;
+  if (const auto *Template = dyn_cast<ClassTemplateDecl>(D))
+    D = Template->getTemplatedDecl();
+  if (const auto *Type = dyn_cast<TypeDecl>(D))
+    T = S.Context.getTypeDeclType(Type);
+  else if (const auto *Object = dyn_cast<ValueDecl>(D))
+    T = Object->getType().getNonReferenceType();
+  const CXXRecordDecl *Class = T.isNull() ? nullptr : T->getAsCXXRecordDecl();
+  if (!Class || (!T->isDependentType() && !S.isCompleteType(D->getLocation(), T)) ||
+      !(Class = Class->getDefinition()))
+    return {};
+  DeclarationNameTable &Names = S.Context.DeclarationNames;
+  DeclarationName Name = Names.getCXXOperatorName(OO_Call);
+  // An object that cannot be called is being declared, as in `T x(`.
+  if (isa<TypeDecl>(D) || Class->lookup(Name).empty())
+    Name = Names.getCXXConstructorName(S.Context.getCanonicalTagType(Class));
+  SmallVector<const NamedDecl *> Found;
+  for (const NamedDecl *Member : Class->lookup(Name))
+    if (const FunctionDecl *Function = Member->getAsFunction();
+        Function && Member->getAccess() == AS_public && !Function->isImplicit() &&
+        !Function->isDeleted())
+      Found.push_back(Member);
+  return Found;
+}
+
+void sortAsWritten(const SourceManager &SM, MutableArrayRef<const NamedDecl *> Declarations) {
+  llvm::stable_sort(Declarations, [&](const NamedDecl *A, const NamedDecl *B) {
+    return SM.getFileOffset(SM.getFileLoc(A->getLocation())) <
+           SM.getFileOffset(SM.getFileLoc(B->getLocation()));
+  });
 }
 
 } // namespace
@@ -153,18 +209,18 @@ json::Value inspect(Frontend &F, const json::Object &Request) {
     else if (R.Kind == CodeCompletionResult::RK_Macro)
       Answer.push_back(describe(F, R.Macro, R.MacroDefInfo));
   };
-  forEachCandidate(F, Request.getString("code").value_or(""),
-                   Request.getString("name").value_or(""), /*Exact=*/true, Add);
+  forEachCandidate(F, Request, Request.getString("name").value_or(""), /*Exact=*/true, Add);
 
   // The user's names win over a library's.
   auto IsLibrarys = [](const NamedDecl *D) { return !isInUserCode(D); };
   if (!llvm::all_of(Found, IsLibrarys))
     llvm::erase_if(Found, IsLibrarys);
-  const SourceManager &SM = F.sema().getSourceManager();
-  llvm::stable_sort(Found, [&](const NamedDecl *A, const NamedDecl *B) {
-    return SM.getFileOffset(SM.getFileLoc(A->getLocation())) <
-           SM.getFileOffset(SM.getFileLoc(B->getLocation()));
-  });
+  if (Found.size() == 1 && Request.getBoolean("is_called").value_or(false)) {
+    llvm::append_range(Found, calledThrough(F, Found.front()));
+    sortAsWritten(F.sema().SourceMgr, MutableArrayRef(Found).drop_front());
+  } else {
+    sortAsWritten(F.sema().SourceMgr, Found);
+  }
   for (const NamedDecl *D : Found)
     Answer.push_back(describeWithComment(F, D));
   return Answer;

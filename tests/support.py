@@ -90,7 +90,7 @@ class Recorder(Console):
 
     def display(self, bundle, display_id=None, update=False):
         self.outcome.displays.append(dict(bundle))
-        self.outcome.said += bundle.get("text/plain", "")
+        self.outcome.said += plain(bundle.get("text/plain", ""))
 
     def read_line(self):
         return next(self._lines, None)

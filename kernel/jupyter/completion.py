@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from livecxx.kernel.jupyter.cursor import Place, locate
 from livecxx.kernel.magics import Shell, inspection
@@ -33,7 +35,7 @@ def complete(shell: Shell, cell: str, position: int) -> Completion:
     cursor = locate(shell, cell[:position])
     match cursor.place:
         case Place.CODE:
-            typed, matches = _in_code(shell, cursor.text, cell[position : position + 1])
+            typed, matches = _in_code(shell, cursor.text, cell[position:])
         case Place.MAGIC_NAME:
             typed, matches = cursor.text, _magics(cursor.text)
         case Place.PATH:
@@ -51,28 +53,49 @@ def _in_code(shell: Shell, code: str, following: str) -> tuple[str, list[Match]]
     if len(nesting.directive) > 2 and nesting.directive[1].text == "include":
         typed = code[max(map(code.rfind, '/<"')) + 1 :]
         matches = _from_clang(shell, code, typed)
-        if following in ('"', ">"):  # The editor has closed it already.
-            matches = [Match(each.text.removesuffix(following), each.kind) for each in matches]
+        if following.startswith(('"', ">")):  # The editor has closed it already.
+            matches = [Match(each.text.removesuffix(following[0]), each.kind) for each in matches]
         return typed, matches
     if line and line[-1].kind is Kind.PUNCTUATION and line[-1].text.startswith('"'):
         return _paths(shell.session.libraries.folder, line[-1].text[1:])
     typed = inspection.trailing_identifier(code)
-    return typed, [] if typed[:1].isdigit() else _from_clang(shell, code, typed)
+    if typed[:1].isdigit():
+        return typed, []
+    return typed, _from_clang(shell, code, typed, _rest_of_brackets(code, following))
 
 
-def _from_clang(shell: Shell, code: str, typed: str) -> list[Match]:
-    request = {"op": "complete", "code": code.removesuffix(typed), "prefix": typed}
+def _rest_of_brackets(code: str, following: str) -> str:
+    """What closes the brackets that ``code`` is in. A method may use members declared there."""
+    if "{" not in code:
+        return ""
+    nesting = Nesting()
+    start = len(code) + len(inspection.leading_identifier(following))
+    for token in code_tokens(code + following):
+        if token.start >= start and not nesting.brackets:
+            return (code + following)[start : token.start]
+        nesting.take(token)
+    return (code + following)[start:]
+
+
+def _from_clang(shell: Shell, code: str, typed: str, rest: str = "") -> list[Match]:
+    request = {"op": "complete", "code": code.removesuffix(typed), "rest": rest, "prefix": typed}
     try:
         candidates = shell.session.compiler.query(request)
     except CompileError:
         return []
-    # Clang's priority is low for what is near or has the right type.
-    candidates.sort(key=lambda each: (not each["is_users"], each["priority"], each["text"]))
+    candidates.sort(key=lambda each: _rank(each, typed))
     overloads: dict[str, list[Match]] = {}
     for each in candidates:
         match = Match(each["text"], each["kind"], each["signature"])
         overloads.setdefault(match.text, []).append(match)
     return [_merge(list(dict.fromkeys(group))) for group in overloads.values()]
+
+
+def _rank(candidate: Mapping[str, Any], typed: str) -> tuple[object, ...]:
+    text, priority = candidate["text"], candidate["priority"]
+    # Clang's priority is low for what is near or has the right type. Its units say less, such as
+    # that a method is const.
+    return not candidate["is_users"], priority // 10, len(text) if typed else 0, text, priority
 
 
 def _merge(overloads: list[Match]) -> Match:

@@ -1,6 +1,7 @@
 """What the cursor is in: C++, or some part of a magic. And what is under it."""
 
 import enum
+import re
 from dataclasses import dataclass
 
 from livecxx.kernel.magics import Shell, inspection, parser
@@ -10,6 +11,7 @@ from livecxx.kernel.magics.tokens import Kind, Nesting, Token, code_tokens
 
 _TAKE_CODE = ("CODE", "EXPRESSION", "NAME", "TYPE")
 _TAKE_PATHS = ("FILE", "FOLDER", "LIBRARY", "COMMAND")
+_OPTIONS = re.compile(r"^(?:-[a-z] *\d+ +)+")
 _NEXT = "x"  # stands for the next character typed, so that a lone % reads as a magic
 
 
@@ -44,7 +46,7 @@ def locate(shell: Shell, before: str, above: str = "") -> Cursor:
     if any(word in usage for word in _TAKE_PATHS):
         return Cursor(Place.PATH, argument, last.name)
     if any(word in usage for word in _TAKE_CODE):
-        return Cursor(Place.CODE, above + argument, last.name)
+        return Cursor(Place.CODE, above + _OPTIONS.sub("", argument), last.name)
     return Cursor(Place.OTHER, "", last.name)
 
 
@@ -60,7 +62,13 @@ def inspect(shell: Shell, cell: str, position: int, *, detailed: bool) -> str:
                 # It may be the name that is being declared, which only later lines can see.
                 contexts.append(f"{cursor.text}{rest_of_line}\n;")
             for context in contexts:
-                text = inspection.describe(shell.session, context, token.text, detailed=detailed)
+                text = inspection.describe(
+                    shell.session,
+                    context,
+                    token.text,
+                    detailed=detailed,
+                    is_called=token.end < len(cursor.text),
+                )
                 if text:
                     return text
     return page(magics()[cursor.magic]) if cursor.magic in magics() else ""

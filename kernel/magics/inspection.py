@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import itertools
+import re
 import textwrap
 import urllib.parse
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from livecxx.kernel.session.errors import CompileError
+from livecxx.valueprint import ValueResultManager, ValueToString
 
 if TYPE_CHECKING:
     from livecxx.kernel.session import Session
@@ -16,12 +19,18 @@ if TYPE_CHECKING:
 _REFERENCE = "https://en.cppreference.com/mwiki/index.php?search="
 _BRIEF_OVERLOADS = 8
 _BRIEF_COMMENT_LINES = 12
+_DOXYGEN_MARKUP = re.compile(
+    r"^ *[@\\](?:ingroup|headerfile|anchor)\b.*\n?|[@\\](?:brief|[abcep]) +|</?(?:a|b|em|tt)\b[^>]*>"
+    r"|(?<=\s)%(?=[a-z]{3})",
+    re.MULTILINE,
+)
+_UGLIFICATION = re.compile(r"\b(?:__(?=[a-z])|_(?=[A-Z][a-z]))")  # of the standard headers
 _LABEL, _NOTE, _PLAIN = "\x1b[1m", "\x1b[32m", "\x1b[0m"
 
 
 @dataclass(frozen=True)
 class Entity:
-    """One declaration or macro, as frontend/Entities.cpp describes it."""
+    """One declaration or macro, as frontend/Inspect.cpp describes it."""
 
     name: str  # qualified
     kind: str
@@ -34,14 +43,42 @@ class Entity:
     type: str = ""  # of a variable or a function
     type_id: int = 0
     symbol: str = ""  # of a variable that a cell has defined
+    image: str | None = None  # of one that no code has reached yet: its bytes, in hexadecimal
     constant: str = ""  # the value, where the compiler knows it
+
+    @property
+    def signature(self) -> str:
+        """The declaration, less the words that a caller need not know."""
+        words = self.declaration.replace("__restrict ", "").split(" ")
+        return " ".join(word for word in words if word not in ("extern", "inline"))
 
     def value(self, session: Session) -> str:
         """What the variable holds now; empty if that is unknown."""
-        from livecxx.valueprint import ValueToString
-
         value = session.peek(self.symbol, self.type_id) if self.symbol else None
+        if self.image is not None:
+            values = ValueResultManager(
+                lambda ask: session.compiler.query({"op": "describe_types"} | ask)
+            )
+            value = values.peek(self.type_id, _Image.ADDRESS, _Image(bytes.fromhex(self.image)))
         return self.constant if value is None else ValueToString().body(value)
+
+
+@dataclass(frozen=True)
+class _Image:
+    """The ``MemoryAccess`` of a variable's initial bytes, which zeros follow."""
+
+    ADDRESS = 1 << 62  # No process has it, so no pointer in the variable leads here.
+    data: bytes
+
+    def read(self, ranges: Sequence[tuple[int, int]]) -> list[bytes | None]:
+        offsets = ((address - self.ADDRESS, size) for address, size in ranges)
+        return [
+            self.data[at : at + size].ljust(size, b"\0") if at >= 0 else None
+            for at, size in offsets
+        ]
+
+    def symbol_at(self, address: int) -> None:
+        return None
 
 
 def trailing_identifier(text: str) -> str:
@@ -53,26 +90,28 @@ def leading_identifier(text: str) -> str:
     return "".join(itertools.takewhile(lambda character: f"_{character}".isidentifier(), text))
 
 
-def describe(session: Session, context: str, name: str, *, detailed: bool) -> str:
+def describe(
+    session: Session, context: str, name: str, *, detailed: bool, is_called: bool = False
+) -> str:
     """What ``name`` would mean if it were typed after the C++ in ``context``; empty if nothing."""
     if not name.isidentifier():
         return ""
     try:
-        answer = session.compiler.query({"op": "inspect", "code": context, "name": name})
+        request = {"op": "inspect", "code": context, "name": name, "is_called": is_called}
+        entities = [Entity(**each) for each in session.compiler.query(request)]
     except CompileError:
         return ""
-    entities = [Entity(**each) for each in answer]
     if not entities:
         return ""
+    # An overload that needs a library's internals to spell is seldom the one that is meant.
+    entities.sort(key=lambda each: each.kind == "function" and (1 + ("__" in each.signature)))
     shown = entities if detailed else entities[:_BRIEF_OVERLOADS]
     lines, comments = [], set()
     for entity in shown:
-        lines.append(
-            _highlight(entity.source if detailed and entity.source else entity.declaration)
-        )
+        lines.append(_highlight(entity.source if detailed and entity.source else entity.signature))
         if entity.comment and entity.comment not in comments:
             comments.add(entity.comment)
-            lines += _comment(entity.comment, detailed)
+            lines += _comment(entity, detailed)
     if len(shown) < len(entities):
         lines.append(f"... and {len(entities) - len(shown)} more")
     facts = _facts(session, entities)
@@ -95,7 +134,10 @@ def _facts(session: Session, entities: list[Entity]) -> list[tuple[str, str]]:
     ]
 
 
-def _comment(comment: str, detailed: bool) -> list[str]:
+def _comment(entity: Entity, detailed: bool) -> list[str]:
+    comment = entity.comment
+    if not entity.source:
+        comment = _UGLIFICATION.sub("", _DOXYGEN_MARKUP.sub("", comment))
     lines = textwrap.dedent(comment).strip().splitlines()
     if not detailed and len(lines) > _BRIEF_COMMENT_LINES:
         lines = [*lines[:_BRIEF_COMMENT_LINES], "..."]

@@ -37,7 +37,7 @@ _PRAGMAS = {
     "optimize": "%opt",
 }
 _BINARY_WORDS = frozenset({"and", "or", "xor", "bitand", "bitor", "not_eq"})
-_UNARY = frozenset({"!", "(", "*", "&", "-", "+", "++", "--", "::", "true", "false"})
+_UNARY = frozenset({"!", "(", "*", "&", "-", "+", "++", "--", "::"})
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,9 @@ def _is_negation(operand: str, is_declared: Callable[[str], bool]) -> bool:
             return True
         if second.kind is not Kind.PUNCTUATION and second.text not in _BINARY_WORDS:
             return False  # No expression has two words in a row.
-    return first.kind is Kind.IDENTIFIER and is_declared(first.text)
+    if first.kind is Kind.KEYWORD:
+        return first.text in ("true", "false", "nullptr")
+    return is_declared(first.text)
 
 
 def _pragmas(code: str) -> Iterator[Command]:

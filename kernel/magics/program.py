@@ -165,7 +165,7 @@ def _ordered(items: Sequence[Item], everything: Sequence[Item]) -> list[Item]:
             was_declared = any(
                 replaced.get(name, len(position)) < position[item] for name in shared
             )
-            if was_declared or (shared and needed_at < position[other] < position[item]):
+            if was_declared or (shared and needed_at <= position[other] < position[item]):
                 place(other, needed_at)
         ordered.append(item)
         begun[item] = True

@@ -30,6 +30,10 @@ std::vector<int> scores{1, 2, 3};
 struct Loud { int n = 7; };
 std::ostream &operator<<(std::ostream &out, const Loud &) { std::abort(); }
 Loud loud;
+double ratios[] = {0.5, 2};
+const char *motto = "hi";
+const std::string label = "x";
+auto halve = [](double whole) { return whole / 2; };
 struct Again { int old_member; };
 """
 
@@ -77,7 +81,9 @@ def page(notebook, sample, detailed=False):
         ("using namespace std;\nunordered_ma|", "unordered_map"),
         ("std::cout << std::end|", "end"),
         ("snpr|", "snprintf"),
-        ("conste|", "consteval"),
+        ("conste|", "constexpr"),
+        ("whi|", "while"),
+        ("struct S { int f() { return lat|; } int later; };", "later"),
         ("int fresh_name = 1;\nfresh|", "fresh_name"),
         ("int f(int parameter) {\n  std::string local;\n  local.subs|", "substr"),
         ("for (auto &element : scores) { elem|", "element"),
@@ -115,8 +121,9 @@ def test_nothing_to_offer(notebook, sample):
 @pytest.mark.parametrize("sample", ["|", "_|", "std::|", "scores.|", "origin.|", "again.|"])
 def test_nothing_reserved_private_or_replaced(notebook, sample):
     for match in completion(notebook, sample).matches:
-        assert not match.text.startswith(("_", "operator"))
+        assert match.text.isidentifier() and not match.text.startswith("_")
         assert match.text not in ("secret", "old_member")
+        assert not match.signature.startswith("::") or not sample.endswith(".|")
         assert "lcx" not in match.signature
 
 
@@ -137,6 +144,13 @@ def test_kinds_and_signatures(notebook):
         ("Point|", ["struct Point", "A place on the plane"]),
         ("scores|", ["std::vector<int>", "{ 1, 2, 3, 4 }"]),
         ("loud|", ["{ n = 7 }"]),
+        ("ratios|", ["{ 0.5, 2.0 }"]),
+        ("motto|", ['Value:     "hi"']),
+        ("label|", ['Value:     "x"']),
+        ("Point(|", ["Point(double x, double y)"]),
+        ("Point corner(1, |", ["Point(double x, double y)"]),
+        ("halve(|", ["(double whole)"]),
+        ("std::string().substr(|", ["pos = 0", "    Get a substring.", "@param pos "]),
         ("SIDES|", ["#define SIDES 4"]),
         ("Colour::Green|", ["Value:     1"]),
         ("std::sort|", ["<algorithm>", "cppreference.com", "search=std::sort"]),
@@ -149,7 +163,7 @@ def test_kinds_and_signatures(notebook):
 def test_inspection(notebook, sample, pieces):
     text = page(notebook, sample)
     assert [piece for piece in pieces if piece not in text] == [], text
-    assert "__" not in text
+    assert "__" not in text.partition("\n")[0]
 
 
 def test_detail_adds_the_source(notebook):

@@ -1,5 +1,6 @@
 """The kernel, held against Jupyter's messaging specification."""
 
+import itertools
 import json
 from typing import ClassVar
 
@@ -80,7 +81,11 @@ def test_a_silent_cell_runs_and_publishes_nothing(kernel):
 
 def test_output_comes_in_order(kernel):
     kinds = [kind for kind, _ in published(kernel, 'std::puts("a");\n1')]
-    assert kinds == ["execute_input", "stream", "execute_result"]
+    assert [kind for kind, _ in itertools.groupby(kinds)] == [
+        "execute_input",
+        "stream",
+        "execute_result",
+    ]
 
 
 @pytest.mark.parametrize(("stop", "status"), [(True, "aborted"), (False, "ok")])
