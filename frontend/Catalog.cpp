@@ -66,6 +66,8 @@ void Catalog::locate(NamedDecl *D) {
   if (auto *Template = dyn_cast<TemplateDecl>(D)) {
     TemplateParameterList *Parameters = Template->getTemplateParameters();
     Add(Parameters->getTemplateLoc());
+    if (NamedDecl *Pattern = Template->getTemplatedDecl())
+      Add(Pattern->getLocation());
     if (const Expr *Clause = Parameters->getRequiresClause())
       Add(Clause->getBeginLoc());
     for (NamedDecl *Parameter : *Parameters) {

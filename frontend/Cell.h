@@ -13,6 +13,7 @@ struct Entity;
 struct Mend {
   enum Kind {
     Withdraw,    ///< Take the earlier declaration `Subject` away before the item at `Token`.
+    Undefine,    ///< The same for a qualified name, whose declaration must stay if it can.
     Contest,     ///< The item at `Token` declares the name at `Subject`, as the other side has.
     Qualify,     ///< The name at `Token` is the user's.
     CaptureCopy, ///< The capture at `Token` copies a top-level variable, an array if `Subject`.

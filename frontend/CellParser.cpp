@@ -34,6 +34,14 @@ bool mayDefineConstant(const Tokens &T, unsigned Begin) {
   });
 }
 
+/// Clang lists the instances of a variable template beside what the user wrote.
+bool isWritten(const Decl *D) {
+  auto *Instance = dyn_cast<VarTemplateSpecializationDecl>(D);
+  return !D->isImplicit() && !D->isFromASTFile() &&
+         (!Instance || Instance->isExplicitInstantiationOrSpecialization() ||
+          isa<VarTemplatePartialSpecializationDecl>(D));
+}
+
 } // namespace
 
 CellParser::CellParser(Frontend &F, Cell &C, FileID File)
@@ -88,8 +96,9 @@ void CellParser::parseItems() {
 
 void CellParser::applyMends(unsigned Begin) {
   for (auto &[At, M] : llvm::make_range(Given.equal_range(Begin))) {
-    if (M.What == Mend::Withdraw)
-      F.redefinitions().withdraw(C, reinterpret_cast<NamedDecl *>(M.Subject));
+    if (M.What == Mend::Withdraw || M.What == Mend::Undefine)
+      F.redefinitions().withdraw(C, reinterpret_cast<NamedDecl *>(M.Subject),
+                                 /*Qualified=*/M.What == Mend::Undefine);
     else if (M.What == Mend::Respecialise)
       forgetInstance(F, C, reinterpret_cast<NamedDecl *>(M.Subject));
     else if (M.What == Mend::Contest)
@@ -251,7 +260,7 @@ SmallVector<Decl *, 1> CellParser::parseWithClang() {
   SmallVector<Decl *, 1> Written;
   for (Decl *D = Last ? Last->getNextDeclInContext() : *Context->noload_decls_begin(); D;
        D = D->getNextDeclInContext())
-    if (!D->isImplicit() && !D->isFromASTFile())
+    if (isWritten(D))
       Written.push_back(D);
   return Written;
 }

@@ -26,10 +26,15 @@ protected:
 json::Object describe(CompilerInstance &Compiler, StoredDiagnostic &D) {
   std::string Rendered;
   {
+    std::string Message = D.getMessage().str();
+    StringRef Flag =
+        Compiler.getDiagnostics().getDiagnosticIDs()->getWarningOptionForDiag(D.getID());
+    if (!Flag.empty())
+      Message += (" [-W" + Flag + "]").str();
     llvm::raw_string_ostream Out(Rendered);
     Out.enable_colors(true);
     CellDiagnostic(Out, Compiler.getLangOpts(), Compiler.getDiagnosticOpts())
-        .emitStoredDiagnostic(D);
+        .emitDiagnostic(D.getLocation(), D.getLevel(), Message, D.getRanges(), D.getFixIts(), &D);
   }
   FullSourceLoc Loc = D.getLocation();
   return json::Object{{"is_error", D.getLevel() >= DiagnosticsEngine::Error},

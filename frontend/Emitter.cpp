@@ -41,6 +41,19 @@ void pretendDefined(llvm::GlobalObject &G) {
     cast<llvm::GlobalVariable>(G).setInitializer(llvm::PoisonValue::get(G.getValueType()));
 }
 
+/// CodeGen declares a resolver that is in another module as returning nothing, and then objects.
+llvm::Constant *asResolver(llvm::Constant *Resolver) {
+  auto *F = dyn_cast<llvm::Function>(Resolver);
+  if (!F || !F->isDeclaration() || F->getReturnType()->isPointerTy())
+    return Resolver;
+  auto *Typed = llvm::Function::Create(llvm::FunctionType::get(F->getType(), false),
+                                       F->getLinkage(), "", F->getParent());
+  Typed->takeName(F);
+  F->replaceAllUsesWith(Typed);
+  F->eraseFromParent();
+  return Typed;
+}
+
 void stopPretending(llvm::GlobalObject &G) {
   if (auto *F = dyn_cast<llvm::Function>(&G))
     F->deleteBody();
@@ -109,7 +122,7 @@ std::unique_ptr<llvm::Module> Emitter::cut() {
   for (llvm::GlobalAlias &Alias : Generator->GetModule()->aliases())
     Supply(Alias.getAliasee());
   for (llvm::GlobalIFunc &Indirect : Generator->GetModule()->ifuncs())
-    Supply(Indirect.getResolver());
+    Supply(asResolver(Indirect.getResolver()));
 
   Generator->HandleTranslationUnit(Compiler.getASTContext());
   std::unique_ptr<llvm::Module> M = Generator->ReleaseModule();

@@ -76,13 +76,11 @@ Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &Code
 
 void Frontend::parse(Cell &C) {
   SourceManager &SM = Compiler.getSourceManager();
-  FileManager &Files = Compiler.getFileManager();
   if (StringRef(C.Code).contains("include"))
     UserHeaders->refresh();
 
   // A cell needs a FileEntry of its own: given bare buffers, Clang misses some redefinitions.
-  FileEntryRef File = Files.getVirtualFileRef(C.Name, C.Code.size(), 0);
-  internals::forgetName(Files, C.Name);
+  FileEntryRef File = internals::createFile(Compiler.getFileManager(), C.Name, C.Code.size());
   SM.overrideFileContents(File, llvm::MemoryBuffer::getMemBufferCopy(C.Code, C.Name));
   Compiler.getPreprocessor().getHeaderSearchInfo().getFileInfo(File); // Every includer has one.
   if (C.OnFile)

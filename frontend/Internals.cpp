@@ -72,8 +72,17 @@ void forgetFile(FileManager &Files, const FileEntry &File) {
     Files.UniqueRealFiles.erase(File.getUniqueID());
 }
 
-void forgetName(FileManager &Files, StringRef Name) {
-  Files.SeenFileEntries.remove(&*Files.SeenFileEntries.find(Name));
+FileEntryRef createFile(FileManager &Files, StringRef Name, size_t Size) {
+  OptionalDirectoryEntryRef Folder =
+      Files.getOptionalDirectoryRef(llvm::sys::path::parent_path(Name));
+  if (!Folder)
+    Folder = llvm::cantFail(Files.getDirectoryRef("."));
+  auto *File = new (Files.FilesAlloc.Allocate()) FileEntry;
+  File->Size = Size;
+  File->Dir = &Folder->getDirEntry();
+  File->UID = Files.NextFileUID++;
+  return FileEntryRef(*FileEntryRef::MapEntry::create(Name, Files.SeenFileEntries.getAllocator(),
+                                                      FileEntryRef::MapValue(*File, *Folder)));
 }
 
 void forgetSearches(Preprocessor &PP) {

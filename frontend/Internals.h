@@ -24,8 +24,8 @@ void forgetSatisfactions(clang::Sema &S);
 
 /// Makes the next look at this file read it anew, as a file that was never seen.
 void forgetFile(clang::FileManager &Files, const clang::FileEntry &File);
-/// Frees the name of a virtual file for another.
-void forgetName(clang::FileManager &Files, llvm::StringRef Name);
+/// A file that no search finds, and that shares nothing with any other of its name.
+clang::FileEntryRef createFile(clang::FileManager &Files, llvm::StringRef Name, size_t Size);
 /// Forgets which files did not exist, and where each header was found.
 void forgetSearches(clang::Preprocessor &PP);
 /// Forgets what each relative path led to.

@@ -13,14 +13,22 @@ void Macros::MacroDefined(const Token &Name, const MacroDirective *Directive) {
   Entity *Old = Definitions.macroNamed(Name.getIdentifierInfo());
   if (Old && Old->Macro->isIdenticalTo(*Macro, PP, /*Syntactically=*/true)) {
     Old->Cell = Definitions.cell();
+    Undefined.erase(Old);
     return;
   }
-  // Within one cell, `#undef` and `#define` are meant to leave the code between them as it is.
-  if (Old && Old->Cell != Definitions.cell()) {
+  // A macro that served its turn and was undefined is meant to leave its users as they are. But
+  // `#undef` may also stand just ahead of the `#define` of a cell that is run again.
+  const unsigned Now = Definitions.cell();
+  if (Old && Old->Cell != Now && Undefined.lookup_or(Old, Now) == Now) {
     Old->Live = false;
     Retired.push_back(Old);
   }
   Definitions.addMacro(Name.getIdentifierInfo(), Macro);
+}
+
+void Macros::MacroUndefined(const Token &Name, const MacroDefinition &, const MacroDirective *) {
+  if (Entity *E = Definitions.macroNamed(Name.getIdentifierInfo()))
+    Undefined.try_emplace(E, Definitions.cell());
 }
 
 void Macros::MacroExpands(const Token &Name, const MacroDefinition &, SourceRange,

@@ -15,6 +15,8 @@ public:
   std::vector<Entity *> takeRetired() { return std::exchange(Retired, {}); }
 
   void MacroDefined(const clang::Token &Name, const clang::MacroDirective *Directive) override;
+  void MacroUndefined(const clang::Token &Name, const clang::MacroDefinition &,
+                      const clang::MacroDirective *) override;
   void MacroExpands(const clang::Token &Name, const clang::MacroDefinition &, clang::SourceRange,
                     const clang::MacroArgs *) override;
 
@@ -22,6 +24,8 @@ private:
   clang::Preprocessor &PP;
   Catalog &Definitions;
   std::vector<Entity *> Expanded, Retired;
+  /// The cell that had the `#undef` of each.
+  llvm::DenseMap<Entity *, unsigned> Undefined;
 };
 
 } // namespace livecxx

@@ -26,6 +26,12 @@ bool isInUserCode(const StoredDiagnostic &D) {
 
 } // namespace
 
+void forgetCDeclarations(ASTContext &Context, IdentifierInfo *Name) {
+  DeclContext *CNames = Context.getExternCContextDecl();
+  for (NamedDecl *D : llvm::to_vector(CNames->lookup(Name)))
+    (*CNames->getLookupPtr())[Name].remove(D);
+}
+
 void Names::favour(bool User) {
   if (std::exchange(FavoursUser, User) == User)
     return;
@@ -42,10 +48,7 @@ void Names::hideOtherSide(IdentifierInfo *Name) {
       for (Decl *D : Found->redecls())
         if (!isRetired(D))
           Hidden.emplace_back(D, internals::exchangeLookupKinds(D, 0));
-  // A global variable is also checked against this table of C names, which ignores hiding.
-  DeclContext *CNames = Context.getExternCContextDecl();
-  for (NamedDecl *D : llvm::to_vector(CNames->lookup(Name)))
-    (*CNames->getLookupPtr())[Name].remove(D);
+  forgetCDeclarations(Context, Name);
 }
 
 void Names::contest(Cell &C, IdentifierInfo *Name) {
@@ -71,7 +74,7 @@ void Names::mend(Cell &C, const Tokens &T, unsigned Begin, const Report &R) {
   }
   bool Clashes = llvm::any_of(R.Notes, [&](const StoredDiagnostic &Note) {
     bool Hides = Note.getID() == diag::note_decl_hiding_tag_type;
-    return (Hides || pointsAtPrevious(Note)) && isInUserCode(Note) != isInUserCode(R.Main);
+    return (Hides || pointsAtPrevious(R, Note)) && isInUserCode(Note) != isInUserCode(R.Main);
   });
   if (Clashes)
     C.mend({Mend::Contest, Begin, *At});

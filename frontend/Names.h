@@ -14,6 +14,9 @@ class Frontend;
 class Tokens;
 struct Report;
 
+/// Globals are also checked against a table of `extern "C"` declarations, which ignores hiding.
+void forgetCDeclarations(clang::ASTContext &Context, clang::IdentifierInfo *Name);
+
 class Names {
 public:
   explicit Names(Frontend &F) : F(F) {}

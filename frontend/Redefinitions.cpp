@@ -22,11 +22,17 @@ namespace {
 
 bool isMember(const Decl *D) { return D->getDeclContext()->getRedeclContext()->isRecord(); }
 
-bool canUndefine(const NamedDecl *D) {
+bool isWithin(const Decl *D, const NamedDecl *Class) {
+  if (auto *Template = dyn_cast<ClassTemplateDecl>(Class))
+    Class = Template->getTemplatedDecl();
+  return cast<DeclContext>(Class)->Encloses(D->getDeclContext());
+}
+
+bool canUndefine(const NamedDecl *D, bool Qualified) {
   if (!isDefinition(D) || !(isa<VarDecl>(D) || D->getAsFunction()))
     return false;
   auto Stands = [&](const Decl *Other) { return Other != D && !isRetired(Other); };
-  return isMember(D) || (isFollowable(D) && llvm::any_of(D->redecls(), Stands));
+  return isMember(D) || (isFollowable(D) && (Qualified || llvm::any_of(D->redecls(), Stands)));
 }
 
 void undefine(FunctionDecl *Function) {
@@ -59,7 +65,9 @@ const Expr *findSelfUse(const Stmt *S, const VarDecl *V) {
 
 } // namespace
 
-bool pointsAtPrevious(const StoredDiagnostic &Note) {
+bool pointsAtPrevious(const Report &R, const StoredDiagnostic &Note) {
+  if (R.id() == diag::err_tag_definition_of_typedef)
+    return true;
   return llvm::is_contained<unsigned>(
       {diag::note_previous_definition, diag::note_previous_declaration, diag::note_previous_use,
        diag::note_previous_builtin_declaration, diag::note_previous_namespace_alias,
@@ -95,8 +103,8 @@ bool isFollowable(const NamedDecl *D) {
 
 Redefinitions::Redefinitions(Frontend &F) : F(F), Definitions(F.catalog()) {}
 
-void Redefinitions::withdraw(Cell &C, NamedDecl *D) {
-  if (canUndefine(D)) {
+void Redefinitions::withdraw(Cell &C, NamedDecl *D, bool Qualified) {
+  if (canUndefine(D, Qualified)) {
     Undefined[D->getCanonicalDecl()] = D;
     if (isFollowable(D))
       WasFollowable.insert(D);
@@ -129,6 +137,8 @@ void Redefinitions::retire(Cell &C, Entity &E) {
           retire(C, *Part);
       });
   }
+  if (isa<TagDecl, ClassTemplateDecl>(D))
+    retireParts(C, E);
   if (isSpecialisation(D))
     forgetSpecialisation(F, C, D);
   if (auto *Binding = dyn_cast<BindingDecl>(D))
@@ -138,7 +148,25 @@ void Redefinitions::retire(Cell &C, Entity &E) {
   MayBeUnused = true;
 }
 
+/// A class goes with its members, wherever they are defined, and with `typedef struct S S;`.
+void Redefinitions::retireParts(Cell &C, Entity &Class) {
+  for (Entity *User : llvm::to_vector(Class.Users)) {
+    if (!User->Live)
+      continue;
+    if (isa<TypedefDecl>(User->Decl) && User->Decl->getDeclName() == Class.Decl->getDeclName()) {
+      retire(C, *User);
+    } else if (isWithin(User->Decl, Class.Decl)) {
+      User->Live = false;
+      Catalog::addUse(Class, *User);
+      if (Item *I = Definitions.itemOf(User->Decl))
+        I->Superseded = true;
+    }
+  }
+}
+
 void Redefinitions::hide(NamedDecl *D) {
+  if (IdentifierInfo *Name = D->getIdentifier())
+    forgetCDeclarations(D->getASTContext(), Name);
   for (Decl *Redeclaration : D->redecls())
     if (!isRetired(Redeclaration))
       LookupKinds[Redeclaration] = internals::exchangeLookupKinds(Redeclaration, 0);

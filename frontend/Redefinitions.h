@@ -13,9 +13,10 @@
 namespace livecxx {
 
 class Frontend;
+struct Report;
 
-/// Whether `Note` points at the declaration that its error conflicts with.
-bool pointsAtPrevious(const clang::StoredDiagnostic &Note);
+/// Whether `Note` points at the declaration that its error `R` conflicts with.
+bool pointsAtPrevious(const Report &R, const clang::StoredDiagnostic &Note);
 
 bool isDefinition(const clang::Decl *D);
 
@@ -27,7 +28,7 @@ public:
   explicit Redefinitions(Frontend &F);
 
   /// Clears the way for a new definition of `D`, which is from an earlier cell.
-  void withdraw(Cell &C, clang::NamedDecl *D);
+  void withdraw(Cell &C, clang::NamedDecl *D, bool Qualified = false);
   /// Whether `D` has lost its definition, and waits for another.
   bool isUndefined(const clang::Decl *D) const { return Undefined.contains(D->getCanonicalDecl()); }
   /// Enters what `I` declares in the catalog, and adds the events that it makes to `C`.
@@ -42,6 +43,7 @@ public:
 
 private:
   void retire(Cell &C, Entity &E);
+  void retireParts(Cell &C, Entity &Class);
   void hide(clang::NamedDecl *D);
   void restore(Entity &E, clang::NamedDecl *D);
   Entity &enter(Cell &C, clang::NamedDecl *D);

@@ -114,9 +114,14 @@ void Reruns::mend(unsigned Begin, const Report &R) {
       C.mend({Mend::Respecialise, Begin, addressOf(Instance)});
     return;
   }
+  if (!isInUserCode(F.sema().getSourceManager(), R.Main.getLocation()))
+    return;
+  std::optional<unsigned> At = T.indexOf(R.Main.getLocation());
+  bool IsQualified = At && T[*At - 1].is(tok::coloncolon);
   Catalog &Definitions = F.catalog();
   for (const StoredDiagnostic &Note : R.Notes) {
-    NamedDecl *D = pointsAtPrevious(Note) ? Definitions.declarationAt(Note.getLocation()) : nullptr;
+    NamedDecl *D =
+        pointsAtPrevious(R, Note) ? Definitions.declarationAt(Note.getLocation()) : nullptr;
     if (!D)
       continue;
     // If taking the definition away was not enough, the first declaration must go too.
@@ -129,7 +134,8 @@ void Reruns::mend(unsigned Begin, const Report &R) {
     bool Twice = I && I->LastSeen == Definitions.cell() &&
                  !(I->ReusesTypeOnly && isa<VarDecl>(D) && I->Cell != Definitions.cell());
     if (!Twice)
-      C.mend({Mend::Withdraw, whereToWithdraw(D, Begin), addressOf(D)});
+      C.mend(
+          {IsQualified ? Mend::Undefine : Mend::Withdraw, whereToWithdraw(D, Begin), addressOf(D)});
   }
 }
 

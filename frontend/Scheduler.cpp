@@ -113,7 +113,7 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
 
   Schedule Result;
   auto Build = [&](const LinkPlan &Plan) {
-    if (!Plan.Roles.empty())
+    if (!Plan.Roles.empty() || Code.hasAssembly())
       Result.Units.push_back(buildUnit(Code, Policy, Plan));
   };
   if (Policy.Level > 0)

@@ -1,5 +1,6 @@
 #include "Server.h"
 
+#include "Capture.h"
 #include "Diagnostics.h"
 #include "Headers.h"
 #include "Queries.h"
@@ -122,6 +123,7 @@ private:
                                    {"patches", std::move(U.Patches)}});
     }
     Answer["units"] = std::move(Units);
+    Answer["printing"] = printingRevision();
     Answer["steps"] = std::move(Planned->Steps);
     Answer["stale"] = F.redefinitions().describeStale(C);
     reply(std::move(Answer), Bitcode);

@@ -54,6 +54,8 @@ bool Statements::isDeclaration(unsigned Begin) {
            T.find(Begin + 2, {tok::colon, tok::coloncolon}) >= T.find(Begin + 2, tok::r_paren);
   case tok::l_square:
     return T[Begin + 1].is(tok::l_square);
+  case tok::kw_alignas:
+  case tok::kw___attribute:
   case tok::kw_template:
   case tok::kw_extern:
   case tok::kw_namespace:

@@ -84,6 +84,7 @@ public:
   /// The functions whose addresses the program holds, and whose code is out of date.
   llvm::SmallVector<Symbol *, 0> takeUrgent() { return Urgent.takeVector(); }
   /// The file-scope assembly that is not linked yet.
+  bool hasAssembly() const { return !Assembly.empty(); }
   std::string takeAssembly() { return std::exchange(Assembly, {}); }
   /// A name for the executor, `Name` itself the first time.
   std::string linkName(llvm::StringRef Name);

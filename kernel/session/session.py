@@ -93,7 +93,7 @@ class Session:
             if cell.warnings:
                 console.warning(cell.warnings)
             linked = time.perf_counter()
-            self._shower.begin(console)
+            self._shower.begin(console, cell.printing_revision)
             self._runner.run(console, self._shower.on_send, self._sources)
         except Thrown as error:
             self._commit(name, code, console, self.compiler.retract(cell.positions[error.step]))

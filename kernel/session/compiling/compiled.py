@@ -15,6 +15,7 @@ class Compiled:
     positions: Sequence[int]  # of each step, among the things that the cell does
     warnings: str
     stale_notice: str
+    printing_revision: int  # It changes when the way to show some type may have.
 
     @classmethod
     def decode(cls, answer: Fields, bitcode: bytes) -> "Compiled":
@@ -33,6 +34,7 @@ class Compiled:
             [step["position"] for step in answer["steps"]],
             diagnostics.render(answer["diagnostics"]),
             diagnostics.stale_notice(answer["stale"]),
+            answer["printing"],
         )
 
 
