@@ -5,8 +5,6 @@ import contextlib
 import functools
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -14,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from livecxx.kernel import Session
+from livecxx.resolver import LibraryResolver
 
 _GLANCE = 0.15  # seconds
 _LONGEST_WAIT = 180
@@ -24,7 +23,7 @@ def _warm_files() -> frozenset[Path]:
     root = Path(tempfile.mkdtemp(prefix="livecxx-benchmark-"))
     atexit.register(shutil.rmtree, root, ignore_errors=True)
     os.environ["XDG_CACHE_HOME"] = os.environ["XDG_STATE_HOME"] = str(root)
-    subprocess.run([sys.executable, "-m", "livecxx.resolver"], check=True)
+    LibraryResolver().libraries()
     with Session() as session:
         session.execute("int warm;")
         settle()

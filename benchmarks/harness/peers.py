@@ -1,6 +1,5 @@
 """The programs that livecxx is measured against, which come from conda-forge on first use."""
 
-import asyncio
 import functools
 import os
 import subprocess
@@ -8,7 +7,6 @@ import sys
 from pathlib import Path
 
 import platformdirs
-import rattler
 
 _CHECKOUT = Path(__file__).parents[2]
 # Taken now, before the benchmarks give their sessions a cache of their own.
@@ -40,12 +38,7 @@ def xeus_cling() -> Path:
     complete = prefix / ".complete"
     if not complete.exists():
         print(f"Installing xeus-cling in {prefix}", file=sys.stderr)
-        asyncio.run(_install(["xeus-cling 0.15.*"], prefix))
+        install = [sys.executable, "-P", Path(__file__).with_name("install.py")]
+        subprocess.run([*install, prefix, "xeus-cling 0.15.*"], check=True, env=_ENVIRONMENT)
         complete.touch()
     return prefix
-
-
-async def _install(packages: list[str], prefix: Path) -> None:
-    machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
-    await rattler.install(records, prefix, show_progress=False)

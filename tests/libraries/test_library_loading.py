@@ -122,7 +122,7 @@ def test_only_the_needed_members_of_an_archive_are_linked(run, shop):
         "extern int base;" + returning("base + shared_part()"),
         "int base; __attribute__((constructor)) static void start(void) { base = 40; }",
         returning("defined_nowhere()", "unused"),
-        returning("base + from_a_cell()", "later"),
+        "extern int base;" + returning("base + from_a_cell()", "later"),
     )
     shop.shared("libshared.so", returning(2, "shared_part"))
     assert run(ANSWER).result == "(int) 42"
