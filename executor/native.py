@@ -12,6 +12,7 @@ from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_
 BUNDLED_LIBSTDCXX = 34
 _LIBRARY_FOLDERS = (f"{sys.prefix}/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
 _OPENMP_PREFIXES = ("omp_", "__kmpc_", "kmp_")
+_CXX_LIBRARY = "libstdc++.so.6"
 _UNWINDER = "libgcc_s.so.1"
 _FOR_CELLS = "__livecxx_cell_"
 
@@ -82,11 +83,10 @@ class Runtime:
         libraries = _cxx_folder(folder)
         # A process needs one unwinder, which the JIT tells of its code; but it can have two
         # libstdc++, as it must where it is our host and has an old one.
-        unwinder = libc.dlopen(_UNWINDER.encode(), os.RTLD_NOW | os.RTLD_GLOBAL | os.RTLD_NOLOAD)
-        unwinder = unwinder or open_library(
+        unwinder = _if_loaded(_UNWINDER, os.RTLD_GLOBAL) or open_library(
             path if os.path.exists(path := f"{libraries}/{_UNWINDER}") else _UNWINDER
         )
-        self._cxx_handles = (open_library(f"{libraries}/libstdc++.so.6"), unwinder)
+        self._cxx_handles = (_open_cxx_library(f"{libraries}/{_CXX_LIBRARY}"), unwinder)
         self._c_handles = [
             open_library(name)
             for name in ("libm.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1")
@@ -151,11 +151,30 @@ def runtime(folder: str) -> Runtime:
     return Runtime(folder)
 
 
+def _if_loaded(name: str, flags: int = 0) -> int | None:
+    handle: int | None = libc.dlopen(os.fsencode(name), os.RTLD_NOW | os.RTLD_NOLOAD | flags)
+    return handle
+
+
+def _open_cxx_library(path: str) -> int:
+    if _if_loaded(_CXX_LIBRARY) in (None, _if_loaded(path)):
+        return open_library(path)
+    # The loader would share unique symbols with the host's libstdc++, and those that number the
+    # facets of locales differ between the two.
+    from livecxx.executor.objects import without_unique_symbols
+
+    with open(path, "rb") as file, open(os.memfd_create(_CXX_LIBRARY), "wb", closefd=False) as copy:
+        copy.write(without_unique_symbols(file.read()))
+        copy.flush()
+        # It stays open: the loader knows it by this path, which no other library may then have.
+        return open_library(f"/proc/self/fd/{copy.fileno()}")
+
+
 def _cxx_folder(bundled: str) -> str:
     """Where the newest libstdc++ is: the machine's libraries may need more than ours has."""
     versions = {bundled: BUNDLED_LIBSTDCXX}
     for folder in _LIBRARY_FOLDERS:
-        version = os.path.realpath(f"{folder}/libstdc++.so.6").rpartition(".so.6.0.")[2]
+        version = os.path.realpath(f"{folder}/{_CXX_LIBRARY}").rpartition(".so.6.0.")[2]
         if version.isdecimal():
             versions[folder] = int(version)
     return max(versions, key=versions.__getitem__)

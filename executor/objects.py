@@ -15,10 +15,10 @@ _SECTION_TABLE = struct.Struct("<40xQ12xHH")
 _SECTION = struct.Struct("<IIQQQQIIQQ")
 _SYMBOL = struct.Struct("<IBBHQQ")
 
-_SHT_SYMTAB, _SHT_INIT_ARRAY = 2, 14
+_SHT_SYMTAB, _SHT_DYNSYM, _SHT_INIT_ARRAY = 2, 11, 14
 _SHF_ALLOC = 2
 _SHN_UNDEF, _SHN_ABS, _SHN_COMMON = 0, 0xFFF1, 0xFFF2
-_STB_LOCAL, _STB_GLOBAL, _STB_WEAK = 0, 1, 2
+_STB_LOCAL, _STB_GLOBAL, _STB_WEAK, _STB_GNU_UNIQUE = 0, 1, 2, 10
 _STT_OBJECT, _STT_FUNC, _STT_TLS, _STT_GNU_IFUNC = 1, 2, 6, 10
 
 # Nothing refers to these, so JITLink drops them if they have no marker.
@@ -191,6 +191,20 @@ class ObjectFile:
             _SECTION.pack_into(data, self._table + index * _SECTION.size, *header)
             data += content
         return bytes(data)
+
+
+def without_unique_symbols(library: bytes) -> bytearray:
+    """A copy of a shared library whose GNU unique symbols are plain global ones."""
+    copy = bytearray(library)
+    table, count, _ = _SECTION_TABLE.unpack_from(library)
+    headers = _SECTION.iter_unpack(library[table : table + count * _SECTION.size])
+    symbols = next(each for each in map(_Section._make, headers) if each.type == _SHT_DYNSYM)
+    for at in range(symbols.offset, symbols.offset + symbols.size, _SYMBOL.size):
+        symbol = _Symbol._make(_SYMBOL.unpack_from(library, at))
+        binding, kind = divmod(symbol.info, 16)
+        if binding == _STB_GNU_UNIQUE:
+            _SYMBOL.pack_into(copy, at, *symbol._replace(info=_STB_GLOBAL << 4 | kind))
+    return copy
 
 
 def _string(table: bytes, start: int) -> str:

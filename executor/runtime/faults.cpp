@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cxxabi.h>
 #include <dlfcn.h>
 #include <exception>
 #include <sys/socket.h>
@@ -149,6 +150,13 @@ void livecxx::beginShutdown() {
 
 LIVECXX_EXPORT void livecxx_report_damaged_heap() {
   die([](Report &Out) { Out.add("heap", ""); });
+}
+
+/// libstdc++'s would end in a std::terminate() that gives no reason.
+LIVECXX_EXPORT void __livecxx_cell___cxa_pure_virtual() {
+  if (isOwnProcess())
+    die([](Report &Out) { Out.add("pure", ""); });
+  abi::__cxa_pure_virtual();
 }
 
 /// glibc's message would name Python and a generated function.

@@ -3,7 +3,9 @@
 #include "runtime.h"
 
 #include <atomic>
+#include <cstdarg>
 #include <cstdio>
+#include <cstdlib>
 #include <cwchar>
 #include <ext/stdio_sync_filebuf.h>
 #include <fcntl.h>
@@ -28,7 +30,8 @@ std::atomic<int> WaitsLeft;
 /// to the other lets the kernel empty the one that it leaves.
 void turnTo(int Descriptor) {
   int Other = STDOUT_FILENO + STDERR_FILENO - Descriptor;
-  if (LastWritten.load(std::memory_order_relaxed) == Descriptor)
+  // printf() is not watched, so stdout may have been written at any time.
+  if (Descriptor == STDOUT_FILENO && LastWritten.load(std::memory_order_relaxed) == Descriptor)
     return;
   LastWritten = Descriptor;
   if (Other == STDOUT_FILENO)
@@ -38,6 +41,12 @@ void turnTo(int Descriptor) {
     --WaitsLeft;
     usleep(20);
   }
+}
+
+FILE *inOrder(FILE *Stream) {
+  if (Stream == stderr)
+    turnTo(STDERR_FILENO);
+  return Stream;
 }
 
 class OrderedBuffer : public __gnu_cxx::stdio_sync_filebuf<char> {
@@ -83,7 +92,12 @@ private:
 };
 
 void bufferAsOnATerminal(FILE *Stream) {
-  setvbuf(Stream, nullptr, Stream == stdout ? _IOLBF : _IONBF, 0);
+  // Given no buffer, glibc would keep the one byte that PYTHONUNBUFFERED left it.
+  static char Line[BUFSIZ];
+  if (Stream == stdout)
+    setvbuf(Stream, Line, _IOLBF, sizeof Line);
+  else
+    setvbuf(Stream, nullptr, _IONBF, 0);
 }
 
 /// Undo a close, and forget errors. What a cell redirected stays so.
@@ -148,4 +162,44 @@ void livecxx::flushOutput() {
 LIVECXX_EXPORT bool __livecxx_cell__ZNSt8ios_base15sync_with_stdioEb(bool Sync) {
   static bool Asked = true;
   return std::exchange(Asked, Sync);
+}
+
+// What goes round stdout's buffer must not overtake what waits in it.
+
+LIVECXX_EXPORT int __livecxx_cell_vfprintf(FILE *Stream, const char *Format, va_list Arguments) {
+  return vfprintf(inOrder(Stream), Format, Arguments);
+}
+
+LIVECXX_EXPORT int __livecxx_cell_fprintf(FILE *Stream, const char *Format, ...) {
+  va_list Arguments;
+  va_start(Arguments, Format);
+  int Written = vfprintf(inOrder(Stream), Format, Arguments);
+  va_end(Arguments);
+  return Written;
+}
+
+LIVECXX_EXPORT int __livecxx_cell_fputs(const char *Text, FILE *Stream) {
+  return fputs(Text, inOrder(Stream));
+}
+
+LIVECXX_EXPORT int __livecxx_cell_fputc(int Character, FILE *Stream) {
+  return fputc(Character, inOrder(Stream));
+}
+
+LIVECXX_EXPORT std::size_t __livecxx_cell_fwrite(const void *Items, std::size_t Size,
+                                                 std::size_t Count, FILE *Stream) {
+  return fwrite(Items, Size, Count, inOrder(Stream));
+}
+
+LIVECXX_EXPORT ssize_t __livecxx_cell_write(int Descriptor, const void *Bytes, std::size_t Size) {
+  if (Descriptor == STDOUT_FILENO || Descriptor == STDERR_FILENO) {
+    fflush(stdout);
+    turnTo(Descriptor);
+  }
+  return write(Descriptor, Bytes, Size);
+}
+
+LIVECXX_EXPORT int __livecxx_cell_system(const char *Command) {
+  fflush(stdout);
+  return system(Command);
 }

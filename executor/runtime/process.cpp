@@ -38,7 +38,7 @@ void leaveChannel() {
 /// Fork a process that is not our child, so that a cell's wait() never sees it.
 /// The one in between borrows our memory, which is therefore copied only once.
 [[gnu::noinline]] pid_t forkOrphan() {
-  volatile pid_t Orphan = -1;
+  volatile pid_t Orphan = 0;
   volatile int Error = 0;
   pid_t Between = vfork();
   if (Between == 0) {
@@ -54,6 +54,9 @@ void leaveChannel() {
   if (Between < 0)
     return -1;
   waitpid(Between, nullptr, 0);
+  // It was killed inside fork(), and may have left our locks taken.
+  if (!Orphan)
+    raise(SIGKILL);
   errno = Error;
   return Orphan;
 }

@@ -63,6 +63,7 @@ class Runner:
         self._code = CodeMap()
         self._console = Console()
         self._sources: Mapping[str, str] = {}
+        self._folders = [os.curdir]  # that cells were compiled in, the latest first
         self._on_send: OnSend = lambda *_: None
         self._linked: list[Unit] = []  # and not yet run
         self._objects: dict[m.Compile, bytes] = {}  # of this cell, for when it is linked again
@@ -157,7 +158,9 @@ class Runner:
         self._interrupts.check()
 
     def chdir(self, folder: str | os.PathLike[str]) -> None:
-        self._host.configure(m.Configure(os.fspath(folder), ()))
+        path = os.fspath(folder)
+        self._folders = list(dict.fromkeys([path, *self._folders]))
+        self._host.configure(m.Configure(path, ()))
 
     def setenv(self, name: str, value: str) -> None:
         self._host.configure(m.Configure(None, ((name, value),)))
@@ -266,7 +269,7 @@ class Runner:
             return summary
         from livecxx.kernel.session.running.backtrace import backtrace
 
-        return "\n".join([summary, *backtrace(account, self._code, self._sources)])
+        return "\n".join([summary, *backtrace(account, self._code, self._sources, self._folders)])
 
     def _end_cell(self) -> None:
         self._linked.clear()

@@ -31,13 +31,25 @@ def test_the_backtrace_crosses_cells_and_inlining(run, level):
         "template <class T> T get() { return *bad; }\nlong n = get<long>();",
         "#pragma omp parallel\n*bad = 1;",
         "int main() { return *bad; }",
+        "1 / (bad != nullptr)",
     ],
 )
 def test_no_generated_name_is_shown(run, code):
     run("int* volatile bad = nullptr;")
     report = run.fails(code)
     assert "In[2]:" in report
-    assert not any(mark in report for mark in ("livecxx", "_Z", "__cxx", "lcx", "$_", "omp_"))
+    assert not any(
+        mark in report for mark in ("livecxx", "_Z", "__cxx", "lcx", "$_", "omp_", "trap")
+    )
+
+
+def test_a_pure_virtual_call_from_a_constructor(run):
+    report = run.fails("""struct Base { Base() { start(); } void start() { go(); }
+      virtual void go() = 0; };
+    struct Derived : Base { void go() override {} } derived;""")
+    assert "pure virtual" in report
+    names = [call.partition("(")[0] for call in calls(report)[:-1]]
+    assert names == ["Base::start", "Base::Base", "Derived::Derived"]
 
 
 def test_a_line_of_a_users_header(run, tmp_path):

@@ -47,11 +47,12 @@ def test_exit_in_a_cell_destroys_nothing(run, tmp_path):
 
 def test_closing_leaves_nothing():
     me = psutil.Process()
-    before, descriptors = set(me.children(recursive=True)), me.num_fds()
+    before, descriptors = set(me.children()), me.num_fds()
     with Session() as session:
+        (supervisor,) = set(me.children()) - before
         session.execute('std::system("setsid sleep 1000 &");')
-        ours = set(me.children(recursive=True)) - before
-    assert not psutil.wait_procs(ours, PATIENCE)[1]
+        ours = [supervisor, *supervisor.children(recursive=True)]
+    assert not any(process.is_running() for process in ours)
     assert me.num_fds() <= descriptors
 
 
@@ -69,7 +70,11 @@ def test_a_busy_kernel_leaves_nothing(end, tmp_path):
         assert not psutil.wait_procs(family, PATIENCE)[1]
 
 
-@pytest.mark.parametrize("first", ["", "import zmq"], ids=["alone", "after-another-libstdc++"])
+@pytest.mark.parametrize(
+    "first",
+    ["", "import ctypes; ctypes.CDLL('libstdc++.so.6')"],
+    ids=["alone", "after-another-libstdc++"],
+)
 def test_in_process(first):
     script = f"""{first}
 import os
@@ -78,10 +83,10 @@ with Session(in_process=True) as session:
     session.execute('struct Loud {{ ~Loud() {{ std::puts("gone"); }} }} loud;')
     assert str(session.execute('#include <unistd.h>\\ngetpid()')) == f"(int) {{os.getpid()}}"
     try:
-        session.execute('std::cout << std::to_string(1.5) << std::endl; std::stoi("x");')
+        session.execute('std::cout << 1.5 << std::endl; std::stoi("x");')
     except UncaughtException as error:
         print(error.summary, flush=True)
 print("after")
 """
     output = subprocess.check_output([sys.executable, "-P", "-c", script], text=True)
-    assert output == "1.500000\nstd::invalid_argument: stoi\ngone\nafter\n"
+    assert output == "1.5\nstd::invalid_argument: stoi\ngone\nafter\n"

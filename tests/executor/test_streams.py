@@ -32,6 +32,17 @@ def test_the_two_streams_keep_their_order(session):
     ]
 
 
+def test_every_way_of_writing_keeps_the_order(session):
+    log = Log()
+    session.execute(
+        """#include <unistd.h>
+        printf("a"); write(1, "b", 1); std::cout << "c"; std::system("printf d");
+        fprintf(stderr, "%c", 'e'); puts("f"); std::cerr << "g"; puts("h"); fputs("i", stderr);""",
+        console=log,
+    )
+    assert "".join(text for *_, text in log.writes) == "abcdef\ngh\ni"
+
+
 def test_output_is_live(session, tmp_path):
     class Answers(Recorder):
         def stdout(self, text):

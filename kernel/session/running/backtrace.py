@@ -17,6 +17,7 @@ from livecxx.kernel.session.running.lines import LineTable, Place
 _log = logging.getLogger(__name__)
 
 _GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__", "__tls_init")
+_TRAP = "__clang_trap_msg$"  # Clang's reason for a trap, in the guise of an inlined call
 _OUTLINED = "omp_outlined"
 _MOST_CALLS = 20
 _LONGEST_CYCLE = 4
@@ -30,12 +31,18 @@ class _Call:
     function: str  # mangled, where that is known
     file: str  # or the library
     line: int
-    is_users: bool
+    source: str | None  # the cell's name or the file's path, if it is the user's
+
+    @property
+    def is_users(self) -> bool:
+        return self.source is not None
 
 
-def backtrace(account: Account, code: CodeMap, sources: Mapping[str, str]) -> list[str]:
-    """The lines to show, innermost call first."""
-    calls = list(_concerning_the_user(list(_calls(account.frames, code, sources))))
+def backtrace(
+    account: Account, code: CodeMap, sources: Mapping[str, str], folders: Sequence[str]
+) -> list[str]:
+    """The lines to show, innermost call first. Files are looked for in ``folders``, in order."""
+    calls = list(_concerning_the_user(list(_calls(account.frames, code, sources, folders))))
     blocks = []
     for cycle, count in _cycles(calls):
         blocks += [_describe(call, sources) for call in cycle]
@@ -48,7 +55,9 @@ def backtrace(account: Account, code: CodeMap, sources: Mapping[str, str]) -> li
     return list(itertools.chain.from_iterable(blocks))
 
 
-def _calls(frames: Sequence[Frame], code: CodeMap, sources: Mapping[str, str]) -> Iterator[_Call]:
+def _calls(
+    frames: Sequence[Frame], code: CodeMap, sources: Mapping[str, str], folders: Sequence[str]
+) -> Iterator[_Call]:
     @functools.cache
     def table(placed: Placed) -> LineTable:
         return LineTable(placed.for_debugging())
@@ -56,7 +65,7 @@ def _calls(frames: Sequence[Frame], code: CodeMap, sources: Mapping[str, str]) -
     @functools.cache
     def expand(frame: Frame) -> list[_Call]:
         if frame.library or not (placed := code.find(frame.address)):
-            return [_Call(frame.symbol or "", frame.library or "", 0, is_users=False)]
+            return [_Call(frame.symbol or "", frame.library or "", 0, source=None)]
         symbol = placed.symbol_at(frame.address)
         try:
             places = table(placed).places(frame.address)
@@ -68,22 +77,25 @@ def _calls(frames: Sequence[Frame], code: CodeMap, sources: Mapping[str, str]) -
                 place.function or (symbol.name if symbol else ""),
                 place.file,
                 place.line,
-                place.file in sources or _is_users_file(place.file),
+                place.file if place.file in sources else _users_file(place.file, folders),
             )
             for place in places or [Place(None, "", 0)]
+            if not (place.function or "").startswith(_TRAP)
         ]
 
     for frame in frames:
         yield from expand(frame)
 
 
-def _is_users_file(path: str) -> bool:
+def _users_file(name: str, folders: Sequence[str]) -> str | None:
     installed = (
         str(bundle.ROOT),
         os.path.realpath(bundle.ROOT),
         *map(str, bundle.include_folders()),
     )
-    return os.path.isfile(path) and not os.path.abspath(path).startswith(installed)
+    paths = (os.path.abspath(os.path.join(folder, name)) for folder in folders)
+    path = next(filter(os.path.isfile, paths), None)
+    return None if path is None or path.startswith(installed) else path
 
 
 def _concerning_the_user(calls: Sequence[_Call]) -> Iterator[_Call]:
@@ -93,13 +105,18 @@ def _concerning_the_user(calls: Sequence[_Call]) -> Iterator[_Call]:
         return
     if first and _is_worth_naming(calls[first - 1]):
         yield calls[first - 1]
-    for call in calls[first:]:
+    for inner, call in itertools.pairwise([None, *calls[first:]]):
         is_top_level = call.function.startswith(_GENERATED) and _OUTLINED not in call.function
-        if call.is_users:
+        if call.is_users and not (inner and _is_twin(inner, call)):
             yield call
         # Beyond it are only the wrappers that the frontend made, and the executor.
         if call.is_users and is_top_level:
             return
+
+
+def _is_twin(inner: _Call, outer: _Call) -> bool:
+    """A constructor or a destructor is several functions, of which one calls the next."""
+    return inner.function != outer.function and demangle(inner.function) == demangle(outer.function)
 
 
 def _is_worth_naming(call: _Call) -> bool:
@@ -129,7 +146,7 @@ def _cycles(calls: Sequence[_Call]) -> Iterator[tuple[Sequence[_Call], int]]:
 
 def _describe(call: _Call, sources: Mapping[str, str]) -> list[str]:
     name = f"{_BOLD}{_function_name(call.function)}{_PLAIN}"
-    if not call.is_users:
+    if call.source is None:
         return [f"  {name}, in {os.path.basename(call.file)}" if call.file else f"  {name}"]
     if not call.line:
         return [f"  {name}, in {call.file}"]
@@ -138,10 +155,13 @@ def _describe(call: _Call, sources: Mapping[str, str]) -> list[str]:
             sources[call.file].replace("\r\n", "\n").split("\n")[call.line - 1 : call.line]
         )
     else:
-        linecache.checkcache(call.file)
-        text = linecache.getline(call.file, call.line)
+        linecache.checkcache(call.source)
+        text = linecache.getline(call.source, call.line)
     source = [f"  {_FAINT}{call.line:5} |{_PLAIN} {_shorten(text.strip(), _LONGEST_LINE)}"]
-    return [f"  {name}, at {call.file}:{call.line}", *(source if text.strip() else ())]
+    return [
+        f"  {name}, at {call.file.removeprefix('./')}:{call.line}",
+        *(source if text.strip() else ()),
+    ]
 
 
 def _function_name(symbol: str) -> str:
@@ -150,6 +170,8 @@ def _function_name(symbol: str) -> str:
     if symbol.startswith(_GENERATED) or not symbol:
         return "top-level code"
     name = demangle(symbol)
+    if name == "operator()":  # Line tables give no more of a function that was inlined.
+        return "a lambda or operator()"
     if "{lambda" in name.rpartition("::operator()")[0] or "$_" in name or "__livecxx" in name:
         if "operator()" in name:
             return "a lambda"

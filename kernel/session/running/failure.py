@@ -87,6 +87,8 @@ def cause(account: Account, status: int | None) -> str:
         return f"std::terminate was called, since nothing could catch {account.exception}"
     if "terminate" in facts:
         return "std::terminate was called, as when a std::thread is destroyed and was not joined"
+    if "pure" in facts:
+        return "a pure virtual function was called, as from a constructor or a destructor"
     if "heap" in facts:
         return "the heap is corrupt: this cell wrote past the end of an array, vector or string"
     if "exit" in facts:
