@@ -243,15 +243,12 @@ private:
   void addTemplateDetails(const CXXRecordDecl *Record, json::Object &Out) {
     json::Array Types, Numbers;
     if (const auto *Specialization = dyn_cast<ClassTemplateSpecializationDecl>(Record))
-      for (const TemplateArgument &Argument : Specialization->getTemplateArgs().asArray())
-        for (const TemplateArgument &One : Argument.getKind() == TemplateArgument::Pack
-                                               ? Argument.getPackAsArray()
-                                               : ArrayRef(Argument)) {
-          if (One.getKind() == TemplateArgument::Type)
-            Types.push_back(refer(One.getAsType()));
-          else if (One.getKind() == TemplateArgument::Integral)
-            Numbers.push_back(llvm::toString(One.getAsIntegral(), 10));
-        }
+      for (const TemplateArgument &One : flatArguments(Specialization)) {
+        if (One.getKind() == TemplateArgument::Type)
+          Types.push_back(refer(One.getAsType()));
+        else if (One.getKind() == TemplateArgument::Integral)
+          Numbers.push_back(llvm::toString(One.getAsIntegral(), 10));
+      }
     Out["arguments"] = std::move(Types);
     Out["numbers"] = std::move(Numbers);
     if (auto *Element = Record->lookup(&Ctx.Idents.get("value_type")).find_first<TypedefNameDecl>())

@@ -8,8 +8,13 @@ namespace livecxx {
 
 class Frontend;
 
-/// \p T as a user writes it, with no inline namespace or default template argument.
+/// \p T as a user writes it: with no inline namespace or default template argument, and with a
+/// library's own names for its classes, such as `std::string` and `Eigen::MatrixXd`.
 std::string spellType(clang::ASTContext &Ctx, clang::QualType T);
+
+/// The template arguments of \p Class, with those of a pack in its place.
+llvm::SmallVector<clang::TemplateArgument>
+flatArguments(const clang::ClassTemplateSpecializationDecl *Class);
 
 /// Describes a type and those that it leads to. valueprint/types.py states the answer.
 ///

@@ -63,7 +63,11 @@ def _plain(
             written = _written(of, reading, text)
             if not matrix:
                 return written
-            return replace(matrix, text=written.text) if written.omitted == 0 else matrix
+            return (
+                replace(matrix, text=written.text)
+                if written.text and written.omitted == 0
+                else matrix
+            )
     if not matrix and isinstance(elements := run(Form.RANGE), Elements):
         return reading.sequence(of, _objects(of, elements), elements.total)
     return matrix

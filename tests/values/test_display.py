@@ -101,6 +101,7 @@ def test_eigen(run):
     small = run("#include <eigen3/Eigen/Core>\nEigen::MatrixXi m{{1, 2}, {3, 4}};\nm * m")
     assert small.result.endswith(")\n 7 10\n15 22")
     assert "<td>15</td><td>22</td>" in small.bundle["text/html"]
+    assert run("Eigen::MatrixXi()").result == "(Eigen::MatrixXi) {}"
     assert "... 900 more" in run("Eigen::MatrixXi(Eigen::MatrixXi::Ones(1000, 2))").result
 
 

@@ -1,5 +1,7 @@
 """The types of the language itself."""
 
+import re
+
 import pytest
 
 DEFINITIONS = """
@@ -117,6 +119,13 @@ def test_a_result_is_evaluated_once(execute):
 def test_a_class_that_is_completed_later(text_of):
     assert text_of("struct Late; auto *late = (Late *)&answer;\nlate") == "(Late *) @"
     assert text_of("struct Late { int n; };\nlate") == "(Late *) @ -> { n = 42 }"
+
+
+def test_each_definition_of_a_class_keeps_its_own_members(text_of):
+    text_of("std::vector<Shape *> shapes;")
+    for member in "abc":
+        text_of(f"struct Blob : Shape {{ int {member} = 2; }};\nshapes.push_back(new Blob);")
+    assert re.findall(r"\(Blob\) { id = 1, (.) = 2 }", text_of("shapes")) == ["a", "b", "c"]
 
 
 def test_a_long_chain_ends_at_the_depth_limit(text_of):

@@ -3,7 +3,7 @@
 import pytest
 
 HEADERS = """any array atomic bitset chrono complex deque expected filesystem flat_map flat_set
-    forward_list list optional queue set span stack tuple unordered_map unordered_set valarray
+    forward_list list mutex optional queue set span stack tuple unordered_map unordered_set valarray
     variant"""
 DEFINITIONS = (
     "".join(f"#include <{header}>\n" for header in HEADERS.split())
@@ -15,6 +15,11 @@ std::map<int, char> letters{{1, 'a'}};
 auto shared = std::make_shared<int>(7);
 std::atomic<long> counter{-3};
 struct Failure : std::runtime_error { Failure() : runtime_error("bad") {} int code = 2; };
+struct Simulation : std::enable_shared_from_this<Simulation> {
+  std::mt19937 dice; std::mutex lock; int steps = 1;
+};
+template <class T> struct Box {};
+using Crate = Box<int>;
 """
 )
 
@@ -78,6 +83,10 @@ BODIES = {
     "std::chrono::sys_days(2024y / 2 / 29)": "2024-02-29",
     "std::chrono::sys_days(2024y / 2 / 29) + 61001ms": "2024-02-29 00:01:01.001 UTC",
     "std::chrono::steady_clock::time_point(5ns)": "5ns since epoch",
+    "std::rbegin(numbers)": "@ -> 3",
+    "typeid(int)": '"i"',
+    "std::locale()": "<opaque>",
+    "Simulation()": "{ dice = <opaque>, lock = <opaque>, steps = 1 }",
     'std::out_of_range("why")': '"why"',
     "Failure{}": '{ std::runtime_error = "bad", code = 2 }',
 }
@@ -87,6 +96,11 @@ TYPES = {
     "std::unordered_map<int, std::wstring>{}": "std::unordered_map<int, std::wstring>",
     "std::unique_ptr<const int>{}": "std::unique_ptr<const int>",
     "std::as_const(letters)": "std::map<int, char>",
+    "letters.cbegin()": "std::map<int, char>::const_iterator",
+    "std::vector<std::string>().begin()": "std::vector<std::string>::iterator",
+    "std::unordered_set<int>().end()": "std::unordered_set<int>::iterator",
+    "std::function<void(const std::mt19937 &)>()": "std::function<void (const std::mt19937 &)>",
+    "Crate{}": "Box<int>",
     "3ms": "std::chrono::milliseconds",
     "std::filesystem::path()": "std::filesystem::path",
 }

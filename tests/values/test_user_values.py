@@ -38,6 +38,8 @@ const Metres *end(const Two &two) { return two.items + 2; }
 }
 struct Lines {};
 std::ostream &operator<<(std::ostream &out, Lines) { return out << "1 2\\n3 4\\n"; }
+struct Careless { int n; };
+std::ostream &operator<<(std::ostream &out, Careless c) { std::cout << c.n; return out << '!'; }
 struct Interval { int begin, end; };
 """
 
@@ -48,6 +50,7 @@ CASES = {
     "Secret{}": "(Secret) hush",
     "std::array{Angle{90}}": "(std::array<Angle, 1>) { 90° }",
     'std::string("no name")': '(std::string) "no name"',
+    "std::pair{Careless{1}, Careless{2}}": "(std::pair<Careless, Careless>) { 1!, 2! }",
     "Countdown{}": "(Countdown) { 3, 2, 1 }",
     "adl::Two{{{1}, {2}}}": "(adl::Two) { 1 m, 2 m }",
     "Interval{1, 2}": "(Interval) { begin = 1, end = 2 }",
@@ -99,6 +102,16 @@ def test_a_printer_that_comes_later_or_again(text_of):
     for number in (1, 2):
         text_of(printer % number)
         assert text_of("chars") == f"(std::list<char>) {number}"
+
+
+def test_a_printer_follows_what_it_calls_and_is_never_called_stale(run):
+    run("""int digit() { return 1; }
+           struct Dial {};
+           std::ostream &operator<<(std::ostream &out, Dial) { return out << digit(); }
+           Dial{}""")
+    run("int digit() { return 2; }")
+    assert run("Dial{}").result == "(Dial) 2"
+    assert "livecxx" not in run("struct Dial { int n; };").said
 
 
 @pytest.mark.parametrize(

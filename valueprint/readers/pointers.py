@@ -104,6 +104,16 @@ def deque_iterator(of: Object, reading: Reading) -> Value:
     return reading.pointer(of, of["_M_cur"].pointee())
 
 
+@reads("std::reverse_iterator")
+def reverse_iterator(of: Object, reading: Reading) -> Value:
+    """It stands for the element before the one that it holds."""
+    held = of["current"]
+    held = held["_M_current"] if "_M_current" in held else held
+    if held.type.category is not Category.POINTER or not held.word():
+        raise UnknownLayout
+    return reading.pointer(of, of.at(held.word() - held.target.size, held.target))
+
+
 @reads("std::_List_iterator", "std::_List_const_iterator")
 def list_iterator(of: Object, reading: Reading) -> Value:
     node = of["_M_node"].pointee()

@@ -13,7 +13,7 @@ from .registry import BY_TEMPLATE, reads
 from .strings import character_array
 
 
-@reads(Category.OPAQUE, Category.FUNCTION)
+@reads(Category.OPAQUE, Category.FUNCTION, "std::mersenne_twister_engine")
 def opaque(of: Object, _: Reading) -> Value:
     return unread(of, "<opaque>" if of.type.size else "<incomplete type>")
 
@@ -39,6 +39,8 @@ class _Member(NamedTuple):
     name: str
     """Empty for a base class, and for an anonymous struct or union."""
     object: Object
+    is_internal: bool = False
+    """Whether it is a part of the standard library's workings, which tell a user nothing."""
 
     def qualified_name(self) -> str:
         return "::".join(filter(None, (*self.bases, self.name)))
@@ -48,6 +50,10 @@ class _Member(NamedTuple):
 def record(of: Object, reading: Reading) -> Value:
     """Inherited members come first. A name that occurs twice is qualified by its classes."""
     members = list(_flattened(of))
+    if of.type.template not in BY_TEMPLATE and any(member.is_internal for member in members):
+        members = [member for member in members if not member.is_internal]
+        if not members and _is_standard(of):
+            return opaque(of, reading)
     if len(members) == 1 and not members[0].name:
         return reading.holding(of, members[0].object)
     uses = Counter(member.name for member in members)
@@ -69,4 +75,12 @@ def _flattened(of: Object) -> Iterator[_Member]:
 
 def _parts(of: Object, path: tuple[str, ...]) -> list[_Member]:
     bases = [_Member((*path, base.type.name), "", base) for base in map(of.part, of.type.bases)]
-    return bases + [_Member(path, member.name, of.part(member)) for member in of.type.fields]
+    is_standard = _is_standard(of)
+    return bases + [
+        _Member(path, field.name, of.part(field), is_standard and field.name.startswith("_"))
+        for field in of.type.fields
+    ]
+
+
+def _is_standard(of: Object) -> bool:
+    return of.type.template.startswith(("std::", "__gnu_cxx::"))

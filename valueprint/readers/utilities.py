@@ -109,6 +109,11 @@ def exception(of: Object, reading: Reading) -> Value:
     return reading.holding(of, of["_M_msg"]["_M_p"])
 
 
+@reads("std::type_info")
+def type_info(of: Object, reading: Reading) -> Value:
+    return reading.holding(of, of["__name"])
+
+
 @reads(
     "_IO_FILE",
     *(f"std::basic_{way}{kind}stream" for way in ("i", "o", "") for kind in ("f", "string")),
@@ -117,8 +122,3 @@ def exception(of: Object, reading: Reading) -> Value:
 )
 def stream(of: Object, _: Reading) -> Value:
     return unread(of, "<stream>")
-
-
-@reads("std::mutex", "std::recursive_mutex", "std::shared_mutex", "std::timed_mutex")
-def mutex(of: Object, _: Reading) -> Value:
-    return unread(of, "<mutex>")

@@ -7,8 +7,8 @@
 #include <livecxx/capture.hpp>
 
 #include <cstddef>
+#include <iostream>
 #include <iterator>
-#include <ostream>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -29,7 +29,8 @@ inline const answer *written(std::string text) {
   return new answer{answer::text, 0, kept->data(), kept->size(), 0, 0};
 }
 
-/// A stream that stops a printer which writes without end.
+/// A stream that stops a printer which writes without end. While it lives it also takes what goes
+/// to `std::cout`, which many a first printer writes to in place of its parameter.
 class text_sink : std::streambuf {
 public:
   struct full {};
@@ -37,7 +38,9 @@ public:
   explicit text_sink(std::size_t capacity) : stream(this), text_(capacity, '\0') {
     setp(text_.data(), text_.data() + capacity);
     stream.exceptions(std::ios::badbit);
+    standard_output_ = std::cout.rdbuf(this);
   }
+  ~text_sink() { std::cout.rdbuf(standard_output_); }
   const answer *finish() { return written(std::string(pbase(), pptr())); }
 
   std::ostream stream;
@@ -45,6 +48,7 @@ public:
 private:
   int_type overflow(int_type) override { throw full{}; }
   std::string text_;
+  std::streambuf *standard_output_;
 };
 
 /// Whether `Expression<T>` is well-formed. This header serves C++17 too.
