@@ -2,29 +2,34 @@
 
 import argparse
 import importlib
-import pkgutil
 import sys
+import time
+import traceback
 
-import benchmarks
 from benchmarks.harness.report import hardware
 
+_TOPICS = ("waiting", "running", "session", "redefinition", "values", "recovery", "libraries")
 
-def main() -> None:
-    topics = [
-        module.name
-        for module in pkgutil.iter_modules(benchmarks.__path__)
-        if not module.ispkg and not module.name.startswith("_")
-    ]
+
+def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("topic", nargs="?", choices=topics)
+    parser.add_argument("topic", nargs="?", choices=_TOPICS)
     parser.add_argument("options", nargs=argparse.REMAINDER, help="the topic's own")
     arguments = parser.parse_args()
     print(hardware())
-    for topic in [arguments.topic] if arguments.topic else topics:
-        print(f"\n## {topic}\n", flush=True)
+    status = 0
+    for topic in [arguments.topic] if arguments.topic else _TOPICS:
+        print(f"\n## {topic.capitalize()}\n", flush=True)
         sys.argv = [f"{parser.prog} {topic}", *arguments.options]
-        importlib.import_module(f"benchmarks.{topic}").main()
+        started = time.monotonic()
+        try:
+            importlib.import_module(f"benchmarks.{topic}").main()
+        except Exception:  # The other topics' figures are still worth having.
+            traceback.print_exc()
+            status = 1
+        print(f"\n({topic} took {time.monotonic() - started:.0f} s)", file=sys.stderr)
+    return status
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

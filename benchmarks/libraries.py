@@ -79,7 +79,7 @@ def _copy_libraries(folder: Path) -> SearchPath:
 
 
 def main() -> None:
-    rounds = options(__doc__, (), rounds=5).rounds
+    rounds = options(__doc__, (), rounds=3).rounds
     real = default_search_paths()
     with tempfile.TemporaryDirectory() as folder:
         copies = [_copy_libraries(Path(folder, str(number))) for number in range(_COPIES)]

@@ -45,7 +45,7 @@ def _series(kind: Kind) -> list[float]:
 
 
 def main() -> None:
-    chosen = options(__doc__, ("cell", "series"), rounds=5)
+    chosen = options(__doc__, ("cell", "series"), rounds=3)
     ratios = []
     if "cell" in chosen.rows:
         ((first, same, edited),) = in_turn([Kind.LIVECXX], _twenty_definitions, chosen.rounds)

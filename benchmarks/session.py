@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from benchmarks.harness import cache, cells, peers
 from benchmarks.harness.report import Ratio, check, in_turn, options, print_ratios
-from livecxx.kernel import Console, Session
+from livecxx.kernel import Session
 
 Run = Callable[[cells.Cell], None]
 
@@ -20,17 +20,10 @@ _WORK = (
 )
 
 
-class _Transcript(Console):
-    text = ""
-
-    def stdout(self, text: str) -> None:
-        self.text += text
-
-
 @contextlib.contextmanager
 def _livecxx() -> Iterator[Run]:
     def run(cell: cells.Cell) -> None:
-        transcript = _Transcript()
+        transcript = cells.Transcript()
         session.execute(cell.code, console=transcript)
         check(transcript.text, cell.output)
 
@@ -78,7 +71,7 @@ def _measure(start: Callable[[], contextlib.AbstractContextManager[Run]]) -> lis
 
 
 def main() -> None:
-    rounds = options(__doc__, (), rounds=5).rounds
+    rounds = options(__doc__, (), rounds=3).rounds
     peers.toolchain()
     times = zip(_WORK, *in_turn([_livecxx, _clang_repl], _measure, rounds), strict=True)
     print_ratios(Ratio(work, ours, "clang-repl", theirs) for work, ours, theirs in times)

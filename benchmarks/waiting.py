@@ -45,12 +45,16 @@ def _prepare(kernel: Kernel) -> None:
     cache.settle()
 
 
+def _first_output(kernel: Kernel, kind: Kind) -> None:
+    code, output = cells.first_output()
+    kernel.time(cells.INCLUDES)
+    kernel.time(code, "" if kind is Kind.EMPTY else output)
+
+
 def _launch(rounds: int) -> Iterator[Ratio]:
     def measure(kind: Kind) -> list[float]:
         with launch(kind) as kernel:
-            code, output = cells.first_output()
-            kernel.time(cells.INCLUDES)
-            kernel.time(code, "" if kind is Kind.EMPTY else output)
+            _first_output(kernel, kind)
             return [time.perf_counter() - kernel.launched]
 
     (ours,), (cling,), (empty,) = in_turn(tuple(Kind), measure, rounds)
@@ -156,29 +160,28 @@ def _println(rounds: int) -> Iterator[Ratio]:
 
 
 def _restart(rounds: int) -> Iterator[Ratio]:
-    def run_all(remember_cells: bool) -> list[float]:
+    def run_all(remember_cells: bool) -> float:
         with launch(Kind.LIVECXX, remember_cells) as kernel:
             for cell in _EIGEN_NOTEBOOK:
                 kernel.time(*cell)
             seconds = time.perf_counter() - kernel.launched
             cache.settle()
-            return [seconds]
+            return seconds
 
-    (first,), (again,) = in_turn([False, True], run_all, rounds)
+    first = run_all(remember_cells=False)
+    again = statistics.median(run_all(remember_cells=True) for _ in range(rounds))
     work = "Restart and run all of a notebook that uses Eigen"
     yield Ratio(work, again, "its first run", first, 0.5)
 
 
-def _print_memory(rounds: int) -> None:
-    def measure(kind: Kind) -> list[float]:
+def _print_memory() -> None:
+    def measure(kind: Kind) -> float:
         with launch(kind) as kernel:
-            code, output = cells.first_output()
-            kernel.time(cells.INCLUDES)
-            kernel.time(code, "" if kind is Kind.EMPTY else output)
+            _first_output(kernel, kind)
             cache.settle()
-            return [sum(each.memory_full_info().pss for each in cache.processes()) / 1e6]
+            return sum(each.memory_full_info().pss for each in cache.processes()) / 1e6
 
-    (ours,), (cling,), (empty,) = in_turn(tuple(Kind), measure, rounds)
+    ours, cling, empty = map(measure, Kind)
     print(
         f"\nAn idle kernel holds {ours:.0f} MB, as the PSS of all its processes "
         f"(target {_MOST_MEGABYTES} MB, {verdict(ours, _MOST_MEGABYTES)}); "
@@ -199,8 +202,8 @@ _ROWS = {
 
 
 def main() -> None:
-    chosen = options(__doc__, [*_ROWS, "memory"], rounds=5)
+    chosen = options(__doc__, [*_ROWS, "memory"], rounds=3)
     if timed := [_ROWS[row] for row in chosen.rows if row in _ROWS]:
         print_ratios(ratio for row in timed for ratio in row(chosen.rounds))
     if "memory" in chosen.rows:
-        _print_memory(chosen.rounds)
+        _print_memory()

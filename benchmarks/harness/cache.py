@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.harness.cells import Transcript
 from livecxx.kernel import Session
 from livecxx.resolver import LibraryResolver
 
@@ -24,7 +25,7 @@ def _warm_files() -> frozenset[Path]:
     atexit.register(shutil.rmtree, root, ignore_errors=True)
     os.environ["XDG_CACHE_HOME"] = os.environ["XDG_STATE_HOME"] = str(root)
     LibraryResolver().libraries()
-    with Session() as session:
+    with Session(console=Transcript()) as session:
         session.execute("int warm;")
         settle()
     return frozenset(root.rglob("*"))

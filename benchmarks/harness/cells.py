@@ -3,10 +3,24 @@
 import random
 from typing import NamedTuple
 
+from livecxx.kernel import Console
+
 
 class Cell(NamedTuple):
     code: str
     output: str = ""
+
+
+class Transcript(Console):
+    """Keeps what a session's cells print, and shows nothing."""
+
+    text = ""
+
+    def stdout(self, text: str) -> None:
+        self.text += text
+
+    def stderr(self, text: str) -> None:
+        pass
 
 
 HEADERS = ("iostream", "vector", "string", "map", "algorithm", "memory")

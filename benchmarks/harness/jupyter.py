@@ -65,10 +65,8 @@ class Kernel:
             elif message["msg_type"] == "execute_result":
                 output += content["data"]["text/plain"]
         seconds = time.perf_counter() - start
-        while (reply := self.client.get_shell_msg(timeout=_PATIENCE))[
-            "msg_type"
-        ] != "execute_reply":
-            pass
+        replies = iter(lambda: self.client.get_shell_msg(timeout=_PATIENCE), None)
+        reply = next(each for each in replies if each["msg_type"] == "execute_reply")
         if reply["content"]["status"] != "ok":
             raise WrongOutput(f"{code}\nfailed: {reply['content'].get('evalue')}")
         return seconds, output

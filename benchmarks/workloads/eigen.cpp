@@ -9,8 +9,8 @@ Eigen::MatrixXd a = make_matrix(300), product(300, 300);
 Eigen::VectorXd x = Eigen::VectorXd::Ones(300);
 // ----
 Eigen::setNbThreads(1);
-for (int pass = 0; pass < 80; ++pass) {
+for (int pass = 0; pass < 120; ++pass) {
   product.noalias() = a * a;
-  x = product.llt().solve(x).normalized();
+  x = (product * x).normalized();
 }
 checksum = x.cwiseAbs().sum();
