@@ -154,12 +154,8 @@ def _name_closeness(candidate: Candidate, header: Header | None) -> tuple[float,
 
 
 def _resemblance(word: str, name: str) -> float:
-    """The share of ``word`` that ``name`` holds, in order; more than 1 if they are the same."""
+    """From 0, if ``name`` holds little of ``word``, to 1 if it holds all and nothing else."""
     word = word.lower().removeprefix("lib")
-    if not word:
-        return 0
-    if word == name:
-        return 2
-    blocks = SequenceMatcher(None, word, name).get_matching_blocks()
-    share = sum(block.size for block in blocks) / len(word)
-    return share if share >= _RESEMBLES else 0
+    matcher = SequenceMatcher(None, word, name)
+    shared = sum(block.size for block in matcher.get_matching_blocks())
+    return matcher.ratio() if word and shared >= _RESEMBLES * len(word) else 0
