@@ -16,6 +16,8 @@ from livecxx.resolver.files import ELF_IDENTITY_SIZE, File, Unusable, require_na
 from livecxx.resolver.symbols import Key, Symbol, replaces_the_c_library
 
 ARCHIVE_MAGIC = b"!<arch>\n"
+THIN_ARCHIVE_MAGIC = b"!<thin>\n"
+_BITCODE_MAGIC = b"BC\xc0\xde"
 _HEADER_SIZE = 60
 _NAME, _SIZE = slice(0, 16), slice(48, 58)
 _INDEX = len(ARCHIVE_MAGIC) + _HEADER_SIZE
@@ -97,7 +99,10 @@ def _read_index(file: File) -> ArchiveIndex:
     index = ArchiveIndex(word_size, strings, end - strings)
     if count:
         first = index.member_offset_at(file, 0)
-        require_native(file.peek(first + _HEADER_SIZE, ELF_IDENTITY_SIZE))
+        identity = file.peek(first + _HEADER_SIZE, ELF_IDENTITY_SIZE)
+        if identity.startswith(_BITCODE_MAGIC):
+            raise Unusable("an archive of bitcode; compile it without -flto")
+        require_native(identity)
     return index
 
 

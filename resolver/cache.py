@@ -8,7 +8,13 @@ import pickle
 import zlib
 from pathlib import Path
 
-from livecxx.resolver.archive import ARCHIVE_MAGIC, Archive, ArchiveIndex, read_archive
+from livecxx.resolver.archive import (
+    ARCHIVE_MAGIC,
+    THIN_ARCHIVE_MAGIC,
+    Archive,
+    ArchiveIndex,
+    read_archive,
+)
 from livecxx.resolver.bloom import BloomFilter
 from livecxx.resolver.files import ELF_MAGIC, File, Stamp, Unusable
 from livecxx.resolver.listing import Contents, Listing, Sighting
@@ -33,6 +39,8 @@ def read_contents(file: File) -> Contents:
         from livecxx.resolver.elf import read_shared_object
 
         return read_shared_object(file)
+    if magic == THIN_ARCHIVE_MAGIC:
+        raise Unusable("a thin archive; make it without ar's T")
     return read_archive(file) if magic == ARCHIVE_MAGIC else read_script(file)
 
 

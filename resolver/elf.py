@@ -85,6 +85,8 @@ class _Dynamic:
     def of(cls, file: File) -> "_Dynamic":
         structs = _structs()
         header = _parse(structs.Elf_Ehdr, file, 0, structs.Elf_Ehdr.sizeof())
+        if header.e_type == "ET_REL":
+            raise Unusable("an object file; put it in an archive with ar rcs")
         if header.e_type != "ET_DYN":
             raise Unusable("not a shared library")
         size = structs.Elf_Phdr.sizeof()

@@ -52,7 +52,7 @@ def default_search_paths(
     variables = [
         notebook / entry
         for name in ("LD_LIBRARY_PATH", "LIBRARY_PATH")
-        for entry in environ.get(name, "").split(":")
+        for entry in environ.get(name, "").replace(";", ":").split(":")
         if entry
     ]
     prefixes = [environ[name] for name in ("CONDA_PREFIX", "VIRTUAL_ENV") if environ.get(name)]

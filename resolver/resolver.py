@@ -126,7 +126,7 @@ class LibraryResolver:
             return self._inputs(os.path.join(*first, name), depth)
         stem = name.removeprefix("-l")
         file_names = (*linker_file_names(stem), f"{stem}.so", f"{stem}.a")
-        if stem.endswith((".so", ".a")) or ".so." in stem:
+        if stem.endswith((".so", ".a", ".o")) or ".so." in stem:
             file_names = (stem.removeprefix(":"),)
         problem = Unusable("no such library on the search paths")
         for folder in (*first, *self.scanner.folders()):

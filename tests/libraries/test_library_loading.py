@@ -130,6 +130,26 @@ def test_only_the_needed_members_of_an_archive_are_linked(run, shop):
     assert run('extern "C" int later();\nlater()').result == "(int) 41"
 
 
+@pytest.mark.parametrize(
+    ("source", "flags", "reason"),
+    [
+        ("int table[2], at; " + returning("table[at]"), ["-fno-pic"], "-fPIC"),
+        ("__thread int mine; " + returning("mine"), [], "thread-local"),
+        (returning(1), ["-flto"], "-flto"),
+    ],
+    ids=["absolute", "thread-local", "lto"],
+)
+def test_an_archive_that_cannot_be_linked_says_why_and_gives_way(run, shop, source, flags, reason):
+    shop.archive("libanswer.a", source, flags=flags)
+    error = run.fails(ANSWER)
+    assert reason in error
+    assert "livecxx_" not in error
+    shop.archive("libfallback.a", returning(2))
+    outcome = run(ANSWER)
+    assert outcome.result == "(int) 2"
+    assert outcome.said == f"Linked {shop.root}/libfallback.a for answer\n"
+
+
 def test_members_of_a_cxx_archive_share_templates_and_throw(run, shop):
     source = """
         #include <vector>
@@ -197,6 +217,15 @@ def test_which_ranks_the_candidates_of_any_spelling(run, shop):
     assert "geo::v2::area(double, char)" in run("%which geo::area").stdout
     assert run("%which absent").stdout == "No library defines absent.\n"
     assert "1. /" in run("%which crypt").stdout
+
+
+def test_which_names_first_the_library_that_came_with_another(run, shop):
+    low = shop.shared("liblow.so", returning(1) + returning(0, "low"))
+    shop.shared("libanswer.so", returning(2))
+    shop.shared("libtop.so", returning("low()", "top"), "-L.", "-llow")
+    run('extern "C" int top();\ntop();')
+    assert f"1. {low} (loaded)" in run("%which answer").stdout
+    assert run(ANSWER).result == "(int) 1"
 
 
 def test_pkg_is_named_by_a_failed_include_and_mends_it(run_alone, shop):

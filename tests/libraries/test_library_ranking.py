@@ -91,6 +91,13 @@ def test_the_closest_name_wins(shop):
     assert best(shop, resolver, "pear_new", "usr/include/tree/plum.h") == "usr/lib/libtree.so"
 
 
+def test_a_name_that_adds_to_the_headers_is_further_from_it(shop):
+    shop.shared("usr/lib/libplum.so", ["f"])
+    shop.shared("usr/lib/libtreecplum.so", ["f"])
+    resolver = shop.resolver(system=["usr/lib"])
+    assert best(shop, resolver, header="usr/include/cplum.h") == "usr/lib/libplum.so"
+
+
 def test_the_newest_version_wins(shop):
     shop.shared("usr/libf.so.9", ["f"])
     shop.shared("usr/libf.so.10", ["f"])

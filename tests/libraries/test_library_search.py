@@ -23,7 +23,7 @@ def test_the_order_of_the_default_paths(shop):
     shop.file("ld.so.conf", "/first # a comment\ninclude conf.d/*.conf\n")
     shop.file("conf.d/more.conf", "/second\ninclude ../ld.so.conf\n")
     variables = {
-        "LD_LIBRARY_PATH": "/run::relative",
+        "LD_LIBRARY_PATH": "/run:;relative",
         "LIBRARY_PATH": "/link",
         "CONDA_PREFIX": "/conda",
         "VIRTUAL_ENV": "/venv",

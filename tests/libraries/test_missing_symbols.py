@@ -53,6 +53,18 @@ def test_a_file_that_others_can_write_is_named_but_not_loaded(run, shop):
     assert f"use %load {library}" in run.fails('extern "C" int answer(); answer()')
 
 
+def test_files_that_no_search_can_take_are_named_with_the_reason(run, shop):
+    shop.program("answer.o", ["answer"], "-c")
+    shop.run("ar", "rcsT", "libthin.a", "answer.o")
+    shop.file("libcut.so", shop.shared("whole/libcut.so", ["answer"]).read_bytes()[:4096])
+    shop.file("libunrelated.so", "text")
+    error = run.fails('extern "C" int answer(); answer()')
+    assert "answer.o mentions it, but was skipped: an object file" in error
+    assert "libthin.a mentions it, but was skipped: a thin archive" in error
+    assert "libcut.so mentions it, but was skipped: truncated" in error
+    assert "libunrelated" not in error
+
+
 def test_an_installed_archive_is_named_and_can_be_loaded(run_alone, shop):
     archive = shop.archive("env/lib/libparts.a", ["answer"])
     run_alone.session.setenv("CONDA_PREFIX", str(shop.root / "env"))

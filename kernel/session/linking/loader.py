@@ -25,6 +25,11 @@ from livecxx.resolver import (
 
 Declarations = Callable[[Sequence[str]], Mapping[str, Declaration]]
 
+# ORC's words for any relocation that fails. All that follows them is a list of our own symbols.
+_JIT_REFUSAL = "Failed to materialize"
+_MISPLACED = "the JIT cannot place its code; was it compiled with -fPIC?"
+_HOLLOW = "its member has no machine code; was it compiled with -flto?"
+
 
 @dataclass(frozen=True)
 class Loaded:
@@ -112,6 +117,8 @@ class _Attempt:
 
         One is all, since it bears on the choice of the next, and may bring that with it.
         """
+        in_vain = {each for each, symbol in self._offered if each.is_archive and symbol in symbols}
+        self._rule_out(in_vain - self._failures.keys(), _HOLLOW)
         query = self._resolve(symbols)
         if hopeless := [symbol for symbol in symbols if not self._choices(query, symbol)]:
             raise self._error(query, hopeless)
@@ -131,14 +138,14 @@ class _Attempt:
         return members
 
     def link_members(self, members: dict[bytes, LibraryInfo]) -> None:
-        """Link archive members, with whatever they need in their turn."""
+        """Link archive members with whatever they need, or rule their archives out."""
         while members:
             try:
                 missing = self._runner.load_objects(list(members))
             except LinkError as error:
-                archives = ", ".join(dict.fromkeys(archive.name for archive in members.values()))
-                summary = f"cannot link the code of {archives}: {error.summary}"
-                raise LinkError(summary, f"{summary}\nWas it compiled with -fPIC?") from error
+                is_vague = error.summary.startswith(_JIT_REFUSAL)
+                self._rule_out(set(members.values()), _MISPLACED if is_vague else error.summary)
+                return
             if not missing:
                 return
             members |= self.provide(missing)
@@ -173,6 +180,12 @@ class _Attempt:
             and candidate.library not in self._failures
             and (candidate.library, symbol) not in self._offered
         ]
+
+    def _rule_out(self, archives: set[LibraryInfo], reason: str) -> None:
+        blamed = {each for each in archives if each.kind is not PathKind.TOOLCHAIN} or archives
+        self._failures |= dict.fromkeys(blamed, reason)
+        self.loaded = [entry for entry in self.loaded if entry.library not in blamed]
+        self._offered = {pair for pair in self._offered if pair[0] not in archives}
 
     def _try_to_extract(self, archive: LibraryInfo, symbol: str) -> bytes | None:
         try:

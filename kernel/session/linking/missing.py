@@ -1,6 +1,7 @@
 """The error for symbols that nothing provides: what they are, and what came close."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,9 +12,12 @@ from livecxx.kernel.session.linking.search import mangled_definitions
 from livecxx.kernel.session.names import demangle, is_mangled, qualified_name, uses_new_string_abi
 from livecxx.resolver import Candidate, LibraryInfo, LibraryResolver, PathKind, SearchPath
 from livecxx.resolver.archive import archives_defining
+from livecxx.resolver.files import File, Unusable
+from livecxx.resolver.symbols import encode
 
 _MOST_EXPLAINED = 5
 _MOST_NOTES = 4
+_MOST_BYTES_READ = 16 << 20  # of a file that may explain a miss
 _CLASS_DATA = ("_ZTV", "_ZTI", "_ZTT")  # a vtable, a type_info, a table of vtables
 _UNBUILT = ".unbuilt"  # ends what the frontend links in place of a variable whose initialiser threw
 
@@ -98,9 +102,30 @@ def _passed_over(symbol: str, resolver: LibraryResolver) -> Iterator[str]:
             f"{library.path} defines it, but other users can write to that file; "
             f"if you trust it, use %load {library.path}"
         )
+    own = [Path(each) for each in folders if not folders[each].installed]
+    yield from _unusable_files(symbol, own, resolver)
     installed = [Path(each) for each in folders if folders[each].installed]
     for archive in archives_defining(symbol, installed):
         yield f"the static library {archive} defines it; to link that, use %load {archive}"
+
+
+def _unusable_files(
+    symbol: str, folders: Iterable[Path], resolver: LibraryResolver
+) -> Iterator[str]:
+    """The libraries and objects that mention ``symbol``, and that no search can take."""
+    for path in (path for folder in folders for path in sorted(folder.glob("*.*"))):
+        if path.suffix == ".o" or {".so", ".a"} & set(path.suffixes):
+            try:
+                resolver.scanner.read(str(path))
+            except Unusable as reason:
+                if _mentions(path, symbol):
+                    yield f"{path} mentions it, but was skipped: {reason}"
+
+
+def _mentions(path: Path, symbol: str) -> bool:
+    with contextlib.suppress(Unusable), File(str(path)) as file:
+        return encode(symbol) + b"\0" in file.peek(0, _MOST_BYTES_READ)
+    return False
 
 
 def _near_misses(missing: MissingSymbol, resolver: LibraryResolver) -> Iterator[str]:

@@ -53,6 +53,10 @@ def which(libraries: Libraries, name: str) -> dict[str, list[Candidate]]:
         exact = {symbol for symbol in found if _parameters(demangle(symbol)) == _parameters(name)}
         as_in_c = parts if len(parts) == 1 else ()
         symbols = [*as_in_c, *sorted(exact or found)]
+    # What a loaded library needs was loaded with it, and a cell's symbols bind there too.
+    loaded = resolver.manager.loaded
+    needed = [each.library for library in loaded for each in resolver.dependencies(library)]
+    resolver.manager.set_loaded([*loaded, *(n for n in needed if n and not n.is_runtime)])
     known = headers(libraries.declarations(symbols))
     query = resolver.resolve(symbols, headers=known, policy=EXHAUSTIVE)
     return {symbol: ranked for symbol, ranked in query.candidates.items() if ranked}
