@@ -38,10 +38,19 @@ install(DIRECTORY "${SYSROOT}/usr/include" DESTINATION ${BUNDLE}/sysroot)
 
 install(DIRECTORY "${TOOLCHAIN}/share/licenses/libstdc++" "${SYSROOT}/usr/share/licenses/glibc"
         DESTINATION ${BUNDLE}/licenses)
+
 # Most conda packages keep their licence beside their files in the package cache, not in the prefix.
-foreach(package clangdev llvmdev llvm-openmp nlohmann_json zlib zstd kernel-headers_linux-64)
+function(find_licences package result)
   file(GLOB record "${TOOLCHAIN}/conda-meta/${package}-[0-9]*.json")
   file(READ "${record}" record)
   string(JSON extracted GET "${record}" extracted_package_dir)
-  install(DIRECTORY "${extracted}/info/licenses/" DESTINATION ${BUNDLE}/licenses/${package})
+  set(${result} "${extracted}/info/licenses" PARENT_SCOPE)
+endfunction()
+
+foreach(package clangdev llvmdev llvm-openmp nlohmann_json zlib zstd kernel-headers_linux-64)
+  find_licences(${package} licences)
+  install(DIRECTORY "${licences}/" DESTINATION ${BUNDLE}/licenses/${package})
 endforeach()
+# GCC's packages hold their exception to the GPL, but not the GPL itself.
+find_licences(ld_impl_linux-64 licences)
+install(FILES "${licences}/COPYING3" DESTINATION ${BUNDLE}/licenses/libstdc++)

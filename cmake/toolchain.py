@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import hashlib
+import os
 from pathlib import Path
 
 import platformdirs
@@ -28,7 +29,9 @@ async def install(prefix: Path) -> None:
     records = await rattler.solve(
         ["conda-forge"], PACKAGES, virtual_packages=rattler.VirtualPackage.detect()
     )
-    await rattler.install(records, prefix, show_progress=False)
+    # The build reads licences from the packages, so they must last as long as the prefix.
+    packages = prefix.with_name("packages")
+    await rattler.install(records, prefix, cache_dir=packages, show_progress=False)
 
 
 def fetch() -> Path:
@@ -45,4 +48,5 @@ def fetch() -> Path:
 
 
 if __name__ == "__main__":
-    print(fetch())
+    print(fetch(), flush=True)
+    os._exit(0)  # rattler's threads outlive its work, and can crash an interpreter that finalises.

@@ -26,7 +26,7 @@ def show(cell):
 
 def main(path):
     notebook = nbformat.read(path, as_version=4)
-    client = NotebookClient(notebook, timeout=300)
+    client = NotebookClient(notebook, timeout=300, coalesce_streams=True)
     with tempfile.TemporaryDirectory() as folder, client.setup_kernel(cwd=folder):
         for index, cell in enumerate(notebook.cells):
             show(client.execute_cell(cell, index))

@@ -28,6 +28,7 @@ def play(path, folder, schedule):
             cell = notebook.cells[index]
             print(f"--- {cell.source}")
             expected = cell.metadata.get("livecxx", {})
+            client.clear_display_id_mapping(index)
             outcome = outcome_of(client.execute_cell(cell, index))
             if first.setdefault(index, outcome) is not outcome:
                 expected = {key: expected[key] for key in expected if key not in FIRST_TIME_ONLY}
@@ -42,12 +43,15 @@ class TestNotebook:
     def test_each_cell_twice(self, path, tmp_path):
         play(path, tmp_path, lambda indexes: sorted(indexes * 2))
 
-    def test_is_stored_clean_and_checked(self, path):
+    def test_as_stored(self, path):
         notebook = nbformat.read(path, as_version=4)
         nbformat.validate(notebook)
         cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-        assert not any(cell.outputs for cell in cells)
+        assert notebook.metadata.language_info.name == "c++"  # nbconvert highlights by it.
         assert any(cell.metadata.get("livecxx") for cell in cells)
-        for cell in cells:  # Without the tag, Run All stops there.
-            fails = "error_has" in cell.metadata.get("livecxx", {})
+        for cell in cells:
+            expected = cell.metadata.get("livecxx", {})
+            if cell.execution_count:
+                check(expected, outcome_of(cell))
+            fails = "error_has" in expected  # Without the tag, Run All stops there.
             assert fails == ("raises-exception" in cell.metadata.get("tags", ())), cell.source
