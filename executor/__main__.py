@@ -27,6 +27,9 @@ def _optimise(request: m.StartOptimiser, descriptor: int, log: int) -> None:
     channel = Channel(socket.socket(fileno=descriptor))
     channel.send(m.Ready(os.getpid()))
     optimiser = Optimiser(request.cache)
+    for level in (0, 2):
+        if not channel.wait(until=0):
+            optimiser.warm_up(level)
     with contextlib.suppress(Ended):
         while True:
             channel.send(optimiser.handle(channel.receive()))

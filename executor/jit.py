@@ -19,7 +19,7 @@ from livecxx.executor import native
 from livecxx.executor.messages import Image
 from livecxx.executor.native import libc
 
-LIBRARIES_PER_GENERATION = 64
+LIBRARIES_PER_GENERATION = 16
 _PAGE = mmap.PAGESIZE
 _LARGEST_ADOPTED = 1 << 18
 _LARGEST_REHEARSED = 1 << 13

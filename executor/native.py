@@ -110,6 +110,13 @@ class Runtime:
     def _openmp(self) -> int:
         return open_library(f"{self._folder}/libomp.so")
 
+    @functools.cached_property
+    def _instances(self) -> int | None:
+        # Not on offer to libraries, which may have been built from other versions of the templates.
+        path = os.fsencode(f"{self._folder}/liblivecxx_instances.so")
+        handle: int | None = libc.dlopen(path, os.RTLD_NOW | os.RTLD_LOCAL)
+        return handle
+
     def read(self, address: int, size: int) -> bytes:
         """As many bytes as can be read from ``address`` on."""
         buffer = bytearray(size)
@@ -142,6 +149,8 @@ class Runtime:
         # Another library may bring GCC's OpenMP, whose omp_* know nothing of Clang's threads.
         if name.startswith(_OPENMP_PREFIXES):
             handles = (self._openmp,)
+        elif name.startswith("_Z") and self._instances:
+            handles += (self._instances,)
         return next(filter(None, (libc.dlsym(handle, symbol) for handle in handles)), None)
 
 

@@ -130,7 +130,10 @@ class ObjectFile:
             name = _string(self._names, symbol.name)
             if symbol.section != _SHN_UNDEF:
                 defined.append(name)
-                has_commons |= symbol.section == _SHN_COMMON
+                if symbol.section == _SHN_COMMON:
+                    has_commons = True
+                    # JITLink ignores that one is hidden, and ORC then fails an assertion.
+                    _SYMBOL.pack_into(symbols, index * _SYMBOL.size, *symbol._replace(visibility=0))
                 if binding != _STB_GLOBAL or symbol.section == _SHN_COMMON:
                     replaceable.append(name)
             elif name == _DSO_HANDLE and sections:

@@ -12,8 +12,29 @@ from livecxx.executor import messages as m
 from livecxx.executor.cache import ObjectCache
 
 # Raise this when the same bitcode should give other code, so that no cache answers with the old.
-_PIPELINE_VERSION = 1
+_PIPELINE_VERSION = 2
 _WORTH_CACHING = 0.02  # seconds
+_OPTIONS = (
+    # Every cell is compiled with -fopenmp, and this pass, which is for devices, then takes time
+    # that grows with the square of the number of functions: minutes for one of Eigen's solvers.
+    "-openmp-opt-disable",
+    # Line tables describe no variables, so tracking them is wasted.
+    "-experimental-debug-variable-locations=false",
+)
+_SAMPLE = """define void @sample(ptr %start, ptr %end) {
+entry:
+  br label %loop
+loop:
+  %at = phi ptr [%start, %entry], [%next, %loop]
+  %old = load i32, ptr %at
+  %new = mul i32 %old, 3
+  store i32 %new, ptr %at
+  %next = getelementptr i32, ptr %at, i64 1
+  %done = icmp eq ptr %next, %end
+  br i1 %done, label %exit, label %loop
+exit:
+  ret void
+}"""
 
 
 class Optimiser:
@@ -21,6 +42,8 @@ class Optimiser:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         llvm.initialize_native_asmparser()
+        for option in _OPTIONS:
+            llvm.set_option("livecxx", option)
         self._processor = llvm.get_host_cpu_name()
         self._features = llvm.get_host_cpu_features().flatten()
         self._machine = functools.cache(self._make_machine)
@@ -37,6 +60,14 @@ class Optimiser:
         except (RuntimeError, ValueError) as error:
             return m.Refused(str(error))
         return m.Refused(f"{type(request).__name__} is no request to an optimiser")
+
+    def warm_up(self, level: int) -> None:
+        """Compile a sample, so that LLVM has made its tables before a cell waits for them."""
+        with llvm.parse_assembly(_SAMPLE) as sample:
+            sample.triple = self._machine(level).triple
+            sample.data_layout = str(self._machine(level).target_data)
+            with self._optimised(sample.as_bitcode(), level) as module:
+                self._machine(level).emit_object(module)
 
     def _compile(self, bitcode: bytes, level: int) -> bytes:
         key = self._cache.key(bitcode, level)

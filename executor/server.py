@@ -38,6 +38,7 @@ class Server:
         self._own_descriptors = holdings.open_descriptors()
         self._released: dict[int, holdings.ReleasedFile | None] = {}
         self._checks_heap = False
+        self._has_checked_heap = False  # since the last commit
         # A collection writes to every object, and so copies all the pages that hold them.
         gc.freeze()
 
@@ -71,12 +72,16 @@ class Server:
             case m.Commit():
                 answer = self._executor.handle(request)
                 descriptors = self._channel.take_descriptors()
-                self._checks_heap = False
+                # A cell is blamed only for damage that a rollback would mend.
+                is_known, self._has_checked_heap = self._has_checked_heap, False
+                self._checks_heap = bool(descriptors) and (is_known or self._is_heap_sound())
                 return self._checkpoint(descriptors[0]) if descriptors else answer
             case m.Run():
                 answer = self._executor.handle(request)
-                if self._checks_heap and not self._is_heap_sound():
-                    self._runtime.api.livecxx_report_damaged_heap()
+                if self._checks_heap and not self._runtime.threads_of_cells():
+                    if not self._is_heap_sound():
+                        self._runtime.api.livecxx_report_damaged_heap()
+                    self._has_checked_heap = True
                 return answer
             case m.Copy():
                 return self._copy(self._channel.take_descriptors(), holdings.private_bytes())
@@ -98,9 +103,8 @@ class Server:
         size = holdings.private_bytes()
         if size > _ALWAYS_AFFORDABLE and size > holdings.available_bytes():
             os.close(channel)
+            self._checks_heap = False
             return m.Refused(f"memory could not hold a second copy of {size / 1e9:.1f} GB")
-        # A cell is blamed only for damage that a rollback would mend.
-        self._checks_heap = self._is_heap_sound()
         return self._copy([channel], size)
 
     def _is_heap_sound(self) -> bool:
