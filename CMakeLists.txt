@@ -25,6 +25,14 @@ set_target_properties(livecxx_runtime PROPERTIES
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 bundle_binary($<TARGET_FILE:livecxx_runtime> lib/liblivecxx_runtime.so --strip-debug runtime)
 
+# Common instances of the standard templates, built as the frontend would build them.
+add_library(livecxx_instances SHARED executor/instances/instances.cpp)
+target_include_directories(livecxx_instances PRIVATE executor/include)
+target_compile_options(livecxx_instances PRIVATE -O2 -fno-delete-null-pointer-checks
+                       "SHELL:-Xclang -mno-constructor-aliases")
+target_link_options(livecxx_instances PRIVATE -nostdlib++ LINKER:-Bsymbolic)
+bundle_binary($<TARGET_FILE:livecxx_instances> lib/liblivecxx_instances.so --strip-all runtime)
+
 # The frontend. Its time goes into Clang's prebuilt libraries, so its own code is built for a quick
 # install. It emits bitcode only, and links no back end.
 file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.cpp)

@@ -78,6 +78,12 @@ struct Cell {
 /// What the name of each top-level statement's function starts with.
 inline constexpr llvm::StringLiteral StatementPrefix = "__livecxx_statement_";
 
+/// Whether the kernel wrote `D`, and will call it by its address.
+inline bool isHelper(const clang::Decl *D) {
+  auto *F = llvm::dyn_cast<clang::FunctionDecl>(D);
+  return F && F->isExternC() && F->getName().starts_with("__livecxx");
+}
+
 /// Whether `Loc` is in a cell, or in a header of the user's own.
 inline bool isInUserCode(const clang::SourceManager &SM, clang::SourceLocation Loc) {
   return Loc.isValid() && !SM.isLoadedSourceLocation(Loc) &&

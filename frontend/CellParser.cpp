@@ -7,6 +7,7 @@
 #include "Lambdas.h"
 #include "Macros.h"
 #include "Names.h"
+#include "Prelude.h"
 #include "Redefinitions.h"
 #include "Specialisations.h"
 #include "Uses.h"
@@ -112,7 +113,7 @@ void CellParser::findMends(unsigned Begin, size_t FirstReport, const Item *I) {
     Report &R = F.log().Reports[Index];
     if (!R.isError() || std::exchange(R.Examined, true))
       continue;
-    suggestMember(S, R);
+    addHint(S, R);
     Earlier.mend(Begin, R);
     F.names().mend(C, T, Begin, R);
     if (R.note(diag::note_constexpr_step_limit_exceeded))
@@ -285,10 +286,7 @@ void CellParser::runMain() {
 /// Does what Clang leaves for the end of the translation unit.
 void CellParser::instantiate() {
   size_t FirstReport = F.log().Reports.size();
-  do
-    S.PerformPendingInstantiations();
-  while (S.DefineUsedVTables());
-  S.PerformPendingInstantiations();
+  finishInstantiations(S);
   for (const Report &R : ArrayRef(F.log().Reports).drop_front(FirstReport))
     if (R.id() == diag::err_ovl_ambiguous_call)
       F.names().mend(C, T, 0, R);

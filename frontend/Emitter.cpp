@@ -11,21 +11,30 @@ using namespace clang;
 namespace livecxx {
 namespace {
 
-/// Answers, beside the PCH, that a stored definition is elsewhere. Otherwise each module would get
-/// every inline function that it reaches again, and fresh copies of `static` variables.
-class StoredDefinitions : public MultiplexExternalSemaSource {
+/// Answers, beside the PCH, which definitions are elsewhere. Otherwise each module would get every
+/// inline function that it reaches again, and fresh copies of `static` variables.
+class ExternalDefinitions : public MultiplexExternalSemaSource {
 public:
-  StoredDefinitions(ExternalSemaSource *PCH, const llvm::DenseSet<const Decl *> &Stored)
+  using Predicate = std::function<bool(const Decl *)>;
+
+  ExternalDefinitions(ExternalSemaSource *PCH, Predicate IsElsewhere)
       : MultiplexExternalSemaSource(PCH, llvm::makeIntrusiveRefCnt<ExternalSemaSource>()),
-        Stored(Stored) {}
+        IsElsewhere(std::move(IsElsewhere)) {}
 
   ExtKind hasExternalDefinitions(const Decl *D) override {
-    return Stored.contains(D->getCanonicalDecl()) ? EK_Always : EK_ReplyHazy;
+    return IsElsewhere(D) ? EK_Always : EK_ReplyHazy;
   }
 
 private:
-  const llvm::DenseSet<const Decl *> &Stored;
+  Predicate IsElsewhere;
 };
+
+/// Of a function that is elsewhere, CodeGen still emits a body to inline, unless it is noinline.
+void addImplicitNoInline(const FunctionDecl *F) {
+  if (!F->hasAttr<NoInlineAttr>())
+    for (FunctionDecl *Redeclaration : F->redecls())
+      Redeclaration->addAttr(NoInlineAttr::CreateImplicit(F->getASTContext()));
+}
 
 void dropImplicitNoInline(Decl *D) {
   for (Decl *Redeclaration : D->redecls())
@@ -77,12 +86,14 @@ SmallVector<GlobalDecl, 3> variantsOf(const DeclaratorDecl *D) {
   return {GlobalDecl(cast<VarDecl>(D))};
 }
 
-Emitter::Emitter(CompilerInstance &Compiler)
-    : Compiler(Compiler), Generator(CreateLLVMCodeGen(Compiler, "cell", IRContext)) {}
+Emitter::Emitter(CompilerInstance &Compiler, Instances Ready)
+    : Compiler(Compiler), Ready(std::move(Ready)),
+      Generator(CreateLLVMCodeGen(Compiler, "cell", IRContext)) {}
 
 void Emitter::attach(ASTContext &Context) {
   auto *PCH = cast<ExternalSemaSource>(Context.getExternalSource());
-  Context.setExternalSource(llvm::makeIntrusiveRefCnt<StoredDefinitions>(PCH, Stored));
+  Context.setExternalSource(llvm::makeIntrusiveRefCnt<ExternalDefinitions>(
+      PCH, [this](const Decl *D) { return isElsewhere(D); }));
 }
 
 std::unique_ptr<llvm::Module> Emitter::emit(ArrayRef<GlobalDecl> Forced) {
@@ -169,16 +180,33 @@ void Emitter::review(llvm::GlobalObject &G) {
   // A variable of a lambda's type is internal, and yet has its plain name. Later cells use that.
   if (!F && G.hasLocalLinkage() && !G.getName().starts_with("_Z"))
     G.setLinkage(llvm::GlobalValue::ExternalLinkage);
-  // One symbol of these may be stored while another is not.
-  if (F && (isa<CXXConstructorDecl, CXXDestructorDecl>(F) || F->isMultiVersion()))
+  // One symbol of a function may be defined while another is not.
+  auto IsDefined = [&](GlobalDecl Variant) {
+    const llvm::GlobalValue *Other = G.getParent()->getNamedValue(symbolOf(Variant));
+    return Other && !Other->isDeclaration();
+  };
+  if (F && (F->isMultiVersion() || (isa<CXXConstructorDecl, CXXDestructorDecl>(F) &&
+                                    !llvm::all_of(variantsOf(F), IsDefined))))
     return;
   // The user's `extern template` is yet to be defined.
   if (G.hasAvailableExternallyLinkage() && isInUserCode(D))
     return;
-  // Of a function that is elsewhere, CodeGen still emits a body to inline, unless it is noinline.
-  if (Stored.insert(D->getCanonicalDecl()).second && F && !F->hasAttr<NoInlineAttr>())
-    for (FunctionDecl *Redeclaration : F->redecls())
-      Redeclaration->addAttr(NoInlineAttr::CreateImplicit(F->getASTContext()));
+  Stored.insert(D->getCanonicalDecl());
+  if (F)
+    addImplicitNoInline(F);
+}
+
+bool Emitter::isElsewhere(const Decl *D) {
+  if (Stored.contains(D->getCanonicalDecl()))
+    return true;
+  auto *F = dyn_cast<FunctionDecl>(D);
+  if (!Emitting || !F || !F->isReferenced() || isInUserCode(F))
+    return false;
+  auto IsReady = [&](GlobalDecl Variant) { return Ready.contains(symbolOf(Variant)); };
+  if (!llvm::all_of(variantsOf(F), IsReady))
+    return false;
+  addImplicitNoInline(F);
+  return true;
 }
 
 void Emitter::unmarkStored(Decl *D) {
@@ -199,8 +227,10 @@ void Emitter::Initialize(ASTContext &Context) { Generator->Initialize(Context); 
 
 bool Emitter::HandleTopLevelDecl(DeclGroupRef Group) {
   if (Compiler.hasSema())
-    for (Decl *D : Group)
+    for (Decl *D : Group) {
       noteInstantiation(Compiler.getSema(), D);
+      Ready.review(D);
+    }
   pass(&ASTConsumer::HandleTopLevelDecl, Group);
   return true;
 }

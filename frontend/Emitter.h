@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "Clang.h"
+#include "Instances.h"
 
 namespace livecxx {
 
@@ -10,7 +10,7 @@ namespace livecxx {
 /// that fails generates nothing, and a declaration can be renamed until its cell ends.
 class Emitter : public clang::ASTConsumer {
 public:
-  explicit Emitter(clang::CompilerInstance &Compiler);
+  Emitter(clang::CompilerInstance &Compiler, Instances Ready);
 
   /// Generates what was parsed since the last module, and the definitions in `Forced` that CodeGen
   /// would otherwise leave until something uses them.
@@ -50,9 +50,11 @@ private:
   template <class Callback, class... Arguments> void pass(Callback Member, Arguments... Values);
   void takeArrivals(llvm::SmallVectorImpl<clang::GlobalDecl> &Forced);
   void review(llvm::GlobalObject &G);
+  bool isElsewhere(const clang::Decl *D);
   std::unique_ptr<llvm::Module> cut();
 
   clang::CompilerInstance &Compiler;
+  Instances Ready;
   llvm::LLVMContext IRContext;
   std::unique_ptr<clang::CodeGenerator> Generator;
   std::vector<llvm::unique_function<void()>> Held;

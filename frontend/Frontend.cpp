@@ -21,10 +21,11 @@ namespace {
 
 /// Begun and never executed: that loads the PCH, and leaves the parsing to us.
 struct SessionAction : ASTFrontendAction {
+  StringRef InstancesPath;
   Emitter *CodeGen = nullptr;
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
-    return std::unique_ptr<ASTConsumer>(CodeGen = new Emitter(Compiler));
+    return std::unique_ptr<ASTConsumer>(CodeGen = new Emitter(Compiler, Instances(InstancesPath)));
   }
 };
 
@@ -35,12 +36,14 @@ template <class Callbacks> Callbacks *attach(Preprocessor &PP, Callbacks *Observ
 
 } // namespace
 
-Frontend *Frontend::create(CompilerInstance &Compiler, DiagnosticLog &Log) {
+Frontend *Frontend::create(CompilerInstance &Compiler, DiagnosticLog &Log,
+                           StringRef InstancesPath) {
   Compiler.createFileManager();
   // The user's headers are copied and not mapped, since they change while the session lives.
   Compiler.setSourceManager(llvm::makeIntrusiveRefCnt<SourceManager>(
       Compiler.getDiagnostics(), Compiler.getFileManager(), /*UserFilesAreVolatile=*/true));
   auto *Action = new SessionAction;
+  Action->InstancesPath = InstancesPath;
   // CodeGen's sanitizer checks expect the main file to be a file.
   FrontendInputFile Empty("<session>", Language::CXX);
   Compiler.getPreprocessorOpts().addRemappedFile(Empty.getFile(),

@@ -21,7 +21,8 @@ class Store;
 class Frontend {
 public:
   /// Starts the compiler that `Compiler`'s invocation describes. Null if that fails.
-  static Frontend *create(clang::CompilerInstance &Compiler, DiagnosticLog &Log);
+  static Frontend *create(clang::CompilerInstance &Compiler, DiagnosticLog &Log,
+                          llvm::StringRef InstancesPath);
 
   clang::CompilerInstance &compiler() { return Compiler; }
   clang::Sema &sema() { return Compiler.getSema(); }

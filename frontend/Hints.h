@@ -8,7 +8,7 @@ namespace livecxx {
 
 struct Report;
 
-/// If `R` says that a class has no such member, and one is spelt much like it, suggests that.
-void suggestMember(clang::Sema &S, Report &R);
+/// Adds advice to the error `R`, such as the member that a misspelt name is nearest to.
+void addHint(clang::Sema &S, Report &R);
 
 } // namespace livecxx

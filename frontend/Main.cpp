@@ -1,16 +1,16 @@
-// livecxx-frontend MEMORY_LIMIT DRIVER_ARGUMENT...
+// livecxx-frontend MEMORY_LIMIT INSTANCES_LIBRARY DRIVER_ARGUMENT...
 //
 // If the arguments ask for a precompiled header, this builds it. Otherwise it starts a session and
 // serves it (Server.h). Either way it first says {pid, ready, diagnostics} on descriptor 3.
 
 #include "Diagnostics.h"
 #include "Headers.h"
+#include "Prelude.h"
 #include "Server.h"
 #include "Wire.h"
 
 #include "clang/Basic/Stack.h"
 #include "clang/Driver/CreateInvocationFromArgs.h"
-#include "clang/Frontend/FrontendActions.h"
 
 #include <csignal>
 #include <sys/resource.h>
@@ -44,7 +44,7 @@ void limitMemory(rlim_t Bytes) {
 } // namespace
 
 int main(int Count, const char **Arguments) {
-  if (Count < 3) {
+  if (Count < 4) {
     llvm::errs() << "livecxx-frontend is started by the livecxx kernel.\n";
     return EXIT_FAILURE;
   }
@@ -60,7 +60,7 @@ int main(int Count, const char **Arguments) {
   CreateInvocationOptions Options{
       CompilerInstance::createDiagnostics(*Files, Defaults, &Log, false), Files};
   std::shared_ptr<CompilerInvocation> Invocation =
-      createInvocation({Arguments + 2, Arguments + Count}, Options);
+      createInvocation({Arguments + 3, Arguments + Count}, Options);
   bool Ready = Invocation && !Log.getNumErrors();
   CompilerInstance Compiler(Ready ? Invocation : std::make_shared<CompilerInvocation>());
   Compiler.setVirtualFileSystem(Files);
@@ -68,11 +68,10 @@ int main(int Count, const char **Arguments) {
   Compiler.setVerboseOutputStream(llvm::nulls());
 
   Frontend *F = nullptr;
-  GeneratePCHAction Precompile;
   if (Ready && Compiler.getFrontendOpts().ProgramAction == frontend::GeneratePCH)
-    Ready = Compiler.ExecuteAction(Precompile);
+    Ready = precompile(Compiler);
   else if (Ready)
-    Ready = (F = Frontend::create(Compiler, Log));
+    Ready = (F = Frontend::create(Compiler, Log, Arguments[2]));
   transmit(Socket, encode(llvm::json::Object{
                        {"pid", getpid()}, {"ready", Ready}, {"diagnostics", Log.take(Compiler)}}));
   if (F)

@@ -182,7 +182,8 @@ void Redefinitions::adopt(Cell &C, const Item &I, ArrayRef<Entity *> Macros) {
   for (auto [E, D] : Entered) {
     if (D->isInvalidDecl())
       continue;
-    recordUses(Definitions, *E, D);
+    if (!isHelper(D))
+      recordUses(Definitions, *E, D);
     for (Entity *Macro : Macros)
       Catalog::addUse(*E, *Macro);
     auto *Function = dyn_cast<FunctionDecl>(D);

@@ -41,10 +41,6 @@ struct Scheduler::Generated {
 
 namespace {
 
-bool isLinkRoot(const FunctionDecl *F) {
-  return F->isExternC() && F->getName().starts_with("__livecxx");
-}
-
 /// Whether the initialiser computes the whole value, perhaps from the variable's old one.
 bool assignsWhole(const VarDecl *V) {
   return V->hasInit() && (V->getType()->isScalarType() ||
@@ -62,7 +58,7 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
   std::vector<std::string> Wanted, EventSymbols;
   for (const FunctionDecl *F : C.Functions) {
     std::vector<std::string> Names = freeNames(F);
-    if (Everything || isLinkRoot(F)) {
+    if (Everything || isHelper(F)) {
       llvm::append_range(Forced, variantsOf(F));
       llvm::append_range(Wanted, Names);
     }
@@ -109,7 +105,7 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
         Wanted.push_back(S.Name);
   for (const std::string &Name : Wanted)
     if (Symbol *S = Code.find(Name))
-      Roots.push_back({S, /*TakesAddress=*/false, /*RunsOnce=*/false});
+      Roots.push_back({S, /*TakesAddress=*/!Everything, /*RunsOnce=*/false});
 
   Schedule Result;
   auto Build = [&](const LinkPlan &Plan) {

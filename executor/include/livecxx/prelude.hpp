@@ -62,6 +62,7 @@
 #endif
 
 #include <livecxx/capture.hpp>
+#include <livecxx/instances.hpp>
 
 // The arguments of a `main` that its cell does not call.
 inline int __livecxx_argc = 1;

@@ -28,7 +28,7 @@ COMMON = (
     f"-fsanitize-trap={_TRAPS}",
     "-fno-sanitize-ignorelist",
     # For backtraces. No folder is named, so that cached code serves in any.
-    *("-gline-tables-only", "-gdwarf-4", "-fdebug-compilation-dir=."),
+    *("-gdwarf-4", "-gline-tables-only", "-gno-call-site-info", "-fdebug-compilation-dir=."),
     "-fasynchronous-unwind-tables",
     "-fparse-all-comments",
     "-fcolor-diagnostics",
@@ -73,6 +73,12 @@ def sort(flags: Sequence[str]) -> Effects:
         else:
             effects.at_start.append(name + value)
     return effects
+
+
+def instances_library(at_start: Sequence[str]) -> str:
+    """The library of prebuilt templates, unless these flags could change what the templates do."""
+    is_plain = all(flag.startswith("-std=") for flag in at_start)
+    return str(bundle.ROOT / "lib/liblivecxx_instances.so") if is_plain else ""
 
 
 def holds_libraries(folder: Path) -> bool:

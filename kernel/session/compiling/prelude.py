@@ -91,7 +91,7 @@ class Startup:
             os.utime(path)  # so that it is pruned last
         validate = ("-Xclang", "-fmodules-validate-system-headers")
         options = [*self._options, *validate, "-include-pch", str(path), *_SESSION]
-        return _launch(self._processes, options)
+        return _launch(self._processes, options, flags.instances_library(self._options))
 
     def _key(self) -> str:
         program = bundle.FRONTEND.stat()
@@ -109,13 +109,13 @@ def check(processes: Processes, options: Sequence[str]) -> None:
             raise UsageError(fault)
 
 
-def _arguments(options: Sequence[str]) -> list[str]:
-    program = (str(bundle.FRONTEND), str(MEMORY_LIMIT), "clang++")
+def _arguments(options: Sequence[str], instances: str = "") -> list[str]:
+    program = (str(bundle.FRONTEND), str(MEMORY_LIMIT), instances, "clang++")
     return [*program, *flags.COMMON, *bundle.include_flags(), *options]
 
 
-def _launch(processes: Processes, options: Sequence[str]) -> Frontend:
-    frontend = Frontend(processes.spawn(_arguments(options)))
+def _launch(processes: Processes, options: Sequence[str], instances: str = "") -> Frontend:
+    frontend = Frontend(processes.spawn(_arguments(options, instances)))
     if (fault := _fault(frontend)) or not frontend.greeting().get("ready"):
         frontend.close()
         raise SetupError(fault or "it cannot load the standard headers")
