@@ -21,7 +21,7 @@ bool isForItsValue(const Expr *E) {
     return !Unary->isIncrementDecrementOp();
   if (const auto *Binary = dyn_cast<BinaryOperator>(E))
     return !Binary->isAssignmentOp();
-  return E->isPRValue() || !isa<CallExpr>(E);
+  return true;
 }
 
 /// The statements directly inside `S`; a condition is none.

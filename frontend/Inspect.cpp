@@ -191,6 +191,21 @@ SmallVector<const NamedDecl *> calledThrough(Frontend &F, const NamedDecl *D) {
   return Found;
 }
 
+/// What `Name` means in a scope such as `std::vector::`, which lacks its template arguments.
+DeclContext::lookup_result lookUpInPattern(Sema &S, StringRef Scope, StringRef Name) {
+  const DeclContext *DC = S.Context.getTranslationUnitDecl();
+  for (StringRef Part : llvm::split(Scope.rtrim(':'), "::")) {
+    const auto Found = DC->lookup(S.PP.getIdentifierInfo(Part));
+    const NamedDecl *D = Found.empty() ? nullptr : Found.front();
+    if (const auto *Template = dyn_cast_or_null<ClassTemplateDecl>(D))
+      D = Template->getTemplatedDecl();
+    if (!isa_and_nonnull<NamespaceDecl, RecordDecl>(D))
+      return {};
+    DC = cast<DeclContext>(D);
+  }
+  return DC->lookup(S.PP.getIdentifierInfo(Name));
+}
+
 void sortAsWritten(const SourceManager &SM, MutableArrayRef<const NamedDecl *> Declarations) {
   llvm::stable_sort(Declarations, [&](const NamedDecl *A, const NamedDecl *B) {
     return SM.getFileOffset(SM.getFileLoc(A->getLocation())) <
@@ -209,7 +224,11 @@ json::Value inspect(Frontend &F, const json::Object &Request) {
     else if (R.Kind == CodeCompletionResult::RK_Macro)
       Answer.push_back(describe(F, R.Macro, R.MacroDefInfo));
   };
-  forEachCandidate(F, Request, Request.getString("name").value_or(""), /*Exact=*/true, Add);
+  const StringRef Name = Request.getString("name").value_or("");
+  forEachCandidate(F, Request, Name, /*Exact=*/true, Add);
+  if (StringRef Code = Request.getString("code").value_or("");
+      Found.empty() && Code.ends_with("::"))
+    llvm::append_range(Found, lookUpInPattern(F.sema(), Code, Name));
 
   // The user's names win over a library's.
   auto IsLibrarys = [](const NamedDecl *D) { return !isInUserCode(D); };

@@ -66,7 +66,7 @@ private:
 json::Value layOut(Frontend &F, const json::Object &Request) {
   // Unlike decltype, __typeof__ takes a type too.
   const auto *Alias = dyn_cast_or_null<TypedefNameDecl>(parseProbe(
-      F, "using __livecxx_probe = __typeof__(" + Request.getString("code").value_or("") + "\n);"));
+      F, "typedef __typeof__(" + Request.getString("code").value_or("") + "\n) __livecxx_probe;"));
   if (!Alias)
     return nullptr;
   Sema &S = F.sema();

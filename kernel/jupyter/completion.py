@@ -95,7 +95,8 @@ def _rank(candidate: Mapping[str, Any], typed: str) -> tuple[object, ...]:
     text, priority = candidate["text"], candidate["priority"]
     # Clang's priority is low for what is near or has the right type. Its units say less, such as
     # that a method is const.
-    return not candidate["is_users"], priority // 10, len(text) if typed else 0, text, priority
+    nearness = not candidate["is_users"], priority // 10
+    return *nearness, len(text) if typed else 0, text, len(candidate["signature"])
 
 
 def _merge(overloads: list[Match]) -> Match:

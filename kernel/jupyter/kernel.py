@@ -212,8 +212,10 @@ def _describe(error: Exception) -> Json:
         report = str(error)
     else:
         report = "This is a bug in livecxx.\n" + "".join(traceback.format_exception(error))
+    is_ours = isinstance(error, LivecxxError)
+    public = (each for each in type(error).__mro__ if each.__module__ == LivecxxError.__module__)
     return {
-        "ename": type(error).__name__,
+        "ename": (next(public) if is_ours else type(error)).__name__,
         "evalue": _encodable(str(error)),
         "traceback": _encodable(report).rstrip("\n").split("\n"),
     }

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from ipykernel.kernelapp import IPKernelApp
 from jupyter_client.kernelspec import KernelSpecManager
 
 from livecxx.kernel import bundle
@@ -48,6 +49,8 @@ def install(
         ]
         origin = "livecxx" if name.rstrip("0123456789") == "livecxx" else name
         spec["display_name"] = display_name or f"{std.upper()} ({origin})"
+        if hasattr(IPKernelApp, "curve_secretkey"):  # Older versions of ipykernel cannot encrypt.
+            spec["metadata"]["supported_encryption"] = ["curve"]
         (folder / "kernel.json").write_text(json.dumps(spec, indent=2) + "\n")
         try:
             installed = KernelSpecManager().install_kernel_spec(

@@ -9,13 +9,14 @@ if TYPE_CHECKING:
     from livecxx.valueprint import Value
 
 NAMESPACE = "::livecxx::magics::"
-_HEADER = "#include <livecxx/magics.hpp>\n"
+CELL = "(a magic)"  # the name of each, which keeps them out of an exported program
+_HIDDEN = '#line 1 "<livecxx>"\n'  # That is no cell or file, so no backtrace shows what follows.
 
 
 def run(call: Call, invocation: str) -> Value:
     """Call a function of livecxx/magics.hpp."""
-    code = _HEADER + NAMESPACE + invocation
-    value = call.session.execute(code, name=call.cell, console=call.console)
+    code = f"{_HIDDEN}#include <livecxx/magics.hpp>\n{NAMESPACE}{invocation}"
+    value = call.session.execute(code, name=CELL, console=call.console)
     assert value is not None
     return value
 
@@ -28,9 +29,9 @@ def run_command(call: Call, command: str) -> object:
     return run(call, f"shell({string_literal(f'exec </dev/null; {command}')})").data
 
 
-def is_generated(code: str) -> bool:
-    """Whether a cell of the session's history, or an item of one, came from ``run``."""
-    return code.removeprefix(_HEADER).startswith(NAMESPACE)
+def users(call: Call, code: str) -> str:
+    """Lines that put ``code``, which starts where the user's cell does, among generated ones."""
+    return f"#line 1 {string_literal(call.cell)}\n{code}\n{_HIDDEN}"
 
 
 def string_literal(text: str) -> str:

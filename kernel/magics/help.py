@@ -23,9 +23,15 @@ def explain(call: Call) -> None:
     """Show what a name is: its declarations, comments and value. NAME? does the same."""
     if not call.argument or call.argument.startswith("%"):
         return show_help(call)
-    name = call.argument.rstrip(".")
-    last = len(name) - len(inspection.trailing_identifier(name))
-    text = inspection.describe(call.session, name[:last], name[last:], detailed=True)
+    name = call.argument.rstrip(".").removesuffix("()")
+    if name.endswith(">"):
+        name = name.partition("<")[0]
+    word = inspection.trailing_identifier(name)
+    context = name.removesuffix(word)
+    # xeus-cling spells a member of a class `std::vector.size`.
+    contexts = dict.fromkeys([context, context.replace(".", "::"), f"std::{context}"])
+    pages = (inspection.describe(call.session, each, word, detailed=True) for each in contexts)
+    text = next(filter(None, pages), "")
     if not text:
         hint = f" For the magic, try ?%{name}" if f"%{name}" in magics() else ""
         raise UsageError(f"Nothing is declared as {name}.{hint}")

@@ -9,6 +9,7 @@ from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.names import demangle
 
 _MANGLED = re.compile(r"\b_Z\w+(?:\.\w+)*")
+_DATA_PREFIX = "__livecxx_data."
 _GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__")
 
 _IR_FUNCTION = re.compile(
@@ -16,10 +17,14 @@ _IR_FUNCTION = re.compile(
 )
 _IR_SCOPE = re.compile(r"^(!\d+) = distinct !DISubprogram\(.*?\bfile: (!\d+)", re.MULTILINE)
 _IR_FILE = re.compile(r'^(!\d+) = !DIFile\(filename: "([^"]*)"', re.MULTILINE)
-_IR_NOISE = re.compile(r",? ![\w.]+ !\d+| #\d+| +; preds = .*| (?:local_)?unnamed_addr| noundef")
+_IR_NOISE = re.compile(
+    r"\n +#dbg_.*|,? ![\w.]+ !\d+| #\d+| +; preds = .*| (?:local_)?unnamed_addr| noundef"
+)
 
 _ASM_NOISE = re.compile(r"\s*(?:$|#|\.(?!LBB|LCPI)|nop)")
-_ASM_CONSTANT = re.compile(r"^(\.L(?:CPI|\.str)[\w.]*):\n(?:\t\.(?!size|type|sect|p2).*\n)+", re.M)
+_ASM_CONSTANT = re.compile(
+    r"^(\.L[\w.]+):\n(?:\t\.(?:byte|short|long|quad|zero|asci[iz])\b.*\n)+", re.MULTILINE
+)
 
 
 @magic("%%asm")
@@ -67,7 +72,7 @@ def _assembly_of(symbol: str, text: str) -> str:
     start = re.search(rf'^"?{re.escape(symbol)}"?:.*\n', text, re.MULTILINE)
     body = text[start.end() :].partition("\n.Lfunc_end")[0] if start else ""
     lines = [f"{symbol}:", *(line for line in body.split("\n") if not _ASM_NOISE.match(line))]
-    used = set(re.findall(r"\.L[\w.]+", body))
+    used = set(re.findall(r"\.L[\w.]+", "\n".join(lines)))
     lines += [each[0].rstrip() for each in _ASM_CONSTANT.finditer(text) if each[1] in used]
     return "\n".join(lines).expandtabs()
 
@@ -75,5 +80,6 @@ def _assembly_of(symbol: str, text: str) -> str:
 def _print(call: Call, listings: list[str]) -> None:
     if not listings:
         raise UsageError(f"{call.magic.name} shows functions, and this cell defines none")
-    text = _MANGLED.sub(lambda match: demangle(match[0]), "\n\n".join(listings))
-    call.console.stdout(text + "\n")
+    plain = (_MANGLED.sub(lambda match: demangle(match[0]), each) for each in listings)
+    # A constructor is two functions, which are mostly alike.
+    call.console.stdout("\n\n".join(dict.fromkeys(plain)).replace(_DATA_PREFIX, "") + "\n")

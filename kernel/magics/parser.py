@@ -21,7 +21,7 @@ from livecxx.kernel.magics.tokens import Kind, Nesting, Token, code_tokens, toke
 
 _BLANK = r"[^\S\n]"
 _LINE = r"(?:\\\n|.)*"
-_SUBJECT = r"%{0,2}[\w:.~>-]+"
+_SUBJECT = r"%{0,2}[\w:.~>-]+(?:<[\w:,<>*& ]*>[\w:.~]*)?(?:\(\))?"
 _COMMAND = re.compile(
     rf"""
       (?P<subject>{_SUBJECT}) \?\?? {_BLANK}*$

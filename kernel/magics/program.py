@@ -76,14 +76,13 @@ class Program:
 
 def assemble(session: Session, main_body: str | None = None) -> Program:
     """The current definitions, and a ``main`` of the session's statements or of ``main_body``."""
-    cells = [(name, code) for name, code in session.history if not generated.is_generated(code)]
+    cells = [(name, code) for name, code in session.history if name != generated.CELL]
     names = {name for name, _ in cells}
     everything = [Item(**each) for each in session.compiler.query({"op": "items"})]
     standing = [
         item
         for item in everything
-        if item.cell in names and item.words and not item.is_superseded
-        if not generated.is_generated(item.text) and not item.only_shows
+        if item.cell in names and item.words and not item.is_superseded and not item.only_shows
     ]
     caveats = []
     if main_body is None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import functools
 import importlib
 import inspect
@@ -22,6 +21,12 @@ if TYPE_CHECKING:
 
 # The modules that define magics, in the order of %help.
 _MODULES = ("help", "state", "names", "timing", "listings", "files", "export", "libraries")
+_IPYTHONS = {  # and what serves in their place
+    "%pwd": "%cd",
+    "%%bash": "!COMMAND",
+    "%%sh": "!COMMAND",
+    **{f"%{command}": f"!{command}" for command in ("cat", "conda", "ls", "mkdir", "pip", "rm")},
+}
 
 
 @dataclass(frozen=True)
@@ -123,6 +128,10 @@ def find(name: str) -> Magic:
     """The magic of that name. Raises ``UsageError``, with a suggestion where there is one."""
     if name in magics():
         return magics()[name]
+    if instead := _IPYTHONS.get(name):
+        raise UsageError(f"There is no magic {name}. Use {instead}")
+    import difflib
+
     close = difflib.get_close_matches(name.lower(), magics(), n=1, cutoff=0.7)
     hint = f"Did you mean {close[0]}?" if close else "%help lists them all."
     raise UsageError(f"There is no magic {name}. {hint}")

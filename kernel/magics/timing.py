@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.registry import Call, magic
+from livecxx.kernel.magics.tokens import Nesting, code_tokens
 
 if TYPE_CHECKING:
     from livecxx.valueprint import Value
@@ -49,10 +50,12 @@ def timeit(call: Call) -> None:
     code = call.code(skip=taken)
     if not code.strip() or (call.magic.takes_cell and call.argument[taken:]):
         raise call.misuse()
+    includes, body = _split_includes(code)
+    call.session.execute(includes, name=call.cell, console=call.console)
     measured = generated.run(
         call,
         f"timeit({options['n']}, {options['r']}, {_LEAST_RUN}, [] {{\n"
-        f"#line 1\n{_keeping_values(call, code)}\n;}})",
+        f"{generated.users(call, _keeping_values(call, body))};}})",
     )
     loops, *totals = cast(list[float], measured.to_python())
     times = [total / loops for total in totals]
@@ -78,6 +81,19 @@ def duration(seconds: float) -> str:
         if rounded >= scale:
             return f"{rounded / scale:.3g} {unit}"
     return f"{round(rounded / 1e-9, 3):.3g} ns"
+
+
+def _split_includes(code: str) -> tuple[str, str]:
+    """The #include lines that the code starts with, which no function can hold, and the rest."""
+    nesting, end = Nesting(), 0
+    for token in code_tokens(code) if "#" in code else ():
+        nesting.take(token)
+        words = [each.text for each in nesting.directive[:2]]
+        if words == ["#", "include"]:
+            end = token.end
+        elif words != ["#"]:
+            break
+    return code[:end], "\n" * code.count("\n", 0, end) + code[end:]
 
 
 def _keeping_values(call: Call, body: str) -> str:

@@ -34,6 +34,10 @@ LAB_FLAGS = [
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
 ]
+LAB_SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false"},
+    "completer-extension/manager": {"providerTimeout": PATIENCE * 1000},
+}
 
 
 @contextlib.contextmanager
@@ -89,7 +93,12 @@ class Lab:
 @contextlib.contextmanager
 def open_lab(folder):
     expect.set_options(timeout=PATIENCE * 1000)
-    with server("jupyterlab", LAB_FLAGS, folder) as address, sync_playwright() as playwright:
+    for plugin, settings in LAB_SETTINGS.items():
+        file = folder / f".settings/@jupyterlab/{plugin}.jupyterlab-settings"
+        file.parent.mkdir(parents=True)
+        file.write_text(json.dumps(settings))
+    flags = [*LAB_FLAGS, f"--LabApp.user_settings_dir={folder}/.settings"]
+    with server("jupyterlab", flags, folder) as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
         )
@@ -103,8 +112,10 @@ def test_jupyterlab(tmp_path):
         expect(lab.run("std::vector<int> scores{3, 1, 2}")).to_contain_text("{ 3, 1, 2 }")
         expect(page.locator(".jp-CodeCell .cm-line span").first).to_be_visible()  # highlighted
 
-        lab.type("scores.si")
+        lab.type("scores.s")
+        expect(page.locator(".jp-mod-active .jp-mod-completer-enabled")).to_be_visible()
         page.keyboard.press("Tab")
+        page.locator(".jp-Completer-item", has_text="size").click()
         expect(page.locator(".jp-CodeCell .cm-content").last).to_have_text("scores.size")
         page.keyboard.press("Shift+Tab")
         expect(page.locator(".jp-Tooltip")).to_contain_text("number of elements")
@@ -158,8 +169,10 @@ def test_nbconvert_highlights(tmp_path):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("double d = 6 * 7")])
     notebook.metadata.kernelspec = {"name": "livecxx", "display_name": "C++23"}
     nbformat.write(notebook, tmp_path / "a.ipynb")
-    command = [sys.executable, "-m", "nbconvert", "--execute", "--to", "html", "a.ipynb"]
-    subprocess.run(command, cwd=tmp_path, check=True)
+    # nbconvert chooses its lexer from what was saved, so the first run saves the kernel's answer.
+    for output in ("--inplace", "--to=html"):
+        command = [sys.executable, "-m", "nbconvert", "--execute", output, "a.ipynb"]
+        subprocess.run(command, cwd=tmp_path, check=True)
     page = (tmp_path / "a.html").read_text()
     assert '<span class="kt">double</span>' in page
     assert "(double) 42.0" in page

@@ -121,7 +121,7 @@ def test_nothing_to_offer(notebook, sample):
 @pytest.mark.parametrize("sample", ["|", "_|", "std::|", "scores.|", "origin.|", "again.|"])
 def test_nothing_reserved_private_or_replaced(notebook, sample):
     for match in completion(notebook, sample).matches:
-        assert match.text.isidentifier() and not match.text.startswith("_")
+        assert not match.text.startswith(("_", "operator=", "~"))
         assert match.text not in ("secret", "old_member")
         assert not match.signature.startswith("::") or not sample.endswith(".|")
         assert "lcx" not in match.signature
@@ -185,5 +185,8 @@ def test_asking_leaves_no_trace(notebook):
 def test_question_marks(notebook):
     assert "side * side" in notebook("?area").said
     assert "How far" in notebook("origin.norm?").said
+    for cell in ("?std::vector<int>::at", "std::vector::at()?", "?std::vector.at", "?vector::at"):
+        assert "search=std::vector::at" in notebook(cell).said
+    assert "<map>" in notebook("?std::map<int, int>").said
     assert "native loop" in notebook("%timeit?").stdout
     assert "?%timeit" in notebook.fails("?timeit")

@@ -22,6 +22,7 @@ def test_help_and_the_manual_list_every_magic(run):
         ("%hwo", "%who?"),
         ("%asm", "%%asm?"),
         ("%matplotlib inline", "%help"),
+        ("%ls", "Use !ls"),
         ("%who me", "no argument"),
         ("%opt 9", "Usage: %opt"),
         ("%checkpoint maybe", "Usage"),
@@ -116,10 +117,17 @@ def test_timeit_runs_each_loop(run):
     assert "of 3 runs, 1,000 loops each" in run("%timeit -n 1000 -r3 ++calls").stdout
     assert "of 1 run, 2 loops" in run("%%timeit -n2 -r1\nint step = 10;\ncalls += step;").stdout
     assert run("calls").result == "(int) 3020"
+    assert "2 loops" in run("%%timeit -n2\n#include <syslog.h>\n+LOG_ERR").stdout
 
 
 @pytest.mark.parametrize(
-    "code", ["*wild + 1", "*wild + 1;", "int n = *wild;", "for (int i = 0; i < 3; ++i) peek(i);"]
+    "code",
+    [
+        "*wild + 1",
+        "std::as_const(*wild);",
+        "int n = *wild;",
+        "for (int i = 0; i < 3; ++i) peek(i);",
+    ],
 )
 def test_timeit_computes_what_is_discarded(run, code):
     """A read that the optimiser had dropped would not fault."""
@@ -145,7 +153,7 @@ def test_who_and_whos(run):
     assert "No cell" in run("%who").stdout
     run("#define N 3\nint n = 1; struct P { int x; }; namespace a { void f(int) {} }\n!true x")
     run('std::string n = "new"; n += "!";')
-    assert run("%who").stdout.split() == ["N", "P", "a::f", "n"]
+    assert run("%who").stdout.split() == ["N", "P", "a", "a::f", "n"]
     assert re.search(r'n +variable +std::string +In\[3\] +"new!"', run("%whos").stdout)
 
 
@@ -173,12 +181,12 @@ def test_layout(run):
 
 
 def test_listings_show_only_the_cells_functions(run):
-    run("int earlier(int n) { return n * 3; }")
-    code = "int square(int n) { return n * n; }\nvoid grow(std::vector<int> &v) { v.resize(9); }"
+    run("int earlier(int n) { return n * 3; } int offset;")
+    code = "int square(int n) { return n * n + offset; }\nvoid grow(std::vector<int> &v) { v.resize(9); }"
     assembly, ir = run(f"%%asm\n{code}\nstd::abort();").stdout, run(f"%%ir\n{code}").stdout
     assert re.findall(r"^(\w+)\(.*:$", assembly, re.MULTILINE) == ["square", "grow"]
     assert re.findall(r"^define .*?@(\w+)\(", ir, re.MULTILINE) == ["square", "grow"]
     assert "imul" in assembly
     assert "mul nsw" in ir
-    assert not re.search(r"_Z|\.cfi|!dbg|livecxx", assembly + ir)
+    assert not re.search(r"_Z|\.cfi|dbg|livecxx", assembly + ir)
     assert "undeclared" in run.fails("square(2)")

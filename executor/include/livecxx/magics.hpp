@@ -34,12 +34,12 @@ template <class _Type> [[gnu::always_inline]] inline void keep(const _Type &_Val
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - _Start).count();
 }
 
-/// The loops in a run, and then the seconds of each run. Where \p _Loops is 0, it is the first
-/// power of ten that takes \p _Least seconds.
+/// The loops in a run, and then the seconds of each run. Where \p _Loops is 0, it is the first of
+/// 1, 2, 5, 10, 20 and so on that takes \p _Least seconds.
 inline std::vector<double> timeit(long long _Loops, int _Runs, double _Least, void (*_Body)()) {
   if (_Loops == 0)
-    for (_Loops = 1; time_loop(_Body, _Loops) < _Least;)
-      _Loops *= 10;
+    for (int _Step = _Loops = 1; time_loop(_Body, _Loops) < _Least; ++_Step)
+      _Loops = _Step % 3 == 2 ? _Loops / 2 * 5 : _Loops * 2;
   std::vector<double> _Times(_Runs + 1, static_cast<double>(_Loops));
   for (int _Run = 1; _Run <= _Runs; ++_Run)
     _Times[_Run] = time_loop(_Body, _Loops);
