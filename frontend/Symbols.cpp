@@ -82,6 +82,14 @@ static json::Array definedAlike(Frontend &F, const NamedDecl *D) {
     if (const Symbol *S = F.store().find(Name); S && !S->isExternal())
       Alike.push_back(jsonText(Name));
   }
+  // The members of a class that was replaced are known only by their symbols.
+  if (const auto *Class = dyn_cast<CXXRecordDecl>(D->getDeclContext());
+      Class && Class->getIdentifier()) {
+    std::string Mangled = std::to_string(Class->getName().size()) + Class->getName().str();
+    for (const Symbol &S : F.store().symbols())
+      if (!S.isExternal() && StringRef(S.Name).contains(Mangled))
+        Alike.push_back(jsonText(S.Name));
+  }
   return Alike;
 }
 

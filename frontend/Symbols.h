@@ -13,7 +13,7 @@ class Frontend;
 ///     name, file, line   the declaration; for a class's vtable or type_info, its key function
 ///     used_by            the symbol of a definition of the user's that refers to it, or null
 ///     siblings           other symbols that its header declares, by which to tell libraries apart
-///     defined_alike      the symbols of the session's own definitions with the same name
+///     defined_alike      the symbols of the session's own definitions with its name or its class's
 llvm::json::Value describeDeclarations(Frontend &F, const llvm::json::Object &Request);
 
 } // namespace livecxx

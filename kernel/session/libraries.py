@@ -53,7 +53,7 @@ class Libraries:
     @property
     def folder(self) -> Path:
         """The session's current folder."""
-        return self._folder or Path(os.path.realpath(os.curdir))
+        return self._folder or Path.cwd()
 
     @property
     def environment(self) -> Mapping[str, str]:

@@ -47,6 +47,25 @@ def test_a_learners_slips(run, cell, hint):
     assert hint in run.fails(cell)
 
 
+def test_another_classes_member_is_no_near_miss(run):
+    run("struct A { int get(); }; int A::get() { return 1; }")
+    assert "A::get" not in run.fails("struct B { int get(); }; B{}.get()")
+
+
+def test_a_member_that_was_defined_for_the_class_as_it_was(run):
+    run("struct S { S(); };")
+    run("S::S() {}")
+    run("struct S { S(); int added; };")
+    assert "define it again" in run.fails("S s;")
+
+
+def test_a_library_that_was_built_for_the_class_as_it_was(run, shop):
+    shop.shared("libs.so", "struct S { S(); }; S::S() {}", language="c++")
+    run("struct S { S(); };")
+    run("struct S { S(); int added; };")
+    assert "build the library again, and %reset" in run.fails("S s;")
+
+
 def test_a_file_that_others_can_write_is_named_but_not_loaded(run, shop):
     library = shop.shared("libshared.so", ["answer"])
     library.chmod(0o666)

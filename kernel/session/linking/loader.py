@@ -10,7 +10,7 @@ from pathlib import Path
 from livecxx.kernel.session.errors import LinkError, UsageError
 from livecxx.kernel.session.linking.declarations import Declaration, headers
 from livecxx.kernel.session.linking.group import group_object
-from livecxx.kernel.session.linking.missing import MissingSymbol, missing_symbols_error
+from livecxx.kernel.session.linking.missing import CLASS_DATA, MissingSymbol, missing_symbols_error
 from livecxx.kernel.session.names import demangle
 from livecxx.kernel.session.runner import Runner
 from livecxx.resolver import (
@@ -124,7 +124,9 @@ class _Attempt:
             raise self._error(query, hopeless)
         members: dict[bytes, LibraryInfo] = {}
         # The user's libraries go first, so that no other takes a symbol that they define.
-        for symbol in sorted(symbols, key=lambda symbol: self._choices(query, symbol)[0].kind):
+        # Then a function goes before a vtable, as the better reason to tell the user.
+        order = {s: (self._choices(query, s)[0].kind, s.startswith(CLASS_DATA)) for s in symbols}
+        for symbol in sorted(symbols, key=order.__getitem__):
             for library in self._choices(query, symbol):
                 # No pair is tried twice, so every link ends even if the loader disagrees with us.
                 self._offered.add((library, symbol))

@@ -17,8 +17,9 @@ from livecxx.resolver.symbols import encode
 
 _MOST_EXPLAINED = 5
 _MOST_NOTES = 4
+_SESSION = "the session"
 _MOST_BYTES_READ = 16 << 20  # of a file that may explain a miss
-_CLASS_DATA = ("_ZTV", "_ZTI", "_ZTT")  # a vtable, a type_info, a table of vtables
+CLASS_DATA = ("_ZTV", "_ZTI", "_ZTT")  # a vtable, a type_info, a table of vtables
 _UNBUILT = ".unbuilt"  # ends what the frontend links in place of a variable whose initialiser threw
 
 
@@ -51,7 +52,7 @@ def missing_symbols_error(
     missing: Sequence[MissingSymbol], failures: Mapping[LibraryInfo, str], resolver: LibraryResolver
 ) -> LinkError:
     # A class's vtable goes missing along with one of its functions, which says more.
-    missing = sorted(missing, key=lambda each: each.symbol.startswith(_CLASS_DATA))
+    missing = sorted(missing, key=lambda each: each.symbol.startswith(CLASS_DATA))
     lines = []
     for each in missing[:_MOST_EXPLAINED]:
         notes = list(islice(_causes(each, failures, resolver), _MOST_NOTES)) or [_advice(each)]
@@ -89,7 +90,7 @@ def _causes(
     if missing.refused or missing.is_unbuilt:
         return
     yield from _passed_over(missing.symbol, resolver)
-    if not missing.symbol.startswith(_CLASS_DATA):
+    if not missing.symbol.startswith(CLASS_DATA):
         yield from dict.fromkeys(_near_misses(missing, resolver))
 
 
@@ -129,9 +130,10 @@ def _mentions(path: Path, symbol: str) -> bool:
 
 
 def _near_misses(missing: MissingSymbol, resolver: LibraryResolver) -> Iterator[str]:
-    for symbol in missing.declaration.defined_alike if missing.declaration else ():
-        yield _difference(missing.symbol, symbol, "the session")
     name = qualified_name(missing.name)
+    for symbol in missing.declaration.defined_alike if missing.declaration else ():
+        if qualified_name(demangle(symbol)) in (name, name[-1:]):
+            yield _difference(missing.symbol, symbol, _SESSION)
     alike = mangled_definitions(resolver, name)
     # In a cell's own namespace or class, a C function of the same name is a coincidence.
     if is_mangled(missing.symbol) and len(name) == 1:
@@ -158,7 +160,12 @@ def _difference(wanted: str, found: str, owner: str) -> str:
             f"{owner} defines it for the other std::string ABI: build that with "
             f"-D_GLIBCXX_USE_CXX11_ABI={int(uses_new_string_abi(wanted))}"
         )
-    return f"{owner} defines it for another definition of one of its types: define it again"
+    if owner == _SESSION:
+        return f"{owner} defines it for another definition of one of its types: define it again"
+    return (
+        f"{owner} defines it, but one of its types has been changed since the session first saw "
+        "it: build the library again, and %reset"
+    )
 
 
 def _advice(missing: MissingSymbol) -> str:
@@ -167,7 +174,7 @@ def _advice(missing: MissingSymbol) -> str:
         return "run its definition again"
     if declaration and declaration.header:
         return "install the library that defines it, or name its folder with %library_path"
-    if missing.symbol.startswith(_CLASS_DATA):
+    if missing.symbol.startswith(CLASS_DATA):
         function = declaration.name if declaration else "each virtual function of the class"
         return f"define {function}, or make it pure with = 0"
     return "define it in a cell, or name its library's folder with %library_path"
