@@ -18,15 +18,39 @@ public:
     const ValueDecl *D = E->getDecl();
     if (const auto *Binding = dyn_cast<BindingDecl>(D); Binding && !Definitions.itemOf(D))
       D = Binding->getDecomposedDecl();
-    if (const Item *Declaring = isa<VarDecl, BindingDecl>(D) ? Definitions.itemOf(D) : nullptr)
+    if (const Item *Declaring = isa<VarDecl, BindingDecl>(D) ? Definitions.itemOf(D) : nullptr) {
       Found.insert(Declaring);
+      if (!llvm::all_of(Lambdas, [&](auto *Lambda) { return wouldCapture(Lambda, E->getDecl()); }))
+        Uncaptured.insert(Declaring);
+    }
+    return true;
+  }
+
+  bool TraverseLambdaExpr(LambdaExpr *E) override {
+    Lambdas.push_back(E);
+    DynamicRecursiveASTVisitor::TraverseLambdaExpr(E);
+    Lambdas.pop_back();
     return true;
   }
 
   llvm::SmallSetVector<const Item *, 4> Found;
+  /// Those that a lambda could not reach if they were local.
+  llvm::SmallSetVector<const Item *, 4> Uncaptured;
 
 private:
+  /// Goes by the text, since the AST has no capture of a top-level variable.
+  static bool wouldCapture(const LambdaExpr *Lambda, const ValueDecl *D) {
+    const ASTContext &Ctx = D->getASTContext();
+    const SourceManager &SM = Ctx.getSourceManager();
+    SmallVector<StringRef> Words;
+    SplitString(Lexer::getSourceText(SM.getExpansionRange(Lambda->getIntroducerRange()), SM,
+                                     Ctx.getLangOpts()),
+                Words, "[](){}&*=,. \t\r\n");
+    return Lambda->getCaptureDefault() != LCD_None || llvm::is_contained(Words, D->getName());
+  }
+
   const Catalog &Definitions;
+  SmallVector<const LambdaExpr *> Lambdas;
 };
 
 /// The scopes around an item, the outermost first, each as it is opened.
@@ -123,11 +147,15 @@ json::Value listItems(Frontend &F, const json::Object &) {
     VariableFinder Finder(F.catalog());
     for (Decl *D : I.Decls)
       Finder.TraverseDecl(D);
-    json::Array Variables;
-    for (const Item *Used : Finder.Found)
-      if (auto Index = Indexes.find(Used); Index != Indexes.end())
-        Variables.push_back(Index->second);
-    (*Out)["variables"] = std::move(Variables);
+    auto IndexesOf = [&](const auto &Used) {
+      json::Array Known;
+      for (const Item *Each : Used)
+        if (auto Index = Indexes.find(Each); Index != Indexes.end())
+          Known.push_back(Index->second);
+      return Known;
+    };
+    (*Out)["variables"] = IndexesOf(Finder.Found);
+    (*Out)["uncaptured"] = IndexesOf(Finder.Uncaptured);
     Indexes[&I] = Items.size();
     Items.push_back(std::move(*Out));
   }

@@ -31,6 +31,7 @@ class Item:
     scopes: Sequence[str]  # such as "namespace geometry"
     names: Sequence[str]  # that it declares
     variables: Sequence[int]  # the indexes of the items whose variables it uses
+    uncaptured: Sequence[int]  # those of them that a lambda uses and does not capture
     is_statement: bool
     is_superseded: bool
     can_be_local: bool  # It declares only variables, of a kind that a function can have.
@@ -97,8 +98,12 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
         items = [item for item in standing if item in kept or not item.is_statement]
         local = _locals(items, everything)
         caveats += _early_initialisers(items, local)
+        static = {everything[index] for item in local for index in item.uncaptured}
+        static = {item for item in static if "static" not in item.words}
         main_body = "\n".join(
-            item.source("static " * item.needs_static) for item in items if item in local
+            item.source("static " * (item.needs_static or item in static))
+            for item in items
+            if item in local
         )
     else:
         items = [item for item in standing if not item.is_statement and not item.is_main]
@@ -204,8 +209,10 @@ def _directives(cells: Iterable[str]) -> list[str]:
                 text = f'extern "C" {{\n{text}\n}}'
             if is_conditional or words[1] == "endif":
                 kept[object()] = text
-            elif words[1] in ("define", "undef"):
+            elif words[1] == "define":
                 kept[words[2]] = text
+            elif words[1] == "undef":  # They all go to the top, above what used the macro.
+                kept.setdefault(words[2], text)
             elif words[1] == "include":
                 kept.setdefault(text, text)
     return list(kept.values())

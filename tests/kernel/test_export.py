@@ -63,6 +63,15 @@ def exported_output(run, folder):
             id="macros-namespaces-and-libraries",
         ),
         pytest.param(
+            [
+                "int bare = 1, unused = 0; int copied = 2; int named = 3;",
+                "#define SHOW(f) std::cout << f()\nSHOW([] { return bare; });\n#undef SHOW",
+                "std::cout << [copied, &named] { return copied + named + bare; }();",
+            ],
+            "16",
+            id="lambdas-reach-what-they-reached",
+        ),
+        pytest.param(
             ["int n = 1;", "n = 2;", "int main() { std::cout << n; }", "main();"],
             "2",
             id="the-users-own-main",
