@@ -1,6 +1,7 @@
 """The ``livecxx`` command. A kernel starts through here, so each command imports its own needs."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -67,8 +68,11 @@ def _parser() -> argparse.ArgumentParser:
 def _serve(arguments: argparse.Namespace) -> int:
     # The frontend and the executor start while this process imports ipykernel.
     with Session(std=arguments.std, flags=arguments.flag) as session:
+        gc.disable()  # What the imports make lives for good, so no collection should walk it.
         from livecxx.kernel.jupyter.app import serve
 
+        gc.freeze()
+        gc.enable()
         serve(session, arguments.rest)
     return 0
 
