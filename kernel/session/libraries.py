@@ -6,6 +6,7 @@ the ``linking`` package are imported only when they are first used.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import subprocess
@@ -37,6 +38,7 @@ class Libraries:
         self._loader: Loader | None = None
         self._user_folders: list[Path] = []
         self._folder: Path | None = None
+        self._process_folder = Path(os.sep)
         self._environment: dict[str, str] = {}
         self._loaded: list[Loaded] = []
         self._committed = self._committed_before = 0  # lengths of _loaded
@@ -53,7 +55,9 @@ class Libraries:
     @property
     def folder(self) -> Path:
         """The session's current folder."""
-        return self._folder or Path.cwd()
+        with contextlib.suppress(FileNotFoundError):  # Its folder may be deleted under a kernel.
+            self._process_folder = Path.cwd()
+        return self._folder or self._process_folder
 
     @property
     def environment(self) -> Mapping[str, str]:

@@ -150,6 +150,12 @@ def test_an_archive_that_cannot_be_linked_says_why_and_gives_way(run, shop, sour
     assert outcome.said == f"Linked {shop.root}/libfallback.a for answer\n"
 
 
+def test_a_member_with_a_hidden_common_variable(run, shop):
+    source = '__attribute__((visibility("hidden"))) int calls; ' + returning("++calls")
+    shop.archive("libanswer.a", source, flags=["-fcommon"])
+    assert run(ANSWER).result == "(int) 1"
+
+
 def test_members_of_a_cxx_archive_share_templates_and_throw(run, shop):
     source = """
         #include <vector>
@@ -205,6 +211,12 @@ def test_library_path_takes_folders_in_order(run_alone, shop):
     assert run_alone(ANSWER).result == "(int) 1"
     assert "not a folder" in run_alone.fails("%library_path absent")
     assert "not a folder" in run_alone.fails("%include_path absent")
+
+
+def test_a_session_outlives_its_folder(run_alone, tmp_path):
+    run_alone("#include <zlib.h>")
+    tmp_path.rmdir()
+    assert run_alone("crc32(0, nullptr, 0)").result == "(unsigned long) 0"
 
 
 def test_which_ranks_the_candidates_of_any_spelling(run, shop):
