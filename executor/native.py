@@ -12,6 +12,11 @@ from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_
 BUNDLED_LIBSTDCXX = 34
 _LIBRARY_FOLDERS = (f"{sys.prefix}/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
 _OPENMP_PREFIXES = ("omp_", "__kmpc_", "kmp_")
+_OPENMP_SETTINGS = {
+    "omp_set_num_threads": "omp_get_max_threads",
+    "omp_set_dynamic": "omp_get_dynamic",
+    "omp_set_max_active_levels": "omp_get_max_active_levels",
+}
 _CXX_LIBRARY = "libstdc++.so.6"
 _UNWINDER = "libgcc_s.so.1"
 _FOR_CELLS = "__livecxx_cell_"
@@ -132,6 +137,17 @@ class Runtime:
             count = ctypes.CFUNCTYPE(c_int, c_void_p)(self.find("__kmpc_global_num_threads") or 0)
             others -= max(count(None) - 1, 0)
         return max(others, 0)
+
+    def openmp_settings(self) -> dict[str, int]:
+        """What cells have set, which libomp forgets in a fork."""
+        if "_openmp" not in vars(self):
+            return {}
+        getter = ctypes.CFUNCTYPE(c_int)
+        return {name: getter(self.find(get) or 0)() for name, get in _OPENMP_SETTINGS.items()}
+
+    def restore_openmp(self, settings: dict[str, int]) -> None:
+        for name, value in settings.items():
+            ctypes.CFUNCTYPE(None, c_int)(self.find(name) or 0)(value)
 
     def find(self, name: str) -> int | None:
         """The address of what every C++ program may use without naming a library.

@@ -37,6 +37,7 @@ class Server:
         self._executor = Executor(runtime, self._ask)
         self._own_descriptors = holdings.open_descriptors()
         self._released: dict[int, holdings.ReleasedFile | None] = {}
+        self._openmp: dict[str, int] = {}  # its settings when this process was last copied
         self._checks_heap = False
         self._has_checked_heap = False  # since the last commit
         # A collection writes to every object, and so copies all the pages that hold them.
@@ -92,6 +93,7 @@ class Server:
                 for file in filter(None, self._released.values()):
                     file.reopen()
                 self._released.clear()
+                self._runtime.restore_openmp(self._openmp)
                 return self._executor.handle(request)
             case m.Shutdown():
                 self._runtime.api.livecxx_exit()
@@ -113,6 +115,7 @@ class Server:
     def _copy(self, channels: list[int], size: int) -> m.Copied | m.Refused | None:
         if not channels:
             return m.Refused("too many files are open")
+        self._openmp = self._runtime.openmp_settings()
         pid = self._runtime.copy_process(channels[0])
         if pid == 0:
             return None

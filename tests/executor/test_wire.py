@@ -1,6 +1,8 @@
 """Whatever arrives on a channel is a message that was sent, or the channel's end."""
 
 import binascii
+import contextlib
+import json
 import os
 import pickle
 import random
@@ -11,6 +13,7 @@ import pytest
 
 from livecxx.executor import messages as m
 from livecxx.executor.channel import Channel, Ended, encode
+from livecxx.kernel.session.compiling.frontend import Frontend, Gone
 from livecxx.kernel.session.running.failure import Account, cause
 from support import FUZZ_ROUNDS
 
@@ -62,6 +65,41 @@ def test_a_sound_frame_builds_nothing_but_messages():
     received, ended = arrivals(frame)
     assert not received
     assert ended.garbled
+
+
+def frontend_frame(fields, data=b""):
+    text = json.dumps(fields).encode()
+    return struct.pack("=II", len(text), len(data)) + text + data
+
+
+def test_a_damaged_answer_of_the_frontend_is_fields_or_its_end():
+    rng = random.Random(3)
+    frame = frontend_frame({"pid": 1, "diagnostics": [{"message": "é"}]}, b"bitcode")
+    for _ in range(2000 * FUZZ_ROUNDS):
+        ours, theirs = socket.socketpair()
+        with theirs:
+            theirs.sendall(damage(frame, rng))
+        with Frontend(ours) as frontend, contextlib.suppress(Gone):
+            assert isinstance(frontend.greeting(), dict)
+
+
+def test_a_damaged_request_costs_only_the_fork_that_got_it(run):
+    run("int kept = 7;")
+    rng, compiler = random.Random(4), run.session.compiler
+    frame = frontend_frame({**compiler._request("kept = 8;", "In[0]"), "mends": []})
+    answered = set()
+    for data in [frame, *(damage(frame, rng) for _ in range(100 * FUZZ_ROUNDS))]:
+        with compiler.wait().fork(compiler._settings()) as fork:
+            fork.greeting()
+            with contextlib.suppress(ConnectionError):
+                fork._socket.sendall(data)
+                fork._socket.shutdown(socket.SHUT_WR)
+            try:
+                answered.add("units" in fork._receive()[0])
+            except Gone:
+                answered.add(None)
+    assert {True, None} <= answered
+    assert run("kept").result == "(int) 7"
 
 
 def test_any_last_words_give_a_cause():

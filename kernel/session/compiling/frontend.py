@@ -12,12 +12,13 @@ from typing import Any
 from livecxx.kernel.session.running.waiting import Interrupts
 
 _SIZES = struct.Struct("=II")
+_CHUNK = 1 << 18
 
 Fields = Mapping[str, Any]
 
 
 class Gone(Exception):
-    """The process ended before it answered."""
+    """The process ended before it answered, or made no sense."""
 
 
 class Frontend:
@@ -88,14 +89,18 @@ class Frontend:
         if self.interrupts:
             self.interrupts.check()
         text_size, data_size = _SIZES.unpack(self._read(_SIZES.size))
-        return json.loads(self._read(text_size)), self._read(data_size)
+        text, data = self._read(text_size), self._read(data_size)
+        with contextlib.suppress(ValueError):
+            if isinstance(fields := json.loads(text), dict):
+                return fields, data
+        raise Gone  # Clang has damaged its own memory.
 
     def _read(self, size: int) -> bytes:
-        data = b""
+        data = bytearray()
         with contextlib.suppress(ConnectionError):
-            while len(data) < size and (more := self._socket.recv(size - len(data))):
+            while len(data) < size and (more := self._socket.recv(min(size - len(data), _CHUNK))):
                 data += more
         if len(data) < size:
             self._is_busy = False
             raise Gone
-        return data
+        return bytes(data)

@@ -1,12 +1,16 @@
-"""Starts a frontend on the precompiled prelude, which it builds if the cache has none that serves."""
+"""Starts a frontend on the precompiled prelude, and builds that if the cache has none to serve."""
 
 import contextlib
 import fcntl
 import hashlib
 import itertools
+import mmap
 import os
+import shutil
 import tempfile
 import threading
+import time
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
@@ -23,6 +27,10 @@ MEMORY_LIMIT = 4 << 30  # bytes, for each frontend
 _HEADER = bundle.ROOT / "include/livecxx/prelude.hpp"
 _SESSION = ("-xc++", "-")
 _MOST_KEPT = 8  # Each takes about 40 MB.
+_ROOM_NEEDED = 50 << 20
+_LONGEST_BUILD = 3600  # seconds
+_MEMORY_FOLDER = "/dev/shm"
+_SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 
 
 class Startup:
@@ -31,16 +39,17 @@ class Startup:
     def __init__(self, processes: Processes, options: Sequence[str]) -> None:
         self._processes = processes
         self._options = tuple(options)
-        self._frontend: Future[Frontend] = Future()
-        self._is_building = False
-        self._news, self._herald = os.pipe()  # a byte when building begins, and its end when done
-        threading.Thread(target=self._run, name="livecxx-startup", daemon=True).start()
+        self._begin()
 
     def wait(self, interrupts: Interrupts, notify: Callable[[str], None]) -> Frontend:
         """The frontend, which lives until ``close``. Raises ``SetupError`` or ``Interrupted``."""
+        if self._frontend.done() and self._frontend.exception():  # Its cause may have gone.
+            self.close()
+            self._begin()
         while not self._frontend.done():
-            if interrupts.wait([self._news]) and os.read(self._news, 1):
-                notify("Preparing the standard headers, which takes some seconds the first time")
+            if interrupts.wait([self._news]):
+                for line in os.read(self._news, 1 << 16).decode(errors="replace").splitlines():
+                    notify(line)
             interrupts.check()
         return self._frontend.result()
 
@@ -52,42 +61,78 @@ class Startup:
 
         self._frontend.add_done_callback(release)
 
+    def _begin(self) -> None:
+        self._frontend: Future[Frontend] = Future()
+        self._announced = ""
+        self._news, self._herald = os.pipe()  # notices, and then its end when all is done
+        threading.Thread(target=self._run, name="livecxx-startup", daemon=True).start()
+
     def _run(self) -> None:
+        herald = self._herald
         try:
             self._frontend.set_result(self._start())
         except Exception as error:
             self._frontend.set_exception(SetupError(f"The C++ compiler cannot start: {error}"))
         finally:
-            os.close(self._herald)
+            os.close(herald)
 
     def _start(self) -> Frontend:
-        with contextlib.suppress(OSError, SetupError):
-            return self._start_from(bundle.cache_dir() / "preludes")
-        # The cache is unwritable or full. If the fault lies elsewhere, this reports it.
-        with tempfile.TemporaryDirectory(prefix="livecxx-") as folder:
-            return self._start_from(Path(folder))
+        try:
+            return self._start_from(bundle.cache_dir() / "preludes", "the first time")
+        except (OSError, RuntimeError) as error:  # RuntimeError: a user with no home
+            when = f"at each launch, since the cache cannot be used ({error})"
+        for parent in (None, _MEMORY_FOLDER):
+            with (
+                contextlib.suppress(OSError),
+                tempfile.TemporaryDirectory(prefix="livecxx-", dir=parent) as folder,
+            ):
+                return self._start_from(Path(folder, "preludes"), when)
+        raise SetupError(
+            "there is no room for the precompiled standard headers, "
+            "in the cache or in the temporary folder: free 100 MB, and run the cell again"
+        )
 
-    def _start_from(self, folder: Path) -> Frontend:
+    def _start_from(self, folder: Path, when: str) -> Frontend:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        for each in (folder, folder.parent):
+            # What is there becomes code that runs.
+            if (status := each.stat()).st_uid != os.geteuid() or status.st_mode & 0o022:
+                raise PermissionError(f"others can write to {each}")
         path = folder / f"{self._key()}.pch"
         with contextlib.suppress(OSError, SetupError):
             return self._load(path)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        if not self._is_building:
-            self._is_building = True
-            os.write(self._herald, b"!")
-        with open(path.with_suffix(".lock"), "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with open(path.with_suffix(".lock"), "a") as lock:
+            if when != self._announced:
+                self._announced = when
+                notice = f"Preparing the standard headers, which takes some seconds {when}\n"
+                os.write(self._herald, os.fsencode(notice))
+            with contextlib.suppress(OSError):  # Some network disks have no locks.
+                fcntl.flock(lock, fcntl.LOCK_EX)
             with contextlib.suppress(OSError, SetupError):  # Another kernel may have built it.
                 return self._load(path)
             _prune(folder)
-            # Clang writes another file, and renames it.
-            output = ("-Xclang", "-emit-pch", "-Xclang", "-o", "-Xclang", str(path))
-            build = ("-xc++-header", "-fpch-instantiate-templates", str(_HEADER), *output)
-            _launch(self._processes, [*self._options, *build]).close()
+            self._build(path)
             return self._load(path)
 
+    def _build(self, path: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=path.parent, suffix=".tmp") as folder:
+            draft = Path(folder, path.name)
+            with open(draft, "wb") as file:  # A full disk is known now, and by its name.
+                os.posix_fallocate(file.fileno(), 0, _ROOM_NEEDED)
+            draft.unlink()
+            output = ("-Xclang", "-emit-pch", "-Xclang", "-o", "-Xclang", str(draft))
+            build = ("-xc++-header", "-fpch-instantiate-templates", str(_HEADER), *output)
+            # Clang goes back to a header for its literals, and it may have changed by then.
+            embed = ("-Xclang", "-fmodules-embed-all-files")
+            _launch(self._processes, [*self._options, *embed, *build]).close()
+            path.with_suffix(".sum").write_bytes(_checksum(draft))
+            draft.replace(path)
+
     def _load(self, path: Path) -> Frontend:
-        with contextlib.suppress(PermissionError):
+        # Clang reads it piece by piece, so damage would show only as a crash in some later cell.
+        if _checksum(path) != path.with_suffix(".sum").read_bytes():
+            raise SetupError(f"{path} is damaged")
+        with contextlib.suppress(OSError):
             os.utime(path)  # so that it is pruned last
         validate = ("-Xclang", "-fmodules-validate-system-headers")
         options = [*self._options, *validate, "-include-pch", str(path), *_SESSION]
@@ -98,7 +143,8 @@ class Startup:
         with open("/proc/cpuinfo") as lines:
             first = itertools.takewhile(str.strip, lines)
             processor = [line for line in first if line.startswith(("model", "flags"))]
-        parts = (program.st_size, program.st_mtime_ns, processor, _arguments(self._options))
+        search = [os.environ.get(name) for name in _SEARCH_VARIABLES]
+        parts = (program.st_size, program.st_mtime_ns, processor, search, _arguments(self._options))
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
@@ -130,10 +176,20 @@ def _fault(frontend: Frontend) -> str | None:
     return next((each["message"] for each in diagnostics if each["is_error"]), None)
 
 
+def _checksum(path: Path) -> bytes:
+    with open(path, "rb") as file:
+        if not os.fstat(file.fileno()).st_size:
+            return b"empty"
+        with mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as contents:
+            return b"%08x" % zlib.crc32(contents)
+
+
 def _prune(folder: Path) -> None:
     """Delete the least recently used. A frontend that has loaded one keeps it mapped."""
     with contextlib.suppress(FileNotFoundError):
-        files = [*folder.glob("*.pch"), *folder.glob("*.tmp")]
-        for old in sorted(files, key=os.path.getmtime)[: 1 - _MOST_KEPT]:
-            old.unlink()
-            old.with_suffix(".lock").unlink(missing_ok=True)
+        for old in sorted(folder.glob("*.pch"), key=os.path.getmtime)[: 1 - _MOST_KEPT]:
+            for part in folder.glob(f"{old.stem}.*"):
+                part.unlink()
+        for draft in folder.glob("*.tmp"):  # of a kernel that was killed as it built
+            if draft.stat().st_mtime < time.time() - _LONGEST_BUILD:
+                shutil.rmtree(draft, ignore_errors=True)
