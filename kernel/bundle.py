@@ -67,5 +67,6 @@ def _early_includes() -> list[Path]:
 
 def _late_includes() -> list[Path]:
     """Those that follow Clang's own headers, which reach the C library's by #include_next."""
-    stand_in = [] if Path("/usr/include/stdio.h").exists() else [ROOT / "sysroot/include"]
+    has_libc = any((folder / "stdio.h").exists() for folder in _MACHINE_INCLUDES)
+    stand_in = [] if has_libc else [ROOT / "sysroot/include"]
     return [*stand_in, *_MACHINE_INCLUDES, ROOT / "include/third_party"]

@@ -13,8 +13,11 @@ PROGRAM = r"""
 import sys
 from livecxx.kernel import Session, bundle
 assert bundle.ROOT.is_relative_to(sys.prefix)
+bundle._MACHINE_INCLUDES = ()  # as on a machine with no C headers
 with Session() as session:
-    session.execute('#include <zlib.h>\nstd::cout << "gr\xfc\xdf " << crc32(0, nullptr, 0);')
+    session.execute('extern "C" long crc32(long, const char *, unsigned);')
+    session.execute('static_assert(__GLIBC_MINOR__ == 28);')
+    session.execute('std::cout << "gr\xfc\xdf " << crc32(0, nullptr, 0);')
     print("", session.execute('std::format("{:>3}", std::vector{1, 2}.size())'))
 """
 
@@ -55,5 +58,6 @@ def test_no_binary_looks_outside_the_bundle_for_libraries():
 
 
 def test_third_party_licences_are_there():
+    assert (bundle.ROOT / "licenses/libstdc++/COPYING3").is_file()
     for name in ("clangdev", "llvmdev", "llvm-openmp", "libstdc++", "glibc", "nlohmann_json"):
         assert any((bundle.ROOT / "licenses" / name).iterdir())

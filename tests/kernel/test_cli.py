@@ -29,6 +29,13 @@ def test_install_serves_an_old_notebook(tmp_path, monkeypatch):
         assert kernel("#include <course.h>\n__cplusplus / 100 + week").result == "(long) 2020"
 
 
+def test_an_installed_kernel_can_encrypt(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "share/jupyter"))
+    assert main(["install", "--prefix", str(tmp_path), "--name", "private"]) == 0
+    with Kernel("private", transport_encryption="required") as kernel:
+        assert kernel("6 * 7").result == "(int) 42"
+
+
 @pytest.mark.parametrize(
     ("arguments", "piece"), [(["--name", "a/b"], "a/b"), (["-fno-such-flag"], "-fno-such-flag")]
 )

@@ -139,6 +139,10 @@ def test_timeit_shows_errors_as_written(run):
     error = run.fails("%opt 2\n%timeit 1 + nothing")
     assert "In[1]:2:13" in error
     assert "livecxx" not in error
+    error = run.fails("%%timeit\nint n = 0;\n1 + (n ? n : throw 7);")
+    assert "In[2]:3" in error
+    assert "3 | 1 + (n ? n : throw 7);" in error
+    assert "livecxx" not in error
 
 
 @pytest.mark.parametrize(
