@@ -21,6 +21,7 @@ struct Mend {
     CaptureImplied,   ///< The `=` at `Token` also copies the variable named at `Subject`.
     ImpliedArray,     ///< The same, for an array.
     Respecialise,     ///< The item at `Token` specialises the earlier instance `Subject`.
+    KeepInstances,    ///< Templates cannot be instantiated again with what the cell replaces.
     FullEvaluation,   ///< The item at `Token` needs the whole limit of constant evaluation.
   };
   Kind What;

@@ -1,7 +1,9 @@
 #include "CellParser.h"
 
+#include "Dependants.h"
 #include "Diagnostics.h"
 #include "Frontend.h"
+#include "Headers.h"
 #include "Hints.h"
 #include "Internals.h"
 #include "Lambdas.h"
@@ -67,6 +69,7 @@ void CellParser::parse() {
   if (S.getPreprocessor().isCodeCompletionEnabled())
     return;
   T.drain();
+  Earlier.withdrawDropped();
   if (C.Mended || S.getDiagnostics().hasErrorOccurred())
     return;
   runMain();
@@ -290,6 +293,8 @@ void CellParser::instantiate() {
   for (const Report &R : ArrayRef(F.log().Reports).drop_front(FirstReport))
     if (R.id() == diag::err_ovl_ambiguous_call)
       F.names().mend(C, T, 0, R);
+  if (!S.getDiagnostics().hasErrorOccurred())
+    F.dependants().refresh(C);
   renewReplacements();
 }
 

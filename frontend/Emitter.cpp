@@ -2,6 +2,7 @@
 
 #include "Capture.h"
 #include "Cell.h"
+#include "Store.h"
 
 #include "clang/Sema/MultiplexExternalSemaSource.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -177,6 +178,8 @@ void Emitter::review(llvm::GlobalObject &G) {
       Awaited.insert(D);
     return;
   }
+  if (auto *Body = dyn_cast<llvm::Function>(&G); Body && !isInUserCode(D))
+    Body->addFnAttr(LibraryAttribute);
   // A variable of a lambda's type is internal, and yet has its plain name. Later cells use that.
   if (!F && G.hasLocalLinkage() && !G.getName().starts_with("_Z"))
     G.setLinkage(llvm::GlobalValue::ExternalLinkage);
@@ -230,6 +233,8 @@ bool Emitter::HandleTopLevelDecl(DeclGroupRef Group) {
     for (Decl *D : Group) {
       noteInstantiation(Compiler.getSema(), D);
       Ready.review(D);
+      if (auto *F = dyn_cast<FunctionDecl>(D); F && F->isTemplateInstantiation())
+        Instantiated.push_back(F);
     }
   pass(&ASTConsumer::HandleTopLevelDecl, Group);
   return true;

@@ -24,6 +24,9 @@ public:
     return Generator->GetDeclForMangledName(Symbol);
   }
 
+  /// The functions that were instantiated since the last call.
+  std::vector<clang::FunctionDecl *> takeInstances() { return std::exchange(Instantiated, {}); }
+
   /// What one module defines, later ones only declare. This lets `D` have another definition.
   void unmarkStored(clang::Decl *D);
   /// Starts to tell the AST which definitions are stored. Call it once the PCH is attached.
@@ -59,6 +62,7 @@ private:
   std::unique_ptr<clang::CodeGenerator> Generator;
   std::vector<llvm::unique_function<void()>> Held;
   bool Emitting = false;
+  std::vector<clang::FunctionDecl *> Instantiated;
   llvm::DenseSet<const clang::Decl *> Stored;
   /// The user's declarations that some module uses, and that have no definition yet.
   llvm::SetVector<clang::DeclaratorDecl *> Awaited;

@@ -1,6 +1,7 @@
 #include "Frontend.h"
 
 #include "CellParser.h"
+#include "Dependants.h"
 #include "Emitter.h"
 #include "Headers.h"
 #include "Internals.h"
@@ -70,6 +71,7 @@ Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &Code
                                         diag::Severity::Ignored, {});
 
   Replacer = std::make_unique<Redefinitions>(*this);
+  Instantiated = std::make_unique<Dependants>(*this);
   LibraryNames = std::make_unique<Names>(*this);
   UserHeaders = attach(PP, new Headers(PP));
   UserMacros = attach(PP, new Macros(PP, Definitions));
@@ -79,6 +81,7 @@ Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &Code
 
 void Frontend::parse(Cell &C) {
   SourceManager &SM = Compiler.getSourceManager();
+  UserHeaders->beginCell();
   if (StringRef(C.Code).contains("include"))
     UserHeaders->refresh();
 

@@ -7,6 +7,7 @@
 
 namespace livecxx {
 
+class Dependants;
 class DiagnosticLog;
 class Emitter;
 class Headers;
@@ -30,6 +31,7 @@ public:
   DiagnosticLog &log() { return Log; }
   Catalog &catalog() { return Definitions; }
   Redefinitions &redefinitions() { return *Replacer; }
+  Dependants &dependants() { return *Instantiated; }
   Names &names() { return *LibraryNames; }
   Headers &headers() { return *UserHeaders; }
   Macros &macros() { return *UserMacros; }
@@ -52,6 +54,7 @@ private:
   Catalog Definitions;
   std::unique_ptr<clang::Parser> Parser;
   std::unique_ptr<Redefinitions> Replacer;
+  std::unique_ptr<Dependants> Instantiated;
   std::unique_ptr<Names> LibraryNames;
   /// The preprocessor owns these two.
   Headers *UserHeaders;

@@ -53,6 +53,10 @@ Headers::Header *Headers::headerAt(SourceLocation Loc) const {
   return ByFile.lookup(SM.getFileEntryForID(SM.getFileID(Loc)));
 }
 
+bool Headers::wasReadAgain(SourceLocation Loc) const {
+  return ReadAgain.contains(headerAt(PP.getSourceManager().getExpansionLoc(Loc)));
+}
+
 void Headers::InclusionDirective(SourceLocation Hash, const Token &, StringRef, bool,
                                  CharSourceRange, OptionalFileEntryRef File, StringRef, StringRef,
                                  const Module *, bool, SrcMgr::CharacteristicKind Kind) {
@@ -63,7 +67,10 @@ void Headers::InclusionDirective(SourceLocation Hash, const Token &, StringRef, 
     SmallString<128> Path;
     if (llvm::sys::fs::real_path(File->getName(), Path))
       return;
-    H = &Known[Path];
+    auto [Entry, IsNew] = Known.try_emplace(Path);
+    H = &Entry->second;
+    if (!IsNew)
+      ReadAgain.insert(H);
     H->File = File;
     // The old version's macros go, or its include guard would keep the new one out.
     for (auto [Name, Macro] : std::exchange(H->Macros, {}))

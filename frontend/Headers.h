@@ -15,6 +15,10 @@ public:
   void addSearchPath(llvm::StringRef Path, bool IsLibrary);
   /// Makes the next `#include` of each changed header read it, and the headers that lead to it.
   void refresh();
+  /// Whether this cell has read a new version of any header, or of the one that `Loc` was in.
+  bool hasReadAnyAgain() const { return !ReadAgain.empty(); }
+  bool wasReadAgain(clang::SourceLocation Loc) const;
+  void beginCell() { ReadAgain.clear(); }
 
   void InclusionDirective(clang::SourceLocation Hash, const clang::Token &, llvm::StringRef, bool,
                           clang::CharSourceRange, clang::OptionalFileEntryRef File, llvm::StringRef,
@@ -39,6 +43,7 @@ private:
   /// By real path.
   llvm::StringMap<Header> Known;
   llvm::DenseMap<const clang::FileEntry *, Header *> ByFile;
+  llvm::SmallPtrSet<Header *, 4> ReadAgain;
 };
 
 /// The machine's files, but for devices and pipes, which could be read for ever.

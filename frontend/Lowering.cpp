@@ -134,7 +134,10 @@ void lowerThreadLocal(GlobalVariable &Variable, bool InLibrary) {
   GlobalVariable *Control;
   if (InLibrary) {
     Constant *Name = ConstantDataArray::getString(M.getContext(), Variable.getName());
-    Control = createConstant(M, createConstant(M, Name));
+    // The second field only makes the linker look for the variable's library.
+    auto *Need = new GlobalVariable(M, B.getInt8Ty(), false, GlobalValue::ExternalLinkage, nullptr);
+    Need->takeName(&Variable);
+    Control = createConstant(M, ConstantStruct::getAnon({createConstant(M, Name), Need}));
   } else {
     Constant *Value = Variable.isDeclaration() ? nullptr : emulationControl(Variable);
     Control = new GlobalVariable(M, Value ? Value->getType() : B.getPtrTy(), false,

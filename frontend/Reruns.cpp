@@ -2,6 +2,7 @@
 
 #include "Diagnostics.h"
 #include "Frontend.h"
+#include "Headers.h"
 #include "Redefinitions.h"
 #include "Specialisations.h"
 #include "Tokens.h"
@@ -136,6 +137,22 @@ void Reruns::mend(unsigned Begin, const Report &R) {
     if (!Twice)
       C.mend(
           {IsQualified ? Mend::Undefine : Mend::Withdraw, whereToWithdraw(D, Begin), addressOf(D)});
+  }
+}
+
+void Reruns::withdrawDropped() {
+  Catalog &Definitions = F.catalog();
+  if (!F.headers().hasReadAnyAgain())
+    return;
+  for (const Item &I : Definitions.items()) {
+    if (I.IsStatement || I.Superseded || I.LastSeen == Definitions.cell() ||
+        !F.headers().wasReadAgain(I.Range.getBegin()))
+      continue;
+    for (Decl *Written : I.Decls)
+      forEachDeclared(Written, [&](NamedDecl *D) {
+        if (Entity *E = Definitions.entityOf(D); E && E->Live && E->Decl == D)
+          C.mend({Mend::Withdraw, 0, addressOf(D)});
+      });
   }
 }
 

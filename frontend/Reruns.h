@@ -24,6 +24,8 @@ public:
   void makeWay(unsigned Begin);
   /// Mends the conflict with an earlier cell that `R` reports in the item at `Begin`, if it is one.
   void mend(unsigned Begin, const Report &R);
+  /// Mends the cell so that it starts without what its edited headers no longer declare.
+  void withdrawDropped();
   /// Adds the declaration in [Begin, End) to the catalog's items.
   Item &record(Item I, unsigned Begin, unsigned End);
 

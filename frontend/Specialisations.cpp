@@ -50,14 +50,13 @@ Decl *outermostClassOf(Decl *Member) {
   return Class;
 }
 
-/// Earlier code follows the next body that `Instance` gets.
+} // namespace
+
 void clearBody(Frontend &F, Cell &C, FunctionDecl *Instance) {
   F.emitter().unmarkStored(Instance);
   Instance->setBody(nullptr);
   C.Successions.push_back({Instance, Instance});
 }
-
-} // namespace
 
 bool isSpecialisation(const Decl *D) {
   auto *Function = dyn_cast<FunctionDecl>(D);

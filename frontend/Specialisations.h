@@ -17,6 +17,8 @@ void forgetSpecialisation(Frontend &F, Cell &C, clang::NamedDecl *D);
 /// Forgets the instances that the new partial specialisation `D` would have given.
 void forgetMatches(Frontend &F, Cell &C, clang::ClassTemplatePartialSpecializationDecl *D);
 
+/// Takes the body of `Instance` away. Earlier code follows the next one that it gets.
+void clearBody(Frontend &F, Cell &C, clang::FunctionDecl *Instance);
 /// Lets the instance `D` be specialised after all.
 void forgetInstance(Frontend &F, Cell &C, clang::NamedDecl *D);
 

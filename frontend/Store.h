@@ -14,6 +14,9 @@ namespace livecxx {
 
 struct Symbol;
 
+/// The attribute of a function that is from a system header.
+inline constexpr llvm::StringLiteral LibraryAttribute = "livecxx-library";
+
 /// What the choice of how to link a definition needs to know of it.
 struct Summary {
   struct Reference {

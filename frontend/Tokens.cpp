@@ -145,7 +145,9 @@ unsigned Tokens::position() {
   if (Current.is(tok::eof))
     return size();
   for (unsigned I = Cursor; I < size(); ++I)
-    if (All[I].getLocation() == Current.getLocation())
+    // The end of a pragma shares its place with whatever is supplied after it.
+    if (All[I].getLocation() == Current.getLocation() &&
+        (!All[I].isAnnotation() || All[I].is(Current.getKind())))
       return Cursor = I;
   return Cursor;
 }

@@ -3,7 +3,7 @@
 #include "Lowering.h"
 
 #include "llvm/Bitcode/BitcodeWriter.h"
-#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -28,6 +28,7 @@ private:
     return G ? &globalFor(Code.symbolOf(*G), *G) : nullptr;
   }
 
+  void findUserCode();
   void recordLinked(Symbol &S, Role R);
   GlobalObject &globalFor(Symbol &S, const GlobalValue &Mention);
   void copyBody(Symbol &S);
@@ -44,10 +45,12 @@ private:
   MapVector<Symbol *, GlobalObject *> Globals;
   DenseMap<const Function *, const Module *> Origins;
   SetVector<DICompileUnit *> CompileUnits;
+  SetVector<Symbol *> MayHoldUserCode;
 };
 
 Unit UnitBuilder::build() {
   copyModuleProperties();
+  findUserCode();
   for (auto [S, R] : Plan.Roles)
     recordLinked(*S, R);
   // Functions come first, since an initialiser may hold the address of a label.
@@ -90,6 +93,22 @@ void UnitBuilder::copyModuleProperties() {
   M.setModuleInlineAsm(Code.takeAssembly());
   for (MDNode *Flag : Source.getModuleFlagsMetadata()->operands())
     M.addModuleFlag(Flag);
+}
+
+/// Line tables cost a third of the back end's time, and backtraces show only the user's lines.
+void UnitBuilder::findUserCode() {
+  DenseMap<Symbol *, SmallVector<Symbol *, 2>> Callers;
+  for (auto [S, R] : Plan.Roles) {
+    if (R == Role::Declare || !S->isFunction())
+      continue;
+    if (!cast<Function>(S->Definition)->hasFnAttribute(LibraryAttribute))
+      MayHoldUserCode.insert(S);
+    else if (Plan.Tier == Symbol::Tier::Hot)
+      for (const Summary::Reference &Used : Code.summary(*S).References)
+        Callers[Used.Target].push_back(S);
+  }
+  for (size_t I = 0; I < MayHoldUserCode.size(); ++I)
+    MayHoldUserCode.insert_range(Callers[MayHoldUserCode[I]]);
 }
 
 void UnitBuilder::recordLinked(Symbol &S, Role R) {
@@ -159,6 +178,8 @@ void UnitBuilder::copyBody(Symbol &S) {
   if (Source.hasPersonalityFn())
     F.setPersonalityFn(MapValue(Source.getPersonalityFn(), Copies, ShareMetadata, nullptr, this));
   F.copyMetadata(&Source, 0);
+  if (!MayHoldUserCode.contains(&S))
+    stripDebugInfo(F);
   if (DISubprogram *Description = F.getSubprogram())
     CompileUnits.insert(Description->getUnit());
   if (Plan.Roles.lookup(&S) == Role::Define && S.Entry == S.LinkName) {

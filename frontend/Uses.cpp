@@ -148,6 +148,25 @@ void recordUses(Catalog &Definitions, Entity &User, Decl *D) {
     Finder.TraverseStmt(V->getInit());
 }
 
+void forEachUseInBody(Catalog &Definitions, FunctionDecl *Instance,
+                      llvm::function_ref<void(Entity &)> Visit) {
+  bool InBody = false;
+  auto Found = [&](Entity &Used) {
+    if (InBody)
+      Visit(Used);
+  };
+  UseFinder Finder(Definitions, Found);
+  Finder.note(Instance);
+  Finder.noteType(Instance->getType());
+  if (const TemplateArgumentList *Arguments = Instance->getTemplateSpecializationArgs())
+    Finder.TraverseTemplateArguments(Arguments->asArray());
+  InBody = true;
+  if (auto *Constructor = dyn_cast<CXXConstructorDecl>(Instance))
+    for (CXXCtorInitializer *Initialiser : Constructor->inits())
+      Finder.TraverseStmt(Initialiser->getInit());
+  Finder.TraverseStmt(Instance->getBody());
+}
+
 void pinUses(Catalog &Definitions, Stmt *Statement) {
   auto Pin = [](Entity &Used) { Used.Pinned |= isa<VarDecl, BindingDecl>(Used.Decl); };
   UseFinder Finder(Definitions, Pin);

@@ -10,6 +10,10 @@ namespace livecxx {
 /// depend on the values that it was computed from.
 void recordUses(Catalog &Definitions, Entity &User, clang::Decl *D);
 
+/// Visits what the body of `Instance` uses, less what its type and template arguments do.
+void forEachUseInBody(Catalog &Definitions, clang::FunctionDecl *Instance,
+                      llvm::function_ref<void(Entity &)> Visit);
+
 /// Pins the variables that the lambdas and local classes of a statement use.
 void pinUses(Catalog &Definitions, clang::Stmt *Statement);
 

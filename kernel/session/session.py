@@ -85,7 +85,7 @@ class Session:
         if not code.strip():
             return None
         self._begin(console)
-        self._remember(name, code)
+        self.remember(name, code)
         started = time.perf_counter()
         try:
             cell = self._compile(code, name, console)
@@ -213,6 +213,12 @@ class Session:
         """The name and the code of each cell that stands."""
         return [cell for cell in self._history if cell]
 
+    def remember(self, name: str, code: str) -> None:
+        """Keep a cell's text for backtraces."""
+        # Magics cut a cell into pieces of one name, each blank above its first line.
+        lines = itertools.zip_longest(code.split("\n"), self._sources.get(name, "").split("\n"))
+        self._sources[name] = "\n".join(new or old or "" for new, old in lines)
+
     def listing(self, unit: Unit, *, assembly: bool) -> str:
         return self._runner.listing(unit, assembly)
 
@@ -279,11 +285,6 @@ class Session:
                 self.compiler.reset(self._start_flags)
                 self.libraries.reset()
                 self._history.clear()
-
-    def _remember(self, name: str, code: str) -> None:
-        # Magics cut a cell into pieces of one name, each blank above its first line.
-        lines = itertools.zip_longest(code.split("\n"), self._sources.get(name, "").split("\n"))
-        self._sources[name] = "\n".join(new or old or "" for new, old in lines)
 
     def _apply(self, effects: flag_rules.Effects) -> None:
         for folder, is_system in effects.folders:

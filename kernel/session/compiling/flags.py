@@ -29,6 +29,7 @@ COMMON = (
     "-fno-sanitize-ignorelist",
     # For backtraces. No folder is named, so that cached code serves in any.
     *("-gdwarf-4", "-gline-tables-only", "-gno-call-site-info", "-fdebug-compilation-dir=."),
+    *("-gno-column-info", "-gno-key-instructions", "-fsanitize-debug-trap-reasons=none"),
     "-fasynchronous-unwind-tables",
     "-fparse-all-comments",
     "-fcolor-diagnostics",
