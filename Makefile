@@ -3,6 +3,7 @@
 PYTHON ?= python3
 FUZZ_ROUNDS ?= 30
 
+PLATFORM := manylinux_2_28_x86_64
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -65,7 +66,8 @@ clean:
 # With no isolation CMake finds the same tools each time, and rebuilds only what changed.
 build/wheel: $(SOURCES) CMakeLists.txt .venv/build.tools
 	rm -f dist/*.whl
-	$(BIN)/python -m build --no-isolation --wheel --config-setting=wheel.tags=py3-none-manylinux_2_28_x86_64
+	$(BIN)/python -m build --no-isolation --wheel --config-setting=wheel.tags=py3-none-$(PLATFORM)
+	$(BIN)/auditwheel show --json dist/*.whl | grep -E '"overall_tag": "manylinux_2_(17|2[0-8])_'
 	touch $@
 
 # The tests run against what a user installs.
