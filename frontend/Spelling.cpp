@@ -96,19 +96,23 @@ private:
   SmallVector<const Decl *> possibleAliases(const Specialization *Class) {
     SmallVector<const Decl *> Found;
     ClassTemplateDecl *Template = Class->getSpecializedTemplate();
-    auto *Home = dyn_cast<NamespaceDecl>(Template->getDeclContext());
-    if (!Home || !Ctx.getSourceManager().isInSystemHeader(Template->getLocation()))
+    DeclContext *Home = Template->getDeclContext();
+    auto IsLibrarys = [&](const Decl *D) {
+      return Ctx.getSourceManager().isInSystemHeader(D->getLocation());
+    };
+    if (!Home->isFileContext() || !IsLibrarys(Template))
       return Found;
-    if (!isLibraryDecl(Home)) {
-      for (const NamespaceDecl *Part : Home->redecls())
-        llvm::append_range(Found, Part->decls());
+    if (!isLibraryDecl(Template)) {
+      SmallVector<DeclContext *> Parts;
+      Home->collectAllContexts(Parts);
+      for (DeclContext *Part : Parts)
+        llvm::copy_if(Part->noload_decls(), std::back_inserter(Found), IsLibrarys);
       return Found;
     }
-    DeclContext *Scope = Home;
-    while (Scope->isInlineNamespace())
-      Scope = Scope->getParent();
+    while (Home->isInlineNamespace())
+      Home = Home->getParent();
     for (StringRef Name : StandardAliases)
-      llvm::append_range(Found, Scope->lookup(&Ctx.Idents.get(Name)));
+      llvm::append_range(Found, Home->lookup(&Ctx.Idents.get(Name)));
     return Found;
   }
 

@@ -16,7 +16,7 @@ class ValueResultManager:
 
     def __init__(self, describe: Describe) -> None:
         self._types = TypeTable(describe, known=readers.BY_TEMPLATE)
-        self._revision: int | None = None
+        self._revision = 0
 
     def deliver(
         self, capture_id: int, address: int, access: MemoryAccess, printers: Printers
@@ -30,9 +30,9 @@ class ValueResultManager:
         root = Object(self._types[type_id], address, Memory(access), self._types)
         return Reading(readers.find).root(root)
 
-    def code_added(self, revision: int | None) -> None:
+    def code_added(self, revision: int) -> None:
         """Take note of a cell, and of ``printingRevision`` (frontend/Capture.h) after it."""
-        self._types.expire(may_be_redeclared=revision is None or revision != self._revision)
+        self._types.expire(may_be_redeclared=revision != self._revision)
         self._revision = revision
 
     def forget(self) -> None:

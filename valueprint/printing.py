@@ -1,12 +1,11 @@
 """Shows an object by running code: a user's printer, or a walk over a range."""
 
-import json
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 from . import limits
+from .bundles import parse_bundle
 from .objects import Object
 from .reading import Reading
 from .types import Form, Printer, Type
@@ -76,10 +75,7 @@ def _plain(
 def _media(of: Object, reading: Reading, made: str | Elements | None) -> Media | None:
     if isinstance(made, Elements):
         return reading.from_memory(_objects(of, made)[0]).media
-    with suppress(ValueError, RecursionError):
-        if isinstance(bundle := json.loads(made or "null"), dict):
-            return bundle
-    return None
+    return parse_bundle(made) if made else None
 
 
 def _written(of: Object, reading: Reading, text: str) -> Value:

@@ -61,7 +61,7 @@ class Shower:
         self._plotter: Plotter | None = None
         self._is_serving = False
 
-    def begin(self, console: Console, printing_revision: int | None = None) -> None:
+    def begin(self, console: Console, printing_revision: int) -> None:
         """Get ready for a cell that is about to run."""
         self.console, self._result, self._plotter = console, None, None
         self._values.code_added(printing_revision)

@@ -127,6 +127,17 @@ def test_a_notebook_for_xeus(run):
         xcpp::clear_output(true);""")
     decoded = [base64.b64decode(bundle["image/png"], validate=True) for bundle in outcome.displays]
     assert decoded == [b"", b"a", b"ab", b"abc", b"\xff\xfe\xfd\xfc"]
+    odd = run("""struct Odd {};
+        nl::json mime_bundle_repr(Odd) {
+          return {{"text/plain", {1, 2}}, {"text/html", {"<b>", "a", "</b>"}}, {"image/png", 5},
+                  {"application/json", {1, 2}}};
+        }
+        Odd{}""")
+    assert odd.bundle == {
+        "text/plain": "(Odd) {}",
+        "text/html": "<b>a</b>",
+        "application/json": [1, 2],
+    }
     nested = run('std::vector{im::image{"abc"}}')
     assert nested.result.endswith("{ picture }")
     assert "data:image/png;base64,YWJj" in nested.bundle["text/html"]
@@ -135,6 +146,16 @@ def test_a_notebook_for_xeus(run):
 def test_a_bundle_needs_no_json(run):
     run(INCLUDE + 'struct Bold {};\nauto mime_bundle_repr(Bold) { return html("<b>hi</b>"); }')
     assert run("Bold{}").bundle["text/html"] == "<b>hi</b>"
+    wrong = run("struct Thin {};\nint mime_bundle_repr(Thin) { return 1; }\nThin{}")
+    assert wrong.result == "(Thin) {}"
+    assert "must return nlohmann::json" in wrong.said
+
+
+def test_json_media_is_sent_as_a_value(run):
+    chart = run(INCLUDE + 'media{"application/vnd.vegalite.v5+json", R"({"mark": "bar"})"}')
+    assert chart.bundle["application/vnd.vegalite.v5+json"] == {"mark": "bar"}
+    for text in ("{", "NaN", r'"\ud800"'):
+        assert run(f'media{{"application/json", R"({text})"}}').result.endswith("<not valid JSON>")
 
 
 def has_colour(image, colour):

@@ -6,9 +6,10 @@ import zlib
 from html import escape
 
 from .. import limits
+from ..bundles import is_json, parse_json
 from ..memory import Unreadable
 from ..objects import Object
-from ..reading import Reading
+from ..reading import Reading, unread
 from ..value import Kind, Value
 from .registry import reads
 from .strings import string_bytes
@@ -18,7 +19,7 @@ _PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _BAR_WIDTH = 30
 
 
-def _rich(of: Object, mime: str, content: str, plain: str) -> Value:
+def _rich(of: Object, mime: str, content: object, plain: str) -> Value:
     media = {"text/plain": plain, mime: content}
     return Value(of.type.name, Kind.SCALAR, plain, content, media=media)
 
@@ -34,6 +35,10 @@ def _text(string: Object) -> str:
 @reads("livecxx::media")
 def media(of: Object, reading: Reading) -> Value:
     mime, data = _text(of["mime"]), string_bytes(of["data"])
+    if is_json(mime):
+        if (value := parse_json(data.decode(errors="replace"))) is ...:
+            return unread(of, "<not valid JSON>")
+        return _rich(of, mime, value, f"<{mime}, {len(data)} bytes>")
     if not (mime.startswith("text/") or mime.endswith(("+xml", "/javascript"))):
         return _binary(of, mime, data)
     content = data.decode(errors="replace")

@@ -13,6 +13,11 @@
 #include <type_traits>
 #include <utility>
 
+namespace livecxx {
+struct media;
+struct bitmap;
+} // namespace livecxx
+
 namespace __livecxx {
 
 struct answer {
@@ -93,6 +98,9 @@ template <class Bundle> const answer *bundle(Bundle made) {
   if constexpr (has<json_dump, Bundle>) {
     return written(made.dump(-1, ' ', false, Bundle::error_handler_t::replace));
   } else {
+    constexpr bool is_bundle =
+        std::is_same_v<Bundle, livecxx::media> || std::is_same_v<Bundle, livecxx::bitmap>;
+    static_assert(is_bundle, "it must return nlohmann::json, or livecxx::html(...) or the like");
     gathering<Bundle> one(1);
     one.add([&] { return std::move(made); });
     return one.finish(1);
