@@ -1,11 +1,9 @@
 """Turns what running code sends, a capture id and an address, into a ``Value``."""
 
-from functools import partial
-
 from . import readers
 from .memory import Memory, MemoryAccess
 from .objects import Object
-from .printing import Printers, printed
+from .printing import Printers, Printing
 from .reading import Reading
 from .types import Describe, TypeTable
 from .value import Value
@@ -23,7 +21,7 @@ class ValueResultManager:
     ) -> Value:
         """Read an object while its process stands still. Bad memory reads as ``<unreadable>``."""
         root = Object(self._types.captured(capture_id), address, Memory(access), self._types)
-        return Reading(readers.find, partial(printed, printers)).root(root)
+        return Reading(readers.find, Printing(printers).value).root(root)
 
     def peek(self, type_id: int, address: int, access: MemoryAccess) -> Value:
         """Read an object of a type that the frontend named, and run no code for it."""

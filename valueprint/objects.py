@@ -9,7 +9,7 @@ POINTER_SIZE = 8
 class Object:
     """An lvalue. Making one reads nothing."""
 
-    __slots__ = ("address", "bit_field", "memory", "type", "types")
+    __slots__ = ("address", "bit_field", "followers", "memory", "type", "types")
 
     def __init__(self, type: Type, address: int, memory: Memory, types: TypeTable) -> None:
         self.type = type
@@ -17,6 +17,7 @@ class Object:
         self.memory = memory
         self.types = types
         self.bit_field: Field | None = None
+        self.followers = 0  # how many more elements of its array are about to be read
 
     def __getitem__(self, name: str) -> "Object":
         """The data member of that name, inherited ones included."""

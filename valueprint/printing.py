@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from . import limits
@@ -27,27 +28,43 @@ class Elements:
 class Printers(Protocol):
     """Whoever can run code in the process that holds the value."""
 
-    def run(self, printer: Printer, type: Type, address: int) -> str | Elements | None:
-        """Apply a printer to an object, and give None if it does not work.
+    def run(
+        self, printer: Printer, type: Type, address: int, count: int
+    ) -> Sequence[str | Elements]:
+        """Apply a printer to the first of ``count`` objects in a row, and perhaps to more of them.
 
-        ``Form.MIME`` gives JSON text, or one element to be shown in the object's place.
+        Gives nothing if it does not work. ``Form.MIME`` gives JSON text, or one element to be shown
+        in the object's place.
         """
 
 
-def printed(printers: Printers, of: Object, reading: Reading) -> Value | None:
-    """What the best of a type's printers that works makes of an object."""
-    if of.bit_field:
-        return None
-    by_form = {printer.form: printer for printer in of.type.printers}
+class Printing:
+    """The printers' part in one walk."""
 
-    def run(form: Form) -> str | Elements | None:
-        return printers.run(by_form[form], of.type, of.address) if form in by_form else None
+    def __init__(self, printers: Printers) -> None:
+        self._printers = printers
+        self._ahead: dict[tuple[Printer, Type, int], str | Elements] = {}
 
-    media = _media(of, reading, run(Form.MIME))
-    if media and isinstance(plain := media.get("text/plain"), str):
-        return replace(_written(of, reading, plain), media=media)
-    value = _plain(of, reading, run)
-    return replace(value or reading.from_memory(of), media=media) if media else value
+    def value(self, of: Object, reading: Reading) -> Value | None:
+        """What the best of a type's printers that works makes of an object."""
+        if of.bit_field:
+            return None
+        media = _media(of, reading, self._run(of, Form.MIME))
+        if media and isinstance(plain := media.get("text/plain"), str):
+            return replace(_written(of, reading, plain), media=media)
+        value = _plain(of, reading, partial(self._run, of))
+        return replace(value or reading.from_memory(of), media=media) if media else value
+
+    def _run(self, of: Object, form: Form) -> str | Elements | None:
+        printer = next((each for each in of.type.printers if each.form is form), None)
+        if printer is None:
+            return None
+        if (printer, of.type, of.address) not in self._ahead:
+            # A call costs round trips, so the rest of an array's elements go with its first.
+            made = self._printers.run(printer, of.type, of.address, 1 + of.followers)
+            for index, each in enumerate(made):
+                self._ahead[printer, of.type, of.address + index * of.type.size] = each
+        return self._ahead.pop((printer, of.type, of.address), None)
 
 
 def _plain(

@@ -121,7 +121,13 @@ class Reading:
             of.memory.prefetch([(start, shown * step), (start + size * step - 1, 1)])
             of.memory.read(start, 1)
             of.memory.read(start + size * step - 1, 1)
-        return self.sequence(of, (first.at(start + i * step) for i in range(shown)), size)
+
+        def element(index: int) -> Value:
+            item = first.at(start + index * step)
+            item.followers = shown - 1 - index
+            return self.value(item)
+
+        return self.collect(of, range(shown), size, element)
 
     def record(self, of: Object, names: list[str], members: list[Object]) -> Value:
         with self._nested():

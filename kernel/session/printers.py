@@ -3,9 +3,10 @@
 A helper runs in a fork of the executor, so whatever it does to memory is thrown away.
 """
 
+import io
 import itertools
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
@@ -20,22 +21,29 @@ if TYPE_CHECKING:
 LinkHelper = Callable[[str, Mapping[str, int]], object]
 """Compiles and links code, in which each alias names the type of its id."""
 
+_MOST_BYTES = 4 * limits.CHARACTERS + 4
+
+
+def _for_each(body: str) -> str:
+    write = f"[](decltype(*objects) object) {{ {body} }}"
+    return f"return __livecxx::written(objects, count, {_MOST_BYTES}, {write});"
+
+
 # The call to a printer stands outside any template, so that it finds what the top level would:
 # also an operator for a standard type, and one that was declared after <livecxx/printing.hpp>.
 _BODIES = {
-    Form.MIME: "return __livecxx::bundle(mime_bundle_repr(object));",
-    Form.MATRIX: f"return __livecxx::cells(object, {limits.ELEMENTS});",
-    Form.STREAM: f"""
-        __livecxx::text_sink sink({4 * limits.CHARACTERS + 4});
+    Form.MIME: "return __livecxx::bundle(mime_bundle_repr(*objects));",
+    Form.MATRIX: f"return __livecxx::cells(*objects, {limits.ELEMENTS});",
+    Form.STREAM: _for_each(f"""
+        __livecxx::text_sink sink({_MOST_BYTES});
         try {{ sink.stream << object; }} catch (__livecxx::text_sink::full) {{}}
-        return sink.finish();""",
-    Form.FORMAT: 'return __livecxx::written(std::format("{}", object));',
-    Form.RANGE: f"return __livecxx::elements(object, {limits.ELEMENTS});",
+        return sink.finish();"""),
+    Form.FORMAT: _for_each(f'return std::format("{{}}", object).substr(0, {_MOST_BYTES});'),
+    Form.RANGE: f"return __livecxx::elements(*objects, {limits.ELEMENTS});",
 }
 _HELPER = """
 #include <livecxx/printing.hpp>
-extern "C" const __livecxx::answer *{symbol}({symbol}_type *address) {{
-    auto &object = *address;
+extern "C" const __livecxx::answer *{symbol}({symbol}_type *objects, std::size_t count) {{
     {body}
 }}
 """
@@ -48,12 +56,13 @@ _NAMES = {
 }
 
 _ANSWER = struct.Struct("<4QqQ")
+_SIZE_BYTES = 8
 
 
 class _Outcome(IntEnum):
     """``__livecxx::answer::outcome``."""
 
-    TEXT = 0
+    TEXTS = 0
     OBJECTS = 1
 
 
@@ -80,14 +89,16 @@ class CompiledPrinters:
     def forget(self) -> None:
         self._symbols.clear()
 
-    def run(self, printer: Printer, type: Type, address: int) -> str | Elements | None:
+    def run(
+        self, printer: Printer, type: Type, address: int, count: int
+    ) -> Sequence[str | Elements]:
         key = (type.id, printer)
         if key in self._failed:
-            return None
+            return ()
         try:
             if key not in self._symbols:
                 self._symbols[key] = self._compile(printer.form, type)
-            return self._decode(self._runner.call(self._symbols[key], address))
+            return self._decode(self._runner.call(self._symbols[key], address, count))
         except Interrupted:
             raise
         except CellError as error:
@@ -99,7 +110,7 @@ class CompiledPrinters:
                 self._console.notice(f"{type.name} is shown without its {name}: {error.summary}")
             if isinstance(error, Crash):
                 raise PrinterCrashed from error
-            return None
+            return ()
 
     def _compile(self, form: Form, type: Type) -> str:
         symbol = f"__livecxx_print_{next(self._numbers)}"
@@ -107,16 +118,20 @@ class CompiledPrinters:
         self._link_helper(code, {f"{symbol}_type": type.id})
         return symbol
 
-    def _decode(self, address: int) -> str | Elements | None:
-        if not address:
-            return None
+    def _decode(self, address: int) -> Sequence[str | Elements]:
         outcome, capture_id, data, size, total, columns = _ANSWER.unpack(
             self._read(address, _ANSWER.size)
         )
-        if outcome == _Outcome.TEXT:
-            return self._read(data, min(size, limits.MEDIA_BYTES)).decode(errors="backslashreplace")
-        addresses = memoryview(self._read(data, 8 * size)).cast("Q").tolist()
-        return Elements(capture_id, addresses, None if total < 0 else total, columns)
+        if outcome == _Outcome.OBJECTS:
+            addresses = memoryview(self._read(data, 8 * size)).cast("Q").tolist()
+            return [Elements(capture_id, addresses, None if total < 0 else total, columns)]
+        if size > limits.MEDIA_BYTES:
+            raise CellError(f"what it made is larger than {limits.MEDIA_BYTES >> 20} MiB")
+        block, texts = io.BytesIO(self._read(data, size)), []
+        while head := block.read(_SIZE_BYTES):
+            text = block.read(min(int.from_bytes(head, "little"), size))
+            texts.append(text.decode(errors="backslashreplace"))
+        return texts
 
     def _read(self, address: int, size: int) -> bytes:
         (data,) = self._runner.read([(address, size)])

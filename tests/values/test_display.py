@@ -183,6 +183,7 @@ def test_a_wrong_plot_throws(run):
     run(INCLUDE)
     assert "x has 2 values and y has 3" in run.fails("plot({1, 2}, {1, 2, 3});")
     assert "not a valid format" in run.fails('plot({1, 2}, "label", "dotty");')
+    assert "only a range of numbers" in run.fails("plot(std::map<int, int>());")
     assert "same length" in run.fails("imshow(std::vector<std::vector<int>>{{1, 2}, {3}});")
     assert not run('try { xscale("odd"); } catch (std::exception &) {} xscale("log");').displays
 

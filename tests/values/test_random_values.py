@@ -10,8 +10,8 @@ import pytest
 from livecxx.valueprint import limits
 from support import FUZZ_ROUNDS
 
-HEADERS = """array atomic bitset chrono complex deque expected filesystem forward_list list optional
-    queue set span tuple unordered_map unordered_set valarray variant"""
+HEADERS = """array atomic bitset chrono complex deque expected filesystem flat_map flat_set
+    forward_list list optional queue set span tuple unordered_map unordered_set valarray variant"""
 DEFINITIONS = "".join(f"#include <{header}>\n" for header in HEADERS.split())
 
 INTEGERS = {
@@ -190,6 +190,11 @@ VICTIMS = """std::string; std::u16string; std::u32string_view; std::vector<int>;
     std::shared_ptr<std::string>; std::weak_ptr<int>; std::complex<long double>; std::bitset<70>;
     std::atomic<const char *>; std::chrono::system_clock::time_point; std::chrono::sys_days;
     std::filesystem::path; std::map<int, int>::iterator; std::runtime_error; Poly; Poly *; Knot;
+    std::vector<int>::reverse_iterator; std::list<int>::iterator; std::deque<int>::iterator;
+    std::unordered_set<int>::iterator; std::vector<bool>::reference; std::bitset<9>::reference;
+    std::flat_map<int, std::string>; std::flat_set<int>; std::type_info; std::wstring;
+    std::reference_wrapper<Poly>; std::atomic_ref<long>; std::chrono::duration<long double>;
+    std::map<std::vector<int>, std::set<Knot *>>; std::array<std::valarray<int>, 3>;
     livecxx::media; livecxx::bitmap; livecxx::progress"""
 
 # Words that are pointers into the arena, small numbers and zeros get past a reader's first check.

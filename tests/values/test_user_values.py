@@ -77,6 +77,16 @@ def test_views_and_what_they_make(execute):
     assert execute("std::views::iota(0)").omitted is None
 
 
+def test_each_element_of_a_grid_gets_its_own_text(execute):
+    execute("""
+        struct Word { int n; };
+        std::ostream &operator<<(std::ostream &out, Word w) { return out << std::string(w.n, 'w'); }
+        Word grid[2][20];
+        for (int i = 0; i < 40; ++i) grid[i / 20][i % 20].n = 150 * i;""")
+    expected = [["w" * 150 * (20 * row + column) for column in range(20)] for row in range(2)]
+    assert execute("grid").to_python() == expected
+
+
 def test_valarray_arithmetic(execute):
     assert execute("std::valarray<int> pair{1, 2};\npair * 2 + 1").to_python() == [3, 5]
 

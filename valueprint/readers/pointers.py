@@ -108,7 +108,8 @@ def deque_iterator(of: Object, reading: Reading) -> Value:
 def reverse_iterator(of: Object, reading: Reading) -> Value:
     """It stands for the element before the one that it holds."""
     held = of["current"]
-    held = held["_M_current"] if "_M_current" in held else held
+    with suppress(UnknownLayout):
+        held = held["_M_current"]
     if held.type.category is not Category.POINTER or not held.word():
         raise UnknownLayout
     return reading.pointer(of, of.at(held.word() - held.target.size, held.target))

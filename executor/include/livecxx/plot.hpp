@@ -43,8 +43,13 @@ inline void append_number(numbers &block, double number) {
 /// Adds a range to the block, and gives its size.
 template <class Range> std::size_t append(numbers &block, Range &&range) {
   std::size_t before = block.size();
-  for (auto &&number : range)
-    append_number(block, static_cast<double>(number));
+  for (auto &&number : range) {
+    constexpr bool is_number = std::is_constructible_v<double, decltype(number)> ||
+                               std::is_enum_v<std::decay_t<decltype(number)>>;
+    static_assert(is_number, "only a range of numbers can be plotted");
+    if constexpr (is_number)
+      append_number(block, static_cast<double>(number));
+  }
   return block.size() - before;
 }
 

@@ -21,17 +21,24 @@ struct bitmap;
 namespace __livecxx {
 
 struct answer {
-  enum outcome : unsigned long { text, objects } is;
+  enum outcome : unsigned long { texts, objects } is;
   unsigned long type;
-  const void *data; ///< characters, or the addresses of objects of `type`
+  const void *data; ///< texts, each after its size; or the addresses of objects of `type`
   std::size_t size;
   long total; ///< elements or rows in all; negative if unknown
   std::size_t columns;
 };
 
-inline const answer *written(std::string text) {
-  auto *kept = new std::string(std::move(text));
-  return new answer{answer::text, 0, kept->data(), kept->size(), 0, 0};
+/// What `write` makes of each of `count` objects, or of fewer once that is more than `enough`.
+template <class T, class Write>
+const answer *written(T *objects, std::size_t count, std::size_t enough, Write write) {
+  auto *all = new std::string;
+  for (T *object = objects; object != objects + count && all->size() <= enough; ++object) {
+    std::string text = write(*object);
+    std::size_t size = text.size();
+    all->append(reinterpret_cast<const char *>(&size), sizeof size).append(text);
+  }
+  return new answer{answer::texts, 0, all->data(), all->size(), 0, 0};
 }
 
 /// A stream that stops a printer which writes without end. While it lives it also takes what goes
@@ -46,7 +53,7 @@ public:
     standard_output_ = std::cout.rdbuf(this);
   }
   ~text_sink() { std::cout.rdbuf(standard_output_); }
-  const answer *finish() { return written(std::string(pbase(), pptr())); }
+  std::string finish() { return std::string(pbase(), pptr()); }
 
   std::ostream stream;
 
@@ -96,7 +103,9 @@ using json_dump = decltype(some<T>().dump(-1, ' ', false, T::error_handler_t::re
 /// What `mime_bundle_repr` returned: JSON, or one of the objects of <livecxx/display.hpp>.
 template <class Bundle> const answer *bundle(Bundle made) {
   if constexpr (has<json_dump, Bundle>) {
-    return written(made.dump(-1, ' ', false, Bundle::error_handler_t::replace));
+    return written(&made, 1, 0, [](Bundle &json) {
+      return json.dump(-1, ' ', false, Bundle::error_handler_t::replace);
+    });
   } else {
     constexpr bool is_bundle =
         std::is_same_v<Bundle, livecxx::media> || std::is_same_v<Bundle, livecxx::bitmap>;
