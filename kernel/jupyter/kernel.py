@@ -40,6 +40,9 @@ class LivecxxKernel(Kernel):
             "comm_msg": lambda *_: None,
             "comm_close": lambda *_: None,
         }
+        # ipykernel would answer these on the control thread too, beside a running cell.
+        for request in ("execute_request", "complete_request", "inspect_request"):
+            del self.control_handlers[request]
         signal.signal(signal.SIGINT, self._on_interrupt)
 
     @property
