@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 # Asks an executor to say where it is, and end. faults.cpp has the same number.
 INTERRUPT_SIGNAL = 63
+# The exit status of an executor that finds its channel closed.
+CHANNEL_LOST = 250
 
 # What a cell is made of.
 

@@ -153,8 +153,15 @@ class ObjectFile:
             for index in sections
             if self._sections[index].type == _SHT_INIT_ARRAY
         )
+        data = self._with_sections(
+            {self._symtab: symbols, self._sections[self._symtab].link: names}
+        )
+        for _, index in constructors:
+            # ORC knows these by name, and refuses two objects of one library that have them.
+            undotted = self._sections[index]._replace(name=self._sections[index].name + 1)
+            _SECTION.pack_into(data, self._table + index * _SECTION.size, *undotted)
         return Image(
-            self._with_sections({self._symtab: symbols, self._sections[self._symtab].link: names}),
+            bytes(data),
             tuple(markers.values()),
             tuple(sections.values()),
             next((markers[i] for i in sections if self._section_name(i) == _FRAMES), None),
@@ -172,7 +179,7 @@ class ObjectFile:
         for symbol in self._symbols:
             value = symbol.value + addresses.get(symbol.section, 0)
             symbols += _SYMBOL.pack(*symbol._replace(value=value))
-        return self._with_sections({self._symtab: symbols})
+        return bytes(self._with_sections({self._symtab: symbols}))
 
     def _priority(self, index: int) -> int:
         suffix = self._section_name(index).rpartition(".")[2]
@@ -185,7 +192,7 @@ class ObjectFile:
         section = self._sections[index]
         return self._data[section.offset : section.offset + section.size]
 
-    def _with_sections(self, contents: Mapping[int, bytearray]) -> bytes:
+    def _with_sections(self, contents: Mapping[int, bytearray]) -> bytearray:
         """A copy in which these sections have new contents, at its end."""
         data = bytearray(self._data)
         for index, content in contents.items():
@@ -193,7 +200,7 @@ class ObjectFile:
             header = self._sections[index]._replace(offset=len(data), size=len(content))
             _SECTION.pack_into(data, self._table + index * _SECTION.size, *header)
             data += content
-        return bytes(data)
+        return data
 
 
 def without_unique_symbols(library: bytes) -> bytearray:

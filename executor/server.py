@@ -57,7 +57,7 @@ class Server:
             try:
                 request = self._channel.receive()
             except Ended:
-                os._exit(0)
+                os._exit(m.CHANNEL_LOST)
             if isinstance(request, m.Resume):
                 return request.answer
             if answer := self._handle(request):

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cfenv>
 #include <cstring>
 #include <cxxabi.h>
 #include <dlfcn.h>
@@ -29,6 +30,20 @@ Listener CurrentListener;
 thread_local std::string *AwaitedAnswer;
 thread_local std::string LastAnswer;
 thread_local std::string ThrowReport;
+
+/// What a cell sets on its thread and Python must neither change nor suffer, such as a trap on
+/// inexact arithmetic.
+struct ThreadState {
+  ThreadState() { std::fegetenv(&Floats); }
+
+  void restore() const {
+    std::fesetenv(&Floats);
+    errno = Error;
+  }
+
+  int Error = errno;
+  std::fenv_t Floats;
+};
 
 void setTurn(Turn Next) {
   CurrentTurn = Next;
@@ -75,13 +90,14 @@ std::string livecxx::ask(Question Kind, Word First, Word Second, const void *Obj
   std::string *Outer = AwaitedAnswer;
   if (!Outer && !takeTurn())
     return Answer;
-  int SavedErrno = errno;
+  ThreadState OfCell;
+  std::fesetenv(FE_DFL_ENV);
   AwaitedAnswer = &Answer;
   CurrentListener(Kind, First, Second, Object);
   AwaitedAnswer = Outer;
   if (!Outer)
     setTurn(Turn::Free);
-  errno = SavedErrno;
+  OfCell.restore();
   return Answer;
 }
 
@@ -112,17 +128,16 @@ LIVECXX_EXPORT void livecxx_end_cell() {
 /// Call a function of a cell with six arguments, of which it may take fewer.
 /// Gives false if it threw, and then livecxx_throw_report() tells more.
 LIVECXX_EXPORT bool livecxx_call(Function Callee, const Word *Args, Word *Result) {
-  // Python's own failures must not show in a cell's errno.
-  static thread_local int CellErrno;
+  static thread_local ThreadState OfCells = (errno = 0, ThreadState());
+  ThreadState OfPython;
   bool YieldsTurn = !AwaitedAnswer && CurrentTurn != Turn::NoCell;
   bool Returned = true;
   pid_t Caller = getpid();
   if (YieldsTurn)
     setTurn(Turn::Free);
   try {
-    errno = CellErrno;
+    OfCells.restore();
     *Result = callNotingThrows(Callee, Args);
-    CellErrno = errno;
   } catch (abi::__forced_unwind &) {
     // pthread_exit() would leave a process that never answers.
     std::terminate();
@@ -130,6 +145,8 @@ LIVECXX_EXPORT bool livecxx_call(Function Callee, const Word *Args, Word *Result
     Report(ThrowReport).addException();
     Returned = false;
   }
+  OfCells = ThreadState();
+  OfPython.restore();
   // A fork that the cell made ends with its statement: it is no executor.
   if (getpid() != Caller) {
     flushOutput();

@@ -91,6 +91,9 @@ LIVECXX_EXPORT void livecxx_claim_process(int ToKernel) {
 /// sleeps until a message is there; most never wake, and so copy no pages.
 /// Gives what fork() gives, or minus the error.
 LIVECXX_EXPORT pid_t livecxx_copy_process(int ItsChannel) {
+  // The copy could not replace the channel, and would then take our messages.
+  if (getdtablesize() <= Channel)
+    return -EMFILE;
   sigset_t All, Before;
   sigfillset(&All);
   pthread_sigmask(SIG_SETMASK, &All, &Before);

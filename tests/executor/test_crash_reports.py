@@ -31,6 +31,7 @@ def test_the_backtrace_crosses_cells_and_inlining(run, level):
         "template <class T> T get() { return *bad; }\nlong n = get<long>();",
         "#pragma omp parallel\n*bad = 1;",
         "int main() { return *bad; }",
+        "void (*volatile call)() = [] { *bad = 1; };\ncall();",
         "1 / (bad != nullptr)",
     ],
 )
@@ -39,7 +40,8 @@ def test_no_generated_name_is_shown(run, code):
     report = run.fails(code)
     assert "In[2]:" in report
     assert not any(
-        mark in report for mark in ("livecxx", "_Z", "__cxx", "lcx", "$_", "omp_", "trap")
+        mark in report
+        for mark in ("livecxx", "_Z", "__cxx", "lcx", "$_", "omp_", "trap", "invoke", " , ")
     )
 
 

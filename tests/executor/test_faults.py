@@ -36,9 +36,9 @@ def at_call(moment, action):
     calls = itertools.count()
 
     def count(frame, event, _):
-        if event == "call" and frame.f_globals.get("__name__", "").startswith("livecxx."):
-            if next(calls) == moment:
-                action()
+        is_ours = event == "call" and frame.f_globals.get("__name__", "").startswith("livecxx.")
+        if is_ours and next(calls) == moment:
+            action()
 
     sys.setprofile(count)
     try:

@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from livecxx.kernel import Interrupted
+from livecxx.kernel import Interrupted, Session
 from support import Recorder
 
 
@@ -57,6 +57,12 @@ def test_it_ends_the_children_of_that_cell_alone(run):
     if psutil.pid_exists(pid := int(console.outcome.stdout)):
         psutil.wait_procs([psutil.Process(pid)])
     assert earlier.status() != psutil.STATUS_ZOMBIE
+
+
+def test_after_the_end_it_does_nothing():
+    with Session() as session:
+        pass
+    assert session.interrupt() is None
 
 
 def test_when_idle_it_does_nothing(run):

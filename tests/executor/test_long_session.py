@@ -154,7 +154,7 @@ def test_results_stay_right_and_holdings_steady():
                 kind(model, number)
             return holdings(supervisor, most_processes)
 
-        # The kernel, the supervisor, the launcher and an optimiser; three executors; four frontends.
+        # The kernel, supervisor, launcher and optimiser; three executors; four frontends.
         early = play([*WEIGHTS] * 3, 1, most_processes=11)
         late = play(rng.choices([*WEIGHTS], [*WEIGHTS.values()], k=CELLS), 100, most_processes=11)
     print(early, late)

@@ -115,8 +115,10 @@ def _concerning_the_user(calls: Sequence[_Call]) -> Iterator[_Call]:
 
 
 def _is_twin(inner: _Call, outer: _Call) -> bool:
-    """A constructor or a destructor is several functions, of which one calls the next."""
-    return inner.function != outer.function and demangle(inner.function) == demangle(outer.function)
+    """A constructor, a destructor or a lambda is several functions, of which one calls the next."""
+    name = demangle(outer.function)
+    is_thunk = "::__invoke(" in name or name == "__invoke"
+    return is_thunk or (inner.function != outer.function and demangle(inner.function) == name)
 
 
 def _is_worth_naming(call: _Call) -> bool:

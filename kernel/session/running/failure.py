@@ -4,7 +4,7 @@ import signal
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from livecxx.executor.messages import INTERRUPT_SIGNAL
+from livecxx.executor.messages import CHANNEL_LOST, INTERRUPT_SIGNAL
 from livecxx.kernel.session.names import demangle
 
 _NULL_REGION = 1 << 16
@@ -97,6 +97,8 @@ def cause(account: Account, status: int | None) -> str:
         return _with_name(_signal_in_words(account), account.number("signal"))
     if status is None:
         return "the process stopped answering, as after exec or a write to a stray descriptor"
+    if status == CHANNEL_LOST:
+        return "a descriptor that the kernel needs was closed or replaced"
     if status >= 0:
         return f"the process ended with status {status}"
     if status == -signal.SIGSEGV:

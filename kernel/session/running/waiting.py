@@ -19,7 +19,7 @@ class Interrupts:
 
     def request(self) -> None:
         self.is_pending = True
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, ValueError):  # It may be closed.
             os.eventfd_write(self._bell, 1)
 
     def check(self) -> None:
