@@ -6,8 +6,11 @@ from nbclient import NotebookClient
 
 from support import PATIENCE, ROOT, Recorder, check
 
-NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 FIRST_TIME_ONLY = ("says", "silent")  # A library loads once, for instance.
+
+each_notebook = pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem
+)
 
 
 def outcome_of(cell):
@@ -17,41 +20,41 @@ def outcome_of(cell):
     return recorder.outcome
 
 
-def play(path, folder, schedule):
-    """Run the code cells in the order that ``schedule`` makes of their indexes."""
+def expected_again(expected, first):
+    """A cell that runs again shows what it showed, unless it names only pieces of that."""
+    same = {
+        key: getattr(first, key) for key in ("stdout", "result") if f"{key}_has" not in expected
+    }
+    return same | {key: expected[key] for key in expected if key not in FIRST_TIME_ONLY}
+
+
+@each_notebook
+def test_each_cell_twice_and_then_all_again(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
     indexes = [index for index, cell in enumerate(notebook.cells) if cell.cell_type == "code"]
     client = NotebookClient(notebook, timeout=PATIENCE, startup_timeout=PATIENCE, allow_errors=True)
     first = {}
-    with client.setup_kernel(cwd=folder):
-        for index in schedule(indexes):
+    with client.setup_kernel(cwd=tmp_path):
+        for index in [*sorted(indexes * 2), *indexes]:
             cell = notebook.cells[index]
             print(f"--- {cell.source}")
             expected = cell.metadata.get("livecxx", {})
             client.clear_display_id_mapping(index)
             outcome = outcome_of(client.execute_cell(cell, index))
-            if first.setdefault(index, outcome) is not outcome:
-                expected = {key: expected[key] for key in expected if key not in FIRST_TIME_ONLY}
-            check(expected, outcome)
+            check(expected_again(expected, first[index]) if index in first else expected, outcome)
+            first.setdefault(index, outcome)
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-class TestNotebook:
-    def test_twice_from_the_top(self, path, tmp_path):
-        play(path, tmp_path, lambda indexes: indexes * 2)
-
-    def test_each_cell_twice(self, path, tmp_path):
-        play(path, tmp_path, lambda indexes: sorted(indexes * 2))
-
-    def test_as_stored(self, path):
-        notebook = nbformat.read(path, as_version=4)
-        nbformat.validate(notebook)
-        cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-        assert notebook.metadata.language_info.name == "c++"  # nbconvert highlights by it.
-        assert any(cell.metadata.get("livecxx") for cell in cells)
-        for cell in cells:
-            expected = cell.metadata.get("livecxx", {})
-            if cell.execution_count:
-                check(expected, outcome_of(cell))
-            fails = "error_has" in expected  # Without the tag, Run All stops there.
-            assert fails == ("raises-exception" in cell.metadata.get("tags", ())), cell.source
+@each_notebook
+def test_as_stored(path):
+    notebook = nbformat.read(path, as_version=4)
+    nbformat.validate(notebook)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert notebook.metadata.language_info.name == "c++"  # nbconvert highlights by it.
+    assert any(cell.metadata.get("livecxx") for cell in cells)
+    for cell in cells:
+        expected = cell.metadata.get("livecxx", {})
+        if cell.execution_count:
+            check(expected, outcome_of(cell))
+        fails = "error_has" in expected  # Without the tag, Run All stops there.
+        assert fails == ("raises-exception" in cell.metadata.get("tags", ())), cell.source

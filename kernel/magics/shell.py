@@ -51,6 +51,8 @@ class Shell:
         argument = command.argument
         if command.is_pragma:  # as in add_include_path("$CONDA_PREFIX/include")
             argument = Template(argument).safe_substitute(self.session.libraries.environment)
+        if magic.usage.islower():  # Its argument is no free text, so it may end as C++ does.
+            argument = argument.partition("//")[0].rstrip("; ")
         call = registry.Call(
             magic, self.session, console, argument, command.body, cell, command.line, command.column
         )

@@ -49,7 +49,7 @@ def test_magics_and_code_share_a_cell(run):
     cell = "int n = 1;\r\n!echo two\r\nstd::cout << n + 2;\r\n\xa0%opt\xa00\r\nn\xa0+ 3"
     outcome = run(cell)
     assert (outcome.stdout, outcome.result, outcome.said) == ("two\n3", "(int) 4", "")
-    assert "In[2]:4:1" in run.fails("%opt 2\nint m = 2;\n%who\nnothing")
+    assert "In[2]:4:1" in run.fails("%opt 2 // again\nint m = 2;\n%who;\nnothing")
     assert run("m").result == "(int) 2"
 
 
