@@ -40,6 +40,13 @@ def test_data_threads_and_exceptions_cross_into_a_library(run, shop):
     assert run(cell).stdout == "6"
 
 
+def test_a_thread_local_variable_alone_loads_its_library(run, shop):
+    cell = "extern __thread int mine;\nmine"
+    assert "undefined symbol: mine" in run.fails(cell)
+    shop.shared("libmine.so", "__thread int mine = 8;")
+    assert run(cell).result == "(int) 8"
+
+
 def test_the_header_chooses_between_libraries(run, shop):
     shop.shared("libanswer.so", returning(1))
     shop.shared("libwhole.so", returning(2) + returning(0, "other"))
@@ -154,6 +161,13 @@ def test_a_member_with_a_hidden_common_variable(run, shop):
     source = '__attribute__((visibility("hidden"))) int calls; ' + returning("++calls")
     shop.archive("libanswer.a", source, flags=["-fcommon"])
     assert run(ANSWER).result == "(int) 1"
+
+
+def test_members_that_each_have_a_constructor_and_share_an_inline_function(run, shop):
+    common = "inline int next() { static int count; return ++count; } static int mine = next();"
+    sources = [f"{common} int {name}() {{ return mine; }}" for name in ("one", "two")]
+    shop.archive("libpair.a", *sources, language="c++")
+    assert run("int one(), two();\none() + two()").result == "(int) 3"
 
 
 def test_members_of_a_cxx_archive_share_templates_and_throw(run, shop):
