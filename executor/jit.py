@@ -4,11 +4,15 @@ Code is never freed, since any address of it may have escaped. But for each libr
 34 KB of its own and up to three mappings, all of which every checkpoint must copy: after 10,000
 cells a fork took 86 ms. llvmlite frees those only together with the code. So now and then the
 pages of small libraries are saved, the libraries closed, and the pages put back where they were.
+Later they move into a file in memory, since a fork pays only for those of a file that are in use.
 """
 
+import contextlib
 import ctypes
 import itertools
 import mmap
+import os
+import resource
 import signal
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,8 +23,10 @@ from livecxx.executor import native
 from livecxx.executor.messages import Image
 from livecxx.executor.native import libc
 
-LIBRARIES_PER_GENERATION = 16
+_LIBRARIES_PER_GENERATION = 16
+_PAGES_PER_FILE = 512
 _PAGE = mmap.PAGESIZE
+_MAP_FIXED = 0x10
 _LARGEST_ADOPTED = 1 << 18
 _LARGEST_REHEARSED = 1 << 13
 _BYTES_PER_SYMBOL = 16  # JITLink may add a pointer and a stub.
@@ -42,13 +48,14 @@ class Jit:
         llvm.initialize_native_target()
         self._runtime = runtime
         self._libraries: list[_Library] = []
+        self._adopted: list[int] = []  # pages that are in no file yet
         self._names = map(str, itertools.count())
         self._rehearsal: tuple[Sequence[Image], Mapping[str, int], Collection[str]] | None = None
         self._start_generation()
 
     @property
     def is_crowded(self) -> bool:
-        return self._count >= LIBRARIES_PER_GENERATION
+        return self._count >= _LIBRARIES_PER_GENERATION
 
     def link(
         self, images: Sequence[Image], imports: Mapping[str, int], exports: Collection[str]
@@ -84,6 +91,10 @@ class Jit:
         try:
             while self._libraries:
                 self._adopt(self._libraries.pop())
+            if len(self._adopted) >= _PAGES_PER_FILE:
+                with contextlib.suppress(OSError):
+                    _move_to_file(sorted(self._adopted))
+                self._adopted.clear()
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
@@ -128,8 +139,27 @@ class Jit:
             # This fails for a neighbour's page, which is still there.
             if contents and native.map_pages(page, _PAGE, native.ANY_ACCESS):
                 ctypes.memmove(page, contents, _PAGE)
+                self._adopted.append(page)
         for frames in library.frames:
             self._runtime.register_frames(frames)
+
+
+def _move_to_file(pages: Sequence[int]) -> None:
+    if 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] < len(pages) * _PAGE:
+        return
+    flags = mmap.MAP_PRIVATE | _MAP_FIXED
+    with open(os.memfd_create("livecxx-code"), "wb") as file:
+        for _, run in itertools.groupby(enumerate(pages), lambda each: each[1] - each[0] * _PAGE):
+            (index, start), *rest = run
+            size = (1 + len(rest)) * _PAGE
+            file.write(ctypes.string_at(start, size))
+            file.flush()
+            # A mapping that fails may have unmapped the old one, so try it elsewhere first.
+            place = (file.fileno(), index * _PAGE)
+            if (trial := libc.mmap(0, size, native.ANY_ACCESS, mmap.MAP_PRIVATE, *place)) == -1:
+                return
+            libc.munmap(trial, size)
+            libc.mmap(start, size, native.ANY_ACCESS, flags, *place)
 
 
 def _allows_any_access() -> bool:

@@ -11,13 +11,14 @@ from livecxx.kernel import Session
 from support import FUZZ_ROUNDS, PATIENCE, Notebook
 
 CELLS = 500 * FUZZ_ROUNDS
-BYTES_PER_CELL = 100_000  # in all the processes together
+BYTES_PER_CELL = 40_000  # in all the processes together
 START = """long total = 0;
 std::vector<long> seen;
 std::string word = "start";
 long scale(long n) { return n; }
 long apply(long n) { return scale(n) + 1; }
-long (*pointer)(long) = scale;"""
+long (*pointer)(long) = scale;
+void fail(int n) { throw n; }"""
 
 
 @dataclass
@@ -79,7 +80,7 @@ class Model:
 
     def throw(self, n):
         self.total += 1
-        assert f"int: {n}" in self.run.fails(f"++total;\nthrow {n};")
+        assert f"int: {n}" in self.run.fails(f"++total;\nfail({n});")
 
     def crash(self, _):
         assert "abort" in self.run.fails("total = -1;\nseen.clear();\nstd::abort();")
@@ -160,5 +161,5 @@ def test_results_stay_right_and_holdings_steady():
     print(early, late)
     assert late.processes <= 11
     assert late.descriptors <= early.descriptors + 10
-    assert late.mappings <= early.mappings + 200
+    assert late.mappings <= early.mappings + 150 + CELLS // 25
     assert late.memory <= early.memory + CELLS * BYTES_PER_CELL + (20 << 20)
