@@ -2,6 +2,7 @@
 
 #include "clang/Lex/HeaderSearch.h"
 #include "clang/Parse/RAIIObjectsForParser.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 
@@ -25,6 +26,8 @@ template <class Table, class Predicate> void unlinkIf(Table &Seen, Predicate Unw
 bool isDeclarationStatement(Parser &P) {
   // The return type of an out-of-line member may be private, and is checked when it is parsed.
   SuppressAccessChecks Unchecked(P);
+  // A function that only its arguments will find looks like a typo here.
+  llvm::SaveAndRestore AsWritten(P.getActions().DisableTypoCorrection, true);
   return P.isDeclarationStatement(/*DisambiguatingWithExpression=*/true);
 }
 

@@ -88,7 +88,7 @@ void lowerIndirectFunctions(Module &M) {
     auto *Jump = BasicBlock::Create(M.getContext(), "", F);
     IRBuilder<> B(Start);
     auto *Chosen = new GlobalVariable(M, B.getPtrTy(), false, GlobalValue::InternalLinkage,
-                                      Constant::getNullValue(B.getPtrTy()), "chosen");
+                                      Constant::getNullValue(B.getPtrTy()), "__chosen");
     B.CreateCondBr(B.CreateIsNull(B.CreateLoad(B.getPtrTy(), Chosen)), Ask, Jump);
     B.SetInsertPoint(Ask);
     B.CreateStore(B.CreateCall(FunctionType::get(B.getPtrTy(), false), Indirect.getResolver()),

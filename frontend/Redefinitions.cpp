@@ -247,7 +247,6 @@ Entity &Redefinitions::redefine(Cell &C, NamedDecl *Old, NamedDecl *New) {
   }
   if (!E)
     E = &Definitions.addEntity(New);
-  Catalog::clearUses(*E);
   Definitions.redeclare(*E, New);
   MayBeUnused = true;
 
@@ -264,6 +263,7 @@ Entity &Redefinitions::redefine(Cell &C, NamedDecl *Old, NamedDecl *New) {
     if (Follows)
       releaseObject(C, *E, cast<VarDecl>(Old));
   }
+  Catalog::clearUses(*E);
   return *E;
 }
 
@@ -272,8 +272,6 @@ void Redefinitions::succeed(Cell &C, Entity &E, NamedDecl *New) {
   auto *Old = cast<DeclaratorDecl>(E.Decl);
   E.Live = true;
   llvm::erase(Lingering, &E);
-  if (isDefinition(New))
-    Catalog::clearUses(E);
 
   if (auto *Function = dyn_cast<FunctionDecl>(New)) {
     // A template that saw the old function finds the new one too, by its arguments. As one
@@ -297,6 +295,8 @@ void Redefinitions::succeed(Cell &C, Entity &E, NamedDecl *New) {
   } else {
     construct(C, Variable, nullptr);
   }
+  if (isDefinition(New))
+    Catalog::clearUses(E);
   Definitions.redeclare(E, New);
 }
 
@@ -335,8 +335,10 @@ void Redefinitions::releaseObject(Cell &C, Entity &E, VarDecl *Old) {
   if (!Old->getType().isDestructedType())
     return;
   Entity &Remnant = Definitions.addRemnant(Old);
+  for (Entity *Used : E.Uses)
+    Catalog::addUse(Remnant, *Used);
   for (Entity *User : llvm::to_vector(E.Users))
-    if (auto *V = dyn_cast<VarDecl>(User->Decl); V && isBorrower(V->getType()))
+    if (auto *V = dyn_cast<VarDecl>(User->Decl); V && mayPointInto(V, Old))
       Catalog::addUse(*User, Remnant);
   C.Retired.push_back(&Remnant);
   Lingering.push_back(&Remnant);
@@ -344,6 +346,11 @@ void Redefinitions::releaseObject(Cell &C, Entity &E, VarDecl *Old) {
 }
 
 void Redefinitions::destroyUnused(Cell &C) {
+  // As at the end of a program, the last to be made is the first to go.
+  const SourceManager &SM = F.sema().getSourceManager();
+  llvm::stable_sort(Lingering, [&](Entity *A, Entity *B) {
+    return SM.getFileLoc(A->Decl->getLocation()) < SM.getFileLoc(B->Decl->getLocation());
+  });
   std::vector<Entity *> Kept;
   for (Entity *E : llvm::reverse(Lingering)) {
     llvm::SmallPtrSet<Entity *, 8> Seen;

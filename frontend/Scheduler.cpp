@@ -172,7 +172,7 @@ Scheduler::Generated Scheduler::prepare(const Event &E, llvm::GlobalValue *Globa
     defineThreadWrapper(*V);
   else if (E.Subject->getType().isDestructedType())
     G.Pointer = new llvm::GlobalVariable(*V->getParent(), V->getType(), false,
-                                         llvm::GlobalValue::InternalLinkage, V, "slot");
+                                         llvm::GlobalValue::InternalLinkage, V, "__slot");
   return G;
 }
 

@@ -9,8 +9,8 @@ using namespace clang;
 namespace livecxx {
 namespace {
 
-/// Some twenty times what all of Eigen or of the standard library comes to.
-constexpr size_t MostTokens = 20'000'000;
+/// Several times what all of Eigen or of the standard library comes to.
+constexpr size_t MostTokens = 8'000'000;
 /// The parser looks a few tokens past `eof`, and must not reach the main file's.
 constexpr unsigned EndMarks = 8;
 

@@ -37,6 +37,18 @@ public:
   }
   bool TraverseTemplateName(TemplateName Name) override { return note(Name.getAsTemplateDecl()); }
 
+  // These call functions that their text does not name.
+  bool VisitCXXRewrittenBinaryOperator(CXXRewrittenBinaryOperator *E) override {
+    auto *Call = dyn_cast<CallExpr>(E->getDecomposedForm().InnerBinOp);
+    return note(Call ? Call->getCalleeDecl() : nullptr);
+  }
+  bool VisitCXXForRangeStmt(CXXForRangeStmt *Loop) override {
+    for (DeclStmt *Bound : {Loop->getBeginStmt(), Loop->getEndStmt()})
+      if (Bound)
+        TraverseStmt(cast<VarDecl>(Bound->getSingleDecl())->getInit());
+    return true;
+  }
+
   bool VisitDeclRefExpr(DeclRefExpr *E) override {
     if (Variables || !isa<VarDecl, BindingDecl>(E->getDecl()))
       note(E->getDecl());
@@ -112,7 +124,45 @@ bool holdsAddress(QualType T, bool PointersCount) {
          llvm::any_of(Class->bases(), [&](auto &Base) { return Holds(Base.getType()); });
 }
 
+/// Whether a `T` has, at any depth, a pointer to a `Target` or to one of its bases.
+bool hasPointerTo(QualType T, const CXXRecordDecl *Target) {
+  if (const CXXRecordDecl *Pointee = T->getPointeeCXXRecordDecl())
+    return declaresSameEntity(Pointee, Target) || Target->isDerivedFrom(Pointee);
+  const CXXRecordDecl *Class = T->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
+  if (!Class || !(Class = Class->getDefinition()))
+    return false;
+  auto Has = [&](QualType Part) { return hasPointerTo(Part, Target); };
+  return llvm::any_of(Class->fields(), [&](auto *Field) { return Has(Field->getType()); }) ||
+         llvm::any_of(Class->bases(), [&](auto &Base) { return Has(Base.getType()); });
+}
+
+/// Whether `V` is made as in `Statement query(database)`, by a constructor that asks for `Other`
+/// itself and not for its value.
+bool isAttachedTo(const VarDecl *V, const VarDecl *Other) {
+  auto *Made =
+      dyn_cast_or_null<CXXConstructExpr>(V->hasInit() ? V->getInit()->IgnoreImplicit() : nullptr);
+  if (!Made || Made->getConstructor()->getPrimaryTemplate() ||
+      Made->getConstructor()->isCopyOrMoveConstructor())
+    return false;
+  return llvm::any_of(Made->arguments(), [&](const Expr *Argument) {
+    const Expr *Named = Argument->IgnoreParenImpCasts();
+    if (auto *Unary = dyn_cast<UnaryOperator>(Named); Unary && Unary->getOpcode() == UO_AddrOf)
+      Named = Unary->getSubExpr();
+    else if (!Argument->isLValue() || Argument->getType().isConstQualified())
+      return false;
+    auto *Use = dyn_cast<DeclRefExpr>(Named);
+    return Use && Use->getDecl()->getDeclName() == Other->getDeclName();
+  });
+}
+
 } // namespace
+
+bool mayPointInto(const VarDecl *V, const VarDecl *Other) {
+  const CXXRecordDecl *Class = Other->getType()->getAsCXXRecordDecl();
+  return isBorrower(V->getType()) ||
+         (Class && Class->hasDefinition() &&
+          (hasPointerTo(V->getType(), Class) || isAttachedTo(V, Other)));
+}
 
 bool isConstant(const VarDecl *V) {
   QualType T = V->getType();
@@ -144,8 +194,14 @@ void recordUses(Catalog &Definitions, Entity &User, Decl *D) {
   Finder.TraverseTypeLoc(V->getTypeSourceInfo()->getTypeLoc());
   Finder.noteType(V->getType());
   Finder.Variables = false;
-  if (!V->getType()->isArithmeticType())
-    Finder.TraverseStmt(V->getInit());
+  if (V->getType()->isArithmeticType())
+    return;
+  Finder.TraverseStmt(V->getInit());
+  auto AddIfHeld = [&](Entity &Used) {
+    if (auto *Other = dyn_cast<VarDecl>(Used.Decl); Other && mayPointInto(V, Other))
+      Add(Used);
+  };
+  UseFinder(Definitions, AddIfHeld).TraverseStmt(V->getInit());
 }
 
 void forEachUseInBody(Catalog &Definitions, FunctionDecl *Instance,

@@ -22,5 +22,8 @@ bool isConstant(const clang::VarDecl *V);
 
 /// Whether an object of this type may point into one that it does not own.
 bool isBorrower(clang::QualType T);
+/// Whether `V`, whose initialiser names `Other`, may have kept its address: as a view does, or a
+/// lock, or a handle into a library's context.
+bool mayPointInto(const clang::VarDecl *V, const clang::VarDecl *Other);
 
 } // namespace livecxx

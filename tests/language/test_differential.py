@@ -3,6 +3,7 @@
 In programs/, an empty line ends a top-level item, and stands nowhere else.
 """
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,18 +13,25 @@ import pytest
 from support import toolchain
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.cpp"))
-EXTERNAL = (llvm.Linkage.external, llvm.Linkage.weak_any)
+# As in a session, so that CodeGen makes the same choices.
+FLAGS = ("-std=c++23", "-O2", "-Xclang", "-disable-llvm-passes", "-Xclang=-mno-constructor-aliases")
+
+# What is the library's or the compiler's, or has a name that CodeGen makes by counting.
+NOT_THE_PROGRAMS = re.compile(r"S[taoisd]|__|\$|^_GLOBAL|^_ZT[HW]|^(llvm|constinit|)$")
+# A preview builds each function of its cell, also one that only constant evaluation calls.
+ONLY_IN_A_SESSION = {"_Z8is_primei"}
+# In a session an alias is its target, and an inline function that nothing calls is never built.
+ONLY_IN_A_PROGRAM = {"other_name", "_ZN4Kept12never_calledEv"}
 
 
 def compile_whole(program, folder):
-    """What a program prints, and nm's letter for each symbol that it defines."""
-    tools, code, binary = toolchain() / "bin", folder / "program.o", folder / "program"
-    subprocess.run([tools / "clang++", "-std=c++23", "-c", program, "-o", code], check=True)
+    """What a program prints, and the symbols that it defines."""
+    tools, code, binary = toolchain() / "bin", folder / "program.bc", folder / "program"
+    subprocess.run([tools / "clang++", *FLAGS, "-c", "-emit-llvm", program, "-o", code], check=True)
     link = ["-pthread", "-fuse-ld=lld", f"-Wl,-rpath,{toolchain() / 'lib'}"]
     subprocess.run([tools / "clang++", code, "-o", binary, *link], check=True)
-    table = subprocess.check_output([tools / "llvm-nm", "--defined-only", "-P", code], text=True)
-    symbols = {name: letter for name, letter, *_ in map(str.split, table.splitlines())}
-    return subprocess.check_output([binary], encoding="utf-8"), symbols
+    symbols = subprocess.check_output([tools / "llvm-nm", "--defined-only", "-j", code], text=True)
+    return subprocess.check_output([binary], encoding="utf-8"), symbols.split()
 
 
 def defined_by(units):
@@ -33,6 +41,11 @@ def defined_by(units):
             module = llvm.parse_bitcode(unit.bitcode)
             values = (*module.functions, *module.global_variables)
             yield from (value.name for value in values if not value.is_declaration)
+
+
+def own(symbols):
+    names = (each.removeprefix("__livecxx_data.").partition(".")[0] for each in symbols)
+    return {re.sub(r"B\d+lcx\d+", "", name) for name in names if not NOT_THE_PROGRAMS.search(name)}
 
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
@@ -45,3 +58,4 @@ def test_a_program_prints_and_defines_the_same(program, run, tmp_path):
         assert not outcome.said, item
         printed += outcome.stdout
     assert printed == expected
+    assert own(defined) - ONLY_IN_A_SESSION == own(native) - ONLY_IN_A_PROGRAM

@@ -32,7 +32,7 @@ COMMON = (
     *("-gno-column-info", "-gno-key-instructions", "-fsanitize-debug-trap-reasons=none"),
     "-fasynchronous-unwind-tables",
     "-fparse-all-comments",
-    "-fcolor-diagnostics",
+    *("-Xclang", "-fcolor-diagnostics"),
     "-ferror-limit=100",
     "-ftemplate-backtrace-limit=0",
     "-Wno-unicode-whitespace",

@@ -1,0 +1,69 @@
+"""``Session`` as a program uses it."""
+
+import pytest
+
+from livecxx.kernel import Session, SetupError, UncaughtException, UsageError
+from support import Recorder
+
+
+def test_a_result_is_a_value(session):
+    assert session.execute("int x = 6;") is None
+    assert session.execute("std::vector<int>{x, x * 7}").to_python() == [6, 42]
+
+
+def test_an_empty_cell_is_not_the_one_that_undo_takes_back(session):
+    session.execute("int x = 1;")
+    session.execute("x = 2;")
+    assert session.execute(" \n") is None
+    session.undo()
+    assert session.execute("x").to_python() == 1
+
+
+def test_an_exception_keeps_the_cell_in_the_history(session):
+    with pytest.raises(UncaughtException):
+        session.execute("int x = 1; throw 1;", name="first")
+    assert session.history == [("first", "int x = 1; throw 1;")]
+
+
+@pytest.mark.parametrize(("std", "version"), [("c++17", 201703), ("c++20", 202002)])
+def test_each_standard_runs(std, version):
+    with Session(std=std) as session:
+        assert session.std == std
+        session.execute('std::map<std::string, std::vector<int>> m{{"a", {2, 1}}};')
+        session.execute('std::sort(m["a"].begin(), m["a"].end());')
+        assert session.execute("m").to_python() == {"a": [1, 2]}
+        assert session.execute("__cplusplus").to_python() == version
+
+
+def test_flags_apply_from_the_start_and_outlive_a_reset(tmp_path):
+    (tmp_path / "mine.h").write_text("inline int mine = TWO;")
+    recorder = Recorder()
+    flags = ["-I", str(tmp_path), "-DTWO=2", "-O1", "-lz"]
+    with Session(flags=flags, console=recorder) as session:
+        for _ in range(2):
+            session.execute("#include <mine.h>\nstd::cout << mine;")
+            session.reset()
+        assert session.optimisation == 1
+    assert recorder.outcome.stdout == "22"
+
+
+@pytest.mark.parametrize("flags", [["-I"], ["-D1x"], ["-Dx=1\n#error"], ["-I/no/such/folder"]])
+def test_a_bad_flag_changes_nothing(session, flags):
+    before = session.flags
+    with pytest.raises(UsageError):
+        session.add_flags(flags)
+    assert session.flags == before
+    assert session.execute("1").to_python() == 1
+
+
+def test_a_session_that_cannot_start_says_why():
+    with Session(std="c++99") as session, pytest.raises(SetupError, match=r"c\+\+99"):
+        session.execute("1")
+
+
+def test_a_closed_session_says_so():
+    session = Session()
+    session.close()
+    session.close()
+    with pytest.raises(SetupError, match="closed"):
+        session.execute("1")
