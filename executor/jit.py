@@ -11,7 +11,6 @@ import contextlib
 import ctypes
 import itertools
 import mmap
-import os
 import resource
 import signal
 from collections.abc import Collection, Mapping, Sequence
@@ -20,6 +19,7 @@ from dataclasses import dataclass
 import llvmlite.binding as llvm
 
 from livecxx.executor import native
+from livecxx.executor.memory_file import memory_file
 from livecxx.executor.messages import Image
 from livecxx.executor.native import libc
 
@@ -148,7 +148,7 @@ def _move_to_file(pages: Sequence[int]) -> None:
     if 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] < len(pages) * _PAGE:
         return
     flags = mmap.MAP_PRIVATE | _MAP_FIXED
-    with open(os.memfd_create("livecxx-code"), "wb") as file:
+    with open(memory_file("livecxx-code"), "wb") as file:
         for _, run in itertools.groupby(enumerate(pages), lambda each: each[1] - each[0] * _PAGE):
             (index, start), *rest = run
             size = (1 + len(rest)) * _PAGE

@@ -8,6 +8,8 @@ import os
 import sys
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 
+from livecxx.executor.memory_file import memory_file
+
 # The N of libstdc++.so.6.0.N.
 BUNDLED_LIBSTDCXX = 34
 _LIBRARY_FOLDERS = (f"{sys.prefix}/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
@@ -188,7 +190,7 @@ def _open_cxx_library(path: str) -> int:
     # facets of locales differ between the two.
     from livecxx.executor.objects import without_unique_symbols
 
-    with open(path, "rb") as file, open(os.memfd_create(_CXX_LIBRARY), "wb", closefd=False) as copy:
+    with open(path, "rb") as file, open(memory_file(_CXX_LIBRARY), "wb", closefd=False) as copy:
         copy.write(without_unique_symbols(file.read()))
         copy.flush()
         # It stays open: the loader knows it by this path, which no other library may then have.

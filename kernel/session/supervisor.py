@@ -107,11 +107,11 @@ def _serve(kernel: socket.socket) -> None:
         signal.signal(number, lambda *_: None)
     statuses: dict[int, int] = {}
     while True:
-        ready = select.select([kernel, signals], [], [])[0]
+        ready = select.select([kernel.fileno(), signals], [], [])[0]
         if signals in ready and signal.SIGTERM in os.read(signals, 4096):
             return
         _reap(statuses)
-        if kernel not in ready:
+        if kernel.fileno() not in ready:
             continue
         data, descriptors, _, _ = socket.recv_fds(kernel, _LONGEST_REQUEST, 1)
         if not data:

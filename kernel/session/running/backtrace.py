@@ -105,9 +105,9 @@ def _concerning_the_user(calls: Sequence[_Call]) -> Iterator[_Call]:
         return
     if first and _is_worth_naming(calls[first - 1]):
         yield calls[first - 1]
-    for inner, call in itertools.pairwise([None, *calls[first:]]):
+    for index, call in enumerate(calls[first:], first):
         is_top_level = call.function.startswith(_GENERATED) and _OUTLINED not in call.function
-        if call.is_users and not (inner and _is_twin(inner, call)):
+        if call.is_users and not (index > first and _is_twin(calls[index - 1], call)):
             yield call
         # Beyond it are only the wrappers that the frontend made, and the executor.
         if call.is_users and is_top_level:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from livecxx.executor import messages as m
 from livecxx.executor.channel import Ended
+from livecxx.executor.memory_file import memory_file
 from livecxx.kernel import bundle
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.running.launcher import Launcher
@@ -28,7 +29,7 @@ Job = m.Compile | m.List
 class _Optimiser:
     def __init__(self, launcher: Launcher) -> None:
         self.taken = 0  # bytes of bitcode
-        self._log = os.memfd_create("livecxx-optimiser-log")
+        self._log = memory_file("livecxx-optimiser-log")
         try:
             cache = str(bundle.cache_path() / "objects")
         except RuntimeError:  # This user has no home.
