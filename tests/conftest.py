@@ -17,6 +17,13 @@ def private_home(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def warm_cache():
+    """Spare whichever test comes first the notice that the standard headers are being prepared."""
+    with Session() as session:
+        session.compiler.wait()
+
+
 @pytest.fixture(scope="session")
 def shared_session():
     with Session() as session:
