@@ -41,17 +41,20 @@ _ROWS = {
 }
 
 
-def _cell(kernel: Kernel, start: str, is_shown: bool) -> list[float]:
-    # A new function in each cell makes the kernel look for printers again, as it mostly must.
-    definition = f"void nothing{next(_NUMBERS)}() {{}}\n++cells;\n"
-    seconds, output = kernel.run(definition + "shown" * is_shown)
+def _cell(kernel: Kernel, start: str, variant: tuple[bool, bool]) -> list[float]:
+    # After a new class, the kernel asks the frontend about the shown type again.
+    has_class, is_shown = variant
+    definition = f"struct Other{next(_NUMBERS)} {{}};\n" * has_class
+    seconds, output = kernel.run(definition + "++cells;\n" + "shown" * is_shown)
     check(" ".join(output.split())[: len(start)], start * is_shown)
     return [seconds]
 
 
 def main() -> None:
     chosen = options(__doc__, _ROWS, rounds=31)
-    print_head("Value", "Elements", "Cell without it", "Showing adds", "Under 10 ms")
+    print_head(
+        "Value", "Elements", "Cell without it", "Showing adds", "After a new class", "Under 10 ms"
+    )
     for row in chosen.rows:
         title, code, start = _ROWS[row]
         for size in _SIZES:
@@ -59,7 +62,8 @@ def main() -> None:
                 kernel.time("int cells;\n" + code.format(size=size))
                 cache.settle()
                 measure = partial(_cell, kernel, start)
-                (quiet,), (loud,) = in_turn([False, True], measure, chosen.rounds)
-            added = loud - quiet
-            figures = map(milliseconds, (quiet, added))
-            print_row(title, f"{size:,}", *figures, verdict(added, _TARGET))
+                (quiet,), (loud,) = in_turn([(False, False), (False, True)], measure, chosen.rounds)
+                (without,), (anew,) = in_turn([(True, False), (True, True)], measure, chosen.rounds)
+            added = (loud - quiet, anew - without)
+            figures = map(milliseconds, (quiet, *added))
+            print_row(title, f"{size:,}", *figures, verdict(max(added), _TARGET))

@@ -12,15 +12,27 @@ using Specialization = ClassTemplateSpecializationDecl;
 
 /// libstdc++ has no `preferred_name` attributes, so Clang prints what its typedefs stand for. They
 /// are listed, since a search of `std` would load all of the precompiled header.
-constexpr StringRef StandardAliases[] = {
-    "string",        "wstring",       "u8string",      "u16string",      "u32string",
-    "string_view",   "wstring_view",  "u8string_view", "u16string_view", "u32string_view",
-    "istream",       "ostream",       "ifstream",      "ofstream",       "fstream",
-    "istringstream", "ostringstream", "stringstream",  "streampos",      "regex",
-    "smatch",        "cmatch",        "ssub_match",    "csub_match",     "mt19937",
-    "mt19937_64",    "minstd_rand",   "minstd_rand0",  "true_type",      "false_type",
-    "nanoseconds",   "microseconds",  "milliseconds",  "seconds",        "minutes",
-    "hours",         "days",          "milli",         "micro",          "nano"};
+constexpr std::pair<StringRef, StringRef> StandardAliases[] = {
+    {"basic_string", "string wstring u8string u16string u32string"},
+    {"basic_string_view", "string_view wstring_view u8string_view u16string_view u32string_view"},
+    {"basic_istream", "istream"},
+    {"basic_ostream", "ostream"},
+    {"basic_ifstream", "ifstream"},
+    {"basic_ofstream", "ofstream"},
+    {"basic_fstream", "fstream"},
+    {"basic_istringstream", "istringstream"},
+    {"basic_ostringstream", "ostringstream"},
+    {"basic_stringstream", "stringstream"},
+    {"basic_regex", "regex"},
+    {"fpos", "streampos"},
+    {"match_results", "smatch cmatch"},
+    {"sub_match", "ssub_match csub_match"},
+    {"mersenne_twister_engine", "mt19937 mt19937_64"},
+    {"linear_congruential_engine", "minstd_rand minstd_rand0"},
+    {"integral_constant", "true_type false_type"},
+    {"duration", "nanoseconds microseconds milliseconds seconds minutes hours days"},
+    {"ratio", "milli micro nano"},
+};
 
 SmallVector<QualType> typeArguments(const Specialization *Class) {
   SmallVector<QualType> Types;
@@ -111,8 +123,10 @@ private:
     }
     while (Home->isInlineNamespace())
       Home = Home->getParent();
-    for (StringRef Name : StandardAliases)
-      llvm::append_range(Found, Home->lookup(&Ctx.Idents.get(Name)));
+    for (auto [Aliased, Names] : StandardAliases)
+      if (Aliased == Template->getName())
+        for (StringRef Name : llvm::split(Names, ' '))
+          llvm::append_range(Found, Home->lookup(&Ctx.Idents.get(Name)));
     return Found;
   }
 

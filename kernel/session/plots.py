@@ -87,7 +87,10 @@ class Plotter:
 def _new_axes() -> "Axes":
     from matplotlib.figure import Figure
 
-    return Figure(_INCHES, _DOTS_PER_INCH, layout="constrained").add_subplot()
+    axes = Figure(_INCHES, _DOTS_PER_INCH, layout="constrained").add_subplot()
+    # At full size, those of a short logarithmic axis run into each other.
+    axes.tick_params(which="minor", labelsize="x-small")
+    return axes
 
 
 def _draw(axes: "Axes", request: Request) -> object:

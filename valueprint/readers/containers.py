@@ -155,31 +155,28 @@ def tree(of: Object, reading: Reading) -> Value:
 def _first_nodes(header: Object, node_size: int) -> list[int]:
     """The addresses of a tree's first nodes, in order.
 
-    Nodes lie anywhere, so a plain walk would take a round trip for each. This climbs from the
-    leftmost node, and reads each subtree on the way a level at a time.
+    Nodes lie anywhere, so a plain walk would take a round trip for each. Here one trip takes a step
+    up from the leftmost node, and a step down in every subtree that was passed on the way.
     """
-    links = [header[name].address - header.address for name in ("_M_left", "_M_right")]
-    left, right = (offset // POINTER_SIZE for offset in links)
-
-    def subtree(root: int, wanted: int) -> list[int]:
-        order, seen = [root], set[int]()
-        for _ in range(_TALLEST_TREE):
-            order = [node for node in order if node][:wanted]
-            level = {node: header.at(node) for node in order if node not in seen}
-            if not level:
-                return order
-            header.memory.prefetch((node, node_size) for node in level)
-            around = {node: (o.word(left), node, o.word(right)) for node, o in level.items()}
-            order = [near for node in order for near in around.get(node, (node,))]
-            seen.update(level)
-        raise Unreadable
-
-    nodes: list[int] = []
-    node = header["_M_left"].pointee()
-    while node.address != header.address and len(nodes) < limits.ELEMENTS:
-        nodes += [node.address, *subtree(node.word(right), limits.ELEMENTS - len(nodes) - 1)]
-        node = node["_M_parent"].pointee()
-    return nodes
+    offsets = (
+        header[name].address - header.address for name in ("_M_left", "_M_right", "_M_parent")
+    )
+    left, right, parent = (offset // POINTER_SIZE for offset in offsets)
+    climber = header.word(left)
+    order, seen = [climber], set[int]()
+    for _ in range(2 * _TALLEST_TREE):
+        order = [node for node in order if node and node != header.address][: limits.ELEMENTS]
+        level = {node: header.at(node) for node in order if node not in seen}
+        if not level:
+            return order
+        header.memory.prefetch((node, node_size) for node in level)
+        around = {node: (at.word(left), node, at.word(right)) for node, at in level.items()}
+        if top := level.get(climber):
+            climber = top.word(parent)
+            around[top.address] = (top.address, top.word(right), climber)
+        order = [near for node in order for near in around.get(node, (node,))]
+        seen.update(level)
+    raise Unreadable
 
 
 @reads("std::stack", "std::queue", "std::priority_queue")
