@@ -1,4 +1,4 @@
-"""The installed package, moved to where it has no checkout, no build cache and no right to write."""
+"""The installed package, moved to where it has no checkout, no build cache and no write access."""
 
 import os
 import shutil

@@ -20,8 +20,8 @@ _REFERENCE = "https://en.cppreference.com/mwiki/index.php?search="
 _BRIEF_OVERLOADS = 8
 _BRIEF_COMMENT_LINES = 12
 _DOXYGEN_MARKUP = re.compile(
-    r"^ *[@\\](?:ingroup|headerfile|anchor)\b.*\n?|[@\\](?:brief|[abcep]) +|</?(?:a|b|em|tt)\b[^>]*>"
-    r"|(?<=\s)%(?=[a-z]{3})",
+    r"^ *[@\\](?:ingroup|headerfile|anchor)\b.*\n?|[@\\](?:brief|[abcep]) +"
+    r"|</?(?:a|b|em|tt)\b[^>]*>|(?<=\s)%(?=[a-z]{3})",
     re.MULTILINE,
 )
 _UGLIFICATION = re.compile(r"\b(?:__(?=[a-z])|_(?=[A-Z][a-z]))")  # of the standard headers

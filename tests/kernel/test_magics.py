@@ -186,7 +186,8 @@ def test_layout(run):
 
 def test_listings_show_only_the_cells_functions(run):
     run("int earlier(int n) { return n * 3; } int offset;")
-    code = "int square(int n) { return n * n + offset; }\nvoid grow(std::vector<int> &v) { v.resize(9); }"
+    code = "int square(int n) { return n * n + offset; }\n"
+    code += "void grow(std::vector<int> &v) { v.resize(9); }"
     assembly, ir = run(f"%%asm\n{code}\nstd::abort();").stdout, run(f"%%ir\n{code}").stdout
     assert re.findall(r"^(\w+)\(.*:$", assembly, re.MULTILINE) == ["square", "grow"]
     assert re.findall(r"^define .*?@(\w+)\(", ir, re.MULTILINE) == ["square", "grow"]
