@@ -1,7 +1,6 @@
 #include "Clang.h"
 
 #include "Capture.h"
-#include "Printers.h"
 #include "llvm/ADT/UniqueVector.h"
 
 using namespace clang;
@@ -11,8 +10,6 @@ namespace {
 
 /// `Message.RESULT` of kernel/session/showing.py.
 constexpr uint64_t ResultMessage = 0;
-
-unsigned PrintingRevision = 0;
 
 llvm::UniqueVector<const Type *> &capturedTypes() {
   static llvm::UniqueVector<const Type *> Types;
@@ -87,7 +84,7 @@ ExprResult captureResult(Sema &S, Expr *Result) {
 }
 
 void noteInstantiation(Sema &S, Decl *D) {
-  PrintingRevision += mayAffectPrinting(D);
+  notePrinters(D);
   auto *Function = dyn_cast<FunctionDecl>(D);
   if (!Function || !Function->getIdentifier() || Function->getName() != "type_id" ||
       !Function->getPrimaryTemplate() ||
@@ -98,8 +95,6 @@ void noteInstantiation(Sema &S, Decl *D) {
     cast<ReturnStmt>(Body->body_front())->setRetValue(captureId(S.Context, T, D->getLocation()));
   }
 }
-
-unsigned printingRevision() { return PrintingRevision; }
 
 QualType capturedType(uint64_t Id) {
   return Id >= 1 && Id <= capturedTypes().size() ? QualType(capturedTypes()[Id], 0) : QualType();

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "Clang.h"
+#include "Printers.h"
 
 namespace livecxx {
 
@@ -15,13 +16,8 @@ namespace livecxx {
 clang::ExprResult captureResult(clang::Sema &S, clang::Expr *Result);
 
 /// Must see each top-level declaration and each instantiated function, before CodeGen does. It
-/// makes
-/// `__livecxx::type_id<T>` return the capture id of `T`, and advances the printing revision.
+/// makes `__livecxx::type_id<T>` return the capture id of `T`, and calls `notePrinters`.
 void noteInstantiation(clang::Sema &S, clang::Decl *D);
-
-/// Changes whenever a declaration may have completed a class or given it another printer. While it
-/// stays the same, the kernel need not ask about a type again.
-unsigned printingRevision();
 
 /// The canonical, unqualified type that a capture id stands for; null if there is none.
 clang::QualType capturedType(uint64_t Id);

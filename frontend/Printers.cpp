@@ -10,6 +10,27 @@ namespace json = llvm::json;
 namespace livecxx {
 namespace {
 
+unsigned Revision = 0;
+bool IsFormatterSpecialized = false;
+
+bool mayAffectPrinting(const Decl *D) {
+  const auto *Function = dyn_cast<FunctionDecl>(D);
+  if (Function ? Function->isTemplateInstantiation() : isa<EmptyDecl>(D))
+    return false;
+  if (!Function && !isa<VarDecl>(D))
+    return true;
+  DeclarationName Name = cast<NamedDecl>(D)->getDeclName();
+  return Name.getCXXOverloadedOperator() == OO_LessLess ||
+         llvm::is_contained({"mime_bundle_repr", "begin", "end"}, Name.getAsString());
+}
+
+bool specializesFormatter(const Decl *D) {
+  if (isa<NamespaceDecl, LinkageSpecDecl>(D))
+    return llvm::any_of(cast<DeclContext>(D)->noload_decls(), specializesFormatter);
+  const auto *Class = dyn_cast<ClassTemplateSpecializationDecl>(D);
+  return Class && Class->getName() == "formatter";
+}
+
 class PrinterSearch {
 public:
   PrinterSearch(Sema &S, QualType T)
@@ -29,7 +50,8 @@ public:
 
   /// The specialization of `std::formatter` that a user wrote for the type.
   const Decl *formatter() {
-    auto *Template = inStd<ClassTemplateDecl>("formatter");
+    // Matching the library's own specializations takes longer than all the rest of a description.
+    auto *Template = IsFormatterSpecialized ? inStd<ClassTemplateDecl>("formatter") : nullptr;
     if (!Template)
       return nullptr;
     TemplateArgumentListInfo Args(Loc, Loc);
@@ -140,16 +162,12 @@ private:
 
 } // namespace
 
-bool mayAffectPrinting(const Decl *D) {
-  const auto *Function = dyn_cast<FunctionDecl>(D);
-  if (Function ? Function->isTemplateInstantiation() : isa<EmptyDecl>(D))
-    return false;
-  if (!Function && !isa<VarDecl>(D))
-    return true;
-  DeclarationName Name = cast<NamedDecl>(D)->getDeclName();
-  return Name.getCXXOverloadedOperator() == OO_LessLess ||
-         llvm::is_contained({"mime_bundle_repr", "begin", "end"}, Name.getAsString());
+void notePrinters(const Decl *D) {
+  Revision += mayAffectPrinting(D);
+  IsFormatterSpecialized = IsFormatterSpecialized || specializesFormatter(D);
 }
+
+unsigned printingRevision() { return Revision; }
 
 bool isLibraryDecl(const Decl *D) {
   const NamespaceDecl *Outermost = dyn_cast<NamespaceDecl>(D);

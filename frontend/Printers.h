@@ -13,8 +13,12 @@ namespace livecxx {
 /// itself offers is left out. This may instantiate templates, so run it in a throwaway fork.
 llvm::json::Array findPrinters(clang::Sema &S, clang::QualType T, bool UsersOnly);
 
-/// False only if the top-level declaration \p D leaves every class and its printers as they were.
-bool mayAffectPrinting(const clang::Decl *D);
+/// Must see each top-level declaration.
+void notePrinters(const clang::Decl *D);
+
+/// Changes whenever a declaration may have completed a class or given it another printer. While it
+/// stays the same, the kernel need not ask about a type again.
+unsigned printingRevision();
 
 /// Whether \p D belongs to the standard library, at any depth.
 bool isLibraryDecl(const clang::Decl *D);

@@ -124,7 +124,8 @@ private:
     if (!isLibraryDecl(Tag))
       return true;
     const auto *Record = dyn_cast<CXXRecordDecl>(Tag);
-    bool IsInner = Tag->getName().starts_with("_") && Tag->getName() != "_Expr";
+    bool IsInner =
+        !Tag->getIdentifier() || (Tag->getName().starts_with("_") && Tag->getName() != "_Expr");
     bool IsView = Tag->getName().ends_with("_view");
     return Record && (IsView || (!IsInner && !Record->isEmpty()));
   }

@@ -87,6 +87,18 @@ def test_each_element_of_a_grid_gets_its_own_text(execute):
     assert execute("grid").to_python() == expected
 
 
+def test_a_formatter_that_comes_later_inside_namespace_std(run):
+    assert run("template <class T> struct Box { T n; };\nBox<int>{1}").result.endswith("{ n = 1 }")
+    outcome = run("""
+        namespace std {
+        template <class T> struct formatter<Box<T>> : formatter<T> {
+          auto format(Box<T> box, auto &to) const { return formatter<T>::format(box.n + 1, to); }
+        };
+        }
+        Box<int>{1}""")
+    assert outcome.result == "(Box<int>) 2"
+
+
 def test_valarray_arithmetic(execute):
     assert execute("std::valarray<int> pair{1, 2};\npair * 2 + 1").to_python() == [3, 5]
 
