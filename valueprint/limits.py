@@ -6,6 +6,9 @@ ELEMENTS = 100
 DEPTH = 20
 """Levels of braces."""
 
+POINTERS = 40
+"""Followed one after another, with or without braces between."""
+
 VALUES = 12_000
 """In all of one result: room for a matrix of ``ELEMENTS`` by ``ELEMENTS``."""
 
@@ -14,6 +17,12 @@ CHARACTERS = 10_000
 
 CHARACTERS_PER_VALUE = 20
 """Text counts towards ``VALUES`` at this rate."""
+
+VALUES_PER_POINTER = 10
+"""What following a pointer counts for: a node of a tree takes several lines."""
+
+NAME_CHARACTERS = 2_000
+"""Of a type's name."""
 
 MEDIA_BYTES = 64 << 20
 """Of one picture or document."""

@@ -43,6 +43,7 @@ class Reading:
         self._find_readers = find_readers
         self._budget = limits.VALUES
         self._depth = 0
+        self._chain = 0
         self._followed = 0
         self._marks: dict[tuple[int, Type], str] = {}
 
@@ -80,8 +81,13 @@ class Reading:
         followed = self._followed = self._followed + 1
         if place in self._marks:
             return unread(whole, self._marks[place])
+        if self._chain == limits.POINTERS:
+            return unread(whole, "...")
         self._marks[place] = "<cycle>"
+        self._budget -= limits.VALUES_PER_POINTER
+        self._chain += 1
         value = self.value(whole)
+        self._chain -= 1
         # In a graph, the paths to a node can be without number. A leaf may as well repeat.
         if self._followed > followed:
             self._marks[place] = "<shown above>"

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
 
+from . import limits
+
 Json = dict[str, Any]
 Describe = Callable[[Json], Sequence[Json]]
 
@@ -177,11 +179,16 @@ class TypeTable:
         return self._types[answer[0]["id"]] if answer else None
 
 
+def _shortened(name: str) -> str:
+    return name[: limits.NAME_CHARACTERS] + "..." * (len(name) > limits.NAME_CHARACTERS)
+
+
 def _fields(descriptions: Sequence[Json]) -> list[Field]:
     return [Field(**description) for description in descriptions]
 
 
 _PARSERS: Mapping[str, Callable[[Any], Any]] = {
+    "name": _shortened,
     "category": Category,
     "fields": _fields,
     "bases": _fields,

@@ -22,6 +22,10 @@ struct Top { int top = 1; };
 struct Left : virtual Top { int side = 2; };
 struct Right : virtual Top { int side = 3; };
 struct Diamond : Left, Right { int own = 4; };
+struct First : Point {};
+struct Second : Point {};
+struct Both : First, Second {};
+struct Third : First { int x; };
 struct Node { int v; Node *next; };
 struct Holder { int &target; };
 struct Shy { int n = 3; void operator&() const = delete; };
@@ -93,6 +97,9 @@ CASES = {
     "static_cast<Named &>(circle)": '(Circle) { id = 1, name = "c", radius = 2.0 }',
     "(Named *)&circle": '(Named *) @ -> (Circle) { id = 1, name = "c", radius = 2.0 }',
     "(Right &)diamond": "(Diamond) { top = 1, Left::side = 2, Right::side = 3, own = 4 }",
+    "Third{}": "(Third) { Point::x = 0, y = 0.0, x = 0 }",
+    "Both{}": "(Both) { First::Point::x = 0, First::Point::y = 0.0, Second::Point::x = 0, "
+    "Second::Point::y = 0.0 }",
     "ring": "(Node) { v = 1, next = @ <cycle> }",
 }
 
@@ -133,6 +140,23 @@ def test_a_long_chain_ends_at_the_depth_limit(text_of):
     assert "v = 979" in text
     assert "v = 978" not in text
     assert "{ ... 2 more }" in text
+
+
+def test_a_long_chain_with_no_braces_ends_too(text_of):
+    text = text_of("""
+        struct Link : std::optional<Link *> {} links[5000];
+        for (int i = 1; i < 5000; ++i) links[i - 1].emplace(&links[i]);
+        links[0]""")
+    assert text == "(Link) " + "@ -> " * 39 + "@ ..."
+
+
+def test_a_large_tree_and_a_long_name_are_cut(text_of):
+    tree = text_of("""
+        struct Fork { Fork *left, *right; };
+        Fork *grow(int n) { return n ? new Fork{grow(n - 1), grow(n - 1)} : nullptr; }
+        grow(14)""")
+    assert 500 < tree.count("->") < 1100
+    assert text_of("std::make_index_sequence<1000>{}").endswith("...) {}")
 
 
 def test_a_dense_graph_shows_each_node_once(text_of):

@@ -37,6 +37,7 @@ All{}"""
 def test_every_way_of_showing(std):
     with Session(std=std) as session:
         session.optimisation = 0
+        session.execute("1")  # The first cell may bring a notice.
         outcome = Notebook(session)(CELL)
     assert outcome.said == "<plot>"
     assert outcome.result.splitlines()[1:9] == [

@@ -42,8 +42,10 @@ class _Member(NamedTuple):
     is_internal: bool = False
     """Whether it is a part of the standard library's workings, which tell a user nothing."""
 
-    def qualified_name(self) -> str:
-        return "::".join(filter(None, (*self.bases, self.name)))
+    def spellings(self) -> list[str]:
+        """Its bare name, then with its own class, and then with all that lead to it."""
+        paths = ((), self.bases[-1:], self.bases)
+        return ["::".join(filter(None, (*path, self.name))) for path in paths]
 
 
 @reads(Category.RECORD, Category.UNION)
@@ -56,8 +58,9 @@ def record(of: Object, reading: Reading) -> Value:
             return opaque(of, reading)
     if len(members) == 1 and not members[0].name:
         return reading.holding(of, members[0].object)
-    uses = Counter(member.name for member in members)
-    names = [m.name if m.name and uses[m.name] == 1 else m.qualified_name() for m in members]
+    spellings = [member.spellings() for member in members]
+    uses = Counter(name for choices in spellings for name in set(choices))
+    names = [next((n for n in each if n and uses[n] == 1), each[-1]) for each in spellings]
     return reading.record(of, names, [member.object for member in members])
 
 
