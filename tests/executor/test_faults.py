@@ -59,10 +59,11 @@ def family():
 def kill_one(supervisor, rng, frontend):
     """The other processes are the executor, its copies, the optimiser and the launcher."""
     victims = []
-    for process in supervisor.children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            if process.name().startswith("livecxx-front") == frontend:
-                victims.append(process)
+    while not victims:  # psutil misses the children of a process that ends as it looks.
+        for process in supervisor.children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if process.name().startswith("livecxx-front") == frontend:
+                    victims.append(process)
     with contextlib.suppress(psutil.Error):
         rng.choice(victims).kill()
 

@@ -12,6 +12,7 @@ from support import FUZZ_ROUNDS, PATIENCE, Notebook
 
 CELLS = 500 * FUZZ_ROUNDS
 BYTES_PER_CELL = 40_000  # in all the processes together
+PROCESSES = 11  # the kernel, supervisor, launcher and optimiser; three executors; four frontends
 START = """long total = 0;
 std::vector<long> seen;
 std::string word = "start";
@@ -115,7 +116,7 @@ class Holdings:
     memory: int
 
 
-def holdings(supervisor, most_processes):
+def holdings(supervisor):
     """What the session holds, once the processes that it has let go have ended."""
     gc.collect()
     deadline = time.monotonic() + PATIENCE / 10
@@ -131,7 +132,7 @@ def holdings(supervisor, most_processes):
             )
         except (psutil.Error, OSError):
             continue
-        if found.processes <= most_processes or time.monotonic() > deadline:
+        if found.processes == PROCESSES or time.monotonic() > deadline:
             return found
 
 
@@ -150,16 +151,14 @@ def test_results_stay_right_and_holdings_steady():
         model = Model(Notebook(session), rng)
         model.run(START)
 
-        def play(kinds, first, most_processes):
+        def play(kinds, first):
             for number, kind in enumerate([*kinds, Model.look, Model.look], first):
                 kind(model, number)
-            return holdings(supervisor, most_processes)
+            return holdings(supervisor)
 
-        # The kernel, supervisor, launcher and optimiser; three executors; four frontends.
-        early = play([*WEIGHTS] * 3, 1, most_processes=11)
-        late = play(rng.choices([*WEIGHTS], [*WEIGHTS.values()], k=CELLS), 100, most_processes=11)
-    print(early, late)
-    assert late.processes <= 11
+        early = play([*WEIGHTS] * 3, 1)
+        late = play(rng.choices([*WEIGHTS], [*WEIGHTS.values()], k=CELLS), 100)
+    assert early.processes == late.processes == PROCESSES
     assert late.descriptors <= early.descriptors + 10
     assert late.mappings <= early.mappings + 150 + CELLS // 25
     assert late.memory <= early.memory + CELLS * BYTES_PER_CELL + (20 << 20)
