@@ -103,7 +103,10 @@ private:
 };
 
 /// Whether `D` was replaced, and so is hidden from lookup.
-inline bool isRetired(const clang::Decl *D) { return D->getIdentifierNamespace() == 0; }
+/// A specialisation is not found by name, so only its entity can tell.
+inline bool isRetired(const clang::Decl *D) {
+  return !D->getIdentifierNamespace() && clang::Decl::getIdentifierNamespaceForKind(D->getKind());
+}
 
 /// The named declarations in `D`: itself, its enumerators or bindings, or what its braces hold.
 void forEachDeclared(clang::Decl *D, llvm::function_ref<void(clang::NamedDecl *)> Visit);

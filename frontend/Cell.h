@@ -15,6 +15,7 @@ struct Mend {
     Withdraw,    ///< Take the earlier declaration `Subject` away before the item at `Token`.
     Undefine,    ///< The same for a qualified name, whose declaration must stay if it can.
     Contest,     ///< The item at `Token` declares the name at `Subject`, as the other side has.
+    Favour,      ///< The name at `Subject` is the user's, whatever a using-directive brings in.
     Qualify,     ///< The name at `Token` is the user's.
     CaptureCopy, ///< The capture at `Token` copies a top-level variable, an array if `Subject`.
     CaptureReference, ///< The capture at `Token` refers to a top-level variable.

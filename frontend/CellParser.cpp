@@ -88,10 +88,15 @@ void CellParser::parseItems() {
     F.names().favour(IsUsers);
     applyMends(Begin);
     const Item *I = nullptr;
-    if (IsUsers)
+    if (IsUsers) {
+      Names::FavouredScope Favoured(F);
       I = parseUserItem(Begin);
-    else
+    } else {
       parseWithClang();
+    }
+    if (IsUsers &&
+        llvm::any_of(llvm::drop_begin(F.log().Reports, FirstReport), std::mem_fn(&Report::isError)))
+      F.names().suspect(C, T, Begin, T.position());
     findMends(Begin, FirstReport, I);
     if (P.getCurToken().isNot(tok::eof) && P.getCurToken().getLocation() == Start)
       P.ConsumeAnyToken(/*ConsumeCodeCompletionTok=*/true);
@@ -105,6 +110,8 @@ void CellParser::applyMends(unsigned Begin) {
                                  /*Qualified=*/M.What == Mend::Undefine);
     else if (M.What == Mend::Respecialise)
       forgetInstance(F, C, reinterpret_cast<NamedDecl *>(M.Subject));
+    else if (M.What == Mend::Favour)
+      F.names().addFavoured(T[M.Subject].getIdentifierInfo());
     else if (M.What == Mend::Contest)
       F.names().contest(C, T[M.Subject].getIdentifierInfo());
   }
@@ -116,7 +123,7 @@ void CellParser::findMends(unsigned Begin, size_t FirstReport, const Item *I) {
     Report &R = F.log().Reports[Index];
     if (!R.isError() || std::exchange(R.Examined, true))
       continue;
-    addHint(S, R);
+    addHint(F, R);
     Earlier.mend(Begin, R);
     F.names().mend(C, T, Begin, R);
     if (R.note(diag::note_constexpr_step_limit_exceeded))

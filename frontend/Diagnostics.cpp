@@ -1,5 +1,6 @@
 #include "Diagnostics.h"
 
+#include "Catalog.h"
 #include "Cell.h"
 #include "Wire.h"
 
@@ -43,16 +44,21 @@ json::Object describe(CompilerInstance &Compiler, StoredDiagnostic &D) {
                       {"rendered", jsonText(Rendered)}};
 }
 
-NamedDecl *subjectOf(const Diagnostic &D) {
-  if (D.getNumArgs() > 1 && D.getArgKind(1) == DiagnosticsEngine::ak_declcontext)
-    return dyn_cast<NamedDecl>(reinterpret_cast<DeclContext *>(D.getRawArg(1)));
-  if (D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_nameddecl)
-    return reinterpret_cast<NamedDecl *>(D.getRawArg(0));
-  if (D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_qualtype)
-    if (QualType T = QualType::getFromOpaquePtr(reinterpret_cast<void *>(D.getRawArg(0)));
+/// The declaration that an argument of `D` is, or whose type it is, or points to.
+NamedDecl *declarationIn(const Diagnostic &D, unsigned Index) {
+  switch (D.getArgKind(Index)) {
+  case DiagnosticsEngine::ak_nameddecl:
+    return reinterpret_cast<NamedDecl *>(D.getRawArg(Index));
+  case DiagnosticsEngine::ak_declcontext:
+    return dyn_cast<NamedDecl>(reinterpret_cast<DeclContext *>(D.getRawArg(Index)));
+  case DiagnosticsEngine::ak_qualtype:
+    if (auto T = QualType::getFromOpaquePtr(reinterpret_cast<void *>(D.getRawArg(Index)));
         !T.isNull())
-      return T->getAsTagDecl();
-  return nullptr;
+      return T.getNonReferenceType()->getPointeeOrArrayElementType()->getAsTagDecl();
+    return nullptr;
+  default:
+    return nullptr;
+  }
 }
 
 } // namespace
@@ -67,7 +73,15 @@ void DiagnosticLog::HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagn
   if (Level == DiagnosticsEngine::Note && !Reports.empty())
     Reports.back().Notes.emplace_back(Level, D);
   else
-    Reports.push_back({StoredDiagnostic(Level, D), {}, subjectOf(D)});
+    Reports.push_back({StoredDiagnostic(Level, D)});
+  Report &R = Reports.back();
+  for (unsigned Index = 0; Index < D.getNumArgs(); ++Index) {
+    NamedDecl *Named = declarationIn(D, Index);
+    if (!R.Subject && R.Notes.empty())
+      R.Subject = Named;
+    if (auto *Tag = dyn_cast_or_null<TagDecl>(Named); Tag && Tag->getIdentifier() && isRetired(Tag))
+      R.ReplacedType = Tag;
+  }
 }
 
 json::Array DiagnosticLog::take(CompilerInstance &Compiler) {

@@ -12,6 +12,8 @@ struct Report {
   std::vector<clang::StoredDiagnostic> Notes = {};
   /// The declaration or class that its message names first, if any.
   clang::NamedDecl *Subject = nullptr;
+  /// A class or enum that it or a note names, and that a later definition has replaced.
+  const clang::TagDecl *ReplacedType = nullptr;
   /// Whether a mend has been looked for.
   bool Examined = false;
 

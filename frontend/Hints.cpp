@@ -1,6 +1,7 @@
 #include "Hints.h"
 
 #include "Diagnostics.h"
+#include "Frontend.h"
 
 #include "clang/Basic/DiagnosticSema.h"
 
@@ -9,11 +10,20 @@ using namespace clang;
 namespace livecxx {
 namespace {
 
+void extend(Report &R, const Twine &Advice, ArrayRef<FixItHint> Fixes = {}) {
+  R.Main = StoredDiagnostic(R.Main.getLevel(), R.id(), (R.Main.getMessage() + "; " + Advice).str(),
+                            R.Main.getLocation(), R.Main.getRanges(), Fixes);
+}
+
+/// Finds the name that is spelt most like the one that an error points at.
 class NearestName : public VisibleDeclConsumer {
 public:
-  explicit NearestName(StringRef Typo) : Typo(Typo), Distance(Typo.size() / 3 + 1) {}
+  NearestName(Sema &S, Report &R)
+      : R(R), Range(CharSourceRange::getTokenRange(R.Main.getLocation(), R.Main.getLocation())),
+        Typo(Lexer::getSourceText(Range, S.getSourceManager(), S.getLangOpts())),
+        Distance(std::min((Typo.size() + 2) / 3 + 1, Typo.size())) {}
 
-  void FoundDecl(NamedDecl *D, NamedDecl *, DeclContext *, bool) override {
+  void consider(const NamedDecl *D) {
     const IdentifierInfo *Name = D->getIdentifier();
     if (!Name || isa<TypeDecl>(D) || Name->getName().starts_with("_"))
       return;
@@ -23,39 +33,42 @@ public:
     }
   }
 
-  StringRef Best;
+  void suggest() {
+    if (!Best.empty() && Best != Typo)
+      extend(R, "did you mean '" + Best + "'?", FixItHint::CreateReplacement(Range, Best));
+  }
 
 private:
-  StringRef Typo;
-  unsigned Distance;
+  void FoundDecl(NamedDecl *D, NamedDecl *, DeclContext *, bool) override { consider(D); }
+
+  Report &R;
+  CharSourceRange Range;
+  StringRef Typo, Best;
+  size_t Distance;
 };
-
-void extend(Report &R, const Twine &Advice, ArrayRef<FixItHint> Fixes = {}) {
-  R.Main = StoredDiagnostic(R.Main.getLevel(), R.id(), (R.Main.getMessage() + "; " + Advice).str(),
-                            R.Main.getLocation(), R.Main.getRanges(), Fixes);
-}
-
-void suggestMember(Sema &S, Report &R) {
-  auto *Class = dyn_cast_or_null<CXXRecordDecl>(R.Subject);
-  FullSourceLoc Loc = R.Main.getLocation();
-  if (!Class || !Loc.isFileID())
-    return;
-  auto Range = CharSourceRange::getTokenRange(Loc, Loc);
-  StringRef Typo = Lexer::getSourceText(Range, S.getSourceManager(), S.getLangOpts());
-  NearestName Nearest(Typo);
-  S.LookupVisibleDecls(Class, Sema::LookupMemberName, Nearest, /*IncludeGlobalScope=*/false);
-  if (!Nearest.Best.empty() && Nearest.Best != Typo)
-    extend(R, "did you mean '" + Nearest.Best + "'?",
-           FixItHint::CreateReplacement(Range, Nearest.Best));
-}
 
 } // namespace
 
-void addHint(Sema &S, Report &R) {
-  if (R.id() == diag::err_no_member)
-    suggestMember(S, R);
-  else if (R.id() == diag::err_vla_decl_in_file_scope)
+void addHint(Frontend &F, Report &R) {
+  Sema &S = F.sema();
+  if (R.ReplacedType) {
+    extend(R, "'" + R.ReplacedType->getName() + "' was defined again, and something here was " +
+                  "made with the old one: run its cell again");
+  } else if (R.id() == diag::err_vla_decl_in_file_scope) {
     extend(R, "make the size a constant, or use a std::vector");
+  } else if (auto *Class = dyn_cast_or_null<CXXRecordDecl>(R.Subject);
+             Class && R.id() == diag::err_no_member) {
+    NearestName Nearest(S, R);
+    S.LookupVisibleDecls(Class, Sema::LookupMemberName, Nearest, /*IncludeGlobalScope=*/false);
+    Nearest.suggest();
+  } else if (R.id() == diag::err_undeclared_var_use) {
+    // Clang suggests nothing where a library's name is as near as the user's.
+    NearestName Nearest(S, R);
+    for (const Entity &E : F.catalog().entities())
+      if (E.Live && E.Decl && !isRetired(E.Decl) && E.Decl->getDeclContext()->isTranslationUnit())
+        Nearest.consider(E.Decl);
+    Nearest.suggest();
+  }
 }
 
 } // namespace livecxx

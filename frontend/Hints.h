@@ -2,13 +2,12 @@
 
 #pragma once
 
-#include "Clang.h"
-
 namespace livecxx {
 
+class Frontend;
 struct Report;
 
 /// Adds advice to the error `R`, such as the member that a misspelt name is nearest to.
-void addHint(clang::Sema &S, Report &R);
+void addHint(Frontend &F, Report &R);
 
 } // namespace livecxx

@@ -19,15 +19,28 @@ bool namesTag(const NamedDecl *Alias, const NamedDecl *Tag) {
   return Typedef && declaresSameEntity(Typedef->getUnderlyingType()->getAsTagDecl(), Tag);
 }
 
-/// Compares by spelling, under which a class that was defined again is like the old one.
+/// Compares by spelling, under which a class that was defined again is like the old one. No call
+/// with a variable could choose between `T` and `T &`, so those are alike too.
+bool readAlike(const ParmVarDecl *A, const ParmVarDecl *B) {
+  QualType First = A->getType(), Second = B->getType();
+  if (First->isReferenceType() != Second->isReferenceType() && !First->isRValueReferenceType() &&
+      !Second->isRValueReferenceType()) {
+    First = First.getNonReferenceType();
+    Second = Second.getNonReferenceType();
+  }
+  auto Spell = [](QualType T) { return T.getCanonicalType().getUnqualifiedType().getAsString(); };
+  return Spell(First) == Spell(Second);
+}
+
+/// Whether a call with all the arguments of one would suit the other just as well.
 bool readAlike(const FunctionDecl *A, const FunctionDecl *B) {
+  if (A->getNumParams() > B->getNumParams())
+    std::swap(A, B);
   return A->isVariadic() == B->isVariadic() &&
-         llvm::equal(A->parameters(), B->parameters(), [](ParmVarDecl *P, ParmVarDecl *Q) {
-           auto Spell = [](ParmVarDecl *Parameter) {
-             return Parameter->getType().getCanonicalType().getUnqualifiedType().getAsString();
-           };
-           return Spell(P) == Spell(Q);
-         });
+         llvm::all_of(B->parameters().drop_front(A->getNumParams()),
+                      std::mem_fn(&ParmVarDecl::hasDefaultArg)) &&
+         llvm::all_of(llvm::zip_first(A->parameters(), B->parameters()),
+                      [](auto Pair) { return readAlike(std::get<0>(Pair), std::get<1>(Pair)); });
 }
 
 /// Whether `Template` may be one of a set of overloads that differ only in when they apply.

@@ -13,6 +13,7 @@
 #include "clang/Driver/CreateInvocationFromArgs.h"
 
 #include <csignal>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -52,6 +53,8 @@ int main(int Count, const char **Arguments) {
   limitMemory(std::strtoull(Arguments[1], nullptr, 10));
   limit(RLIMIT_CORE, 0);
   limit(RLIMIT_STACK, 64 << 20); // Clang recurses on long chains of operators.
+  // What a fork adds to the heap is a new mapping for good, and each slows every later fork.
+  mallopt(M_TOP_PAD, 64 << 20);
   std::signal(SIGCHLD, SIG_IGN);
 
   DiagnosticLog Log;

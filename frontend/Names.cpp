@@ -4,7 +4,9 @@
 #include "Frontend.h"
 #include "Internals.h"
 #include "Lambdas.h"
+#include "Likeness.h"
 #include "Redefinitions.h"
+#include "Specialisations.h"
 #include "Tokens.h"
 
 #include "clang/AST/DeclContextInternals.h"
@@ -30,6 +32,49 @@ void forgetCDeclarations(ASTContext &Context, IdentifierInfo *Name) {
   DeclContext *CNames = Context.getExternCContextDecl();
   for (NamedDecl *D : llvm::to_vector(CNames->lookup(Name)))
     (*CNames->getLookupPtr())[Name].remove(D);
+}
+
+Names::FavouredScope::FavouredScope(Frontend &F)
+    : Scope(&F.parser(), /*ScopeFlags=*/0, !F.names().Favoured.empty()) {
+  auto IsDeclaredNearer = [&](IdentifierInfo *Name) {
+    DeclContext *Namespace = F.sema().CurContext;
+    while (!Namespace->isTranslationUnit() && Namespace->lookup(Name).empty())
+      Namespace = Namespace->getParent();
+    return !Namespace->isTranslationUnit();
+  };
+  for (IdentifierInfo *Name : F.names().Favoured)
+    if (NamedDecl *D = F.names().favourite(Name); D && !IsDeclaredNearer(Name)) {
+      F.parser().getCurScope()->AddDecl(D);
+      F.sema().IdResolver.AddDecl(D);
+    }
+}
+
+/// The user's global of that name, unless it is a function: those overload the library's.
+NamedDecl *Names::favourite(IdentifierInfo *Name) const {
+  for (Entity *E : F.catalog().named(Name)) {
+    const DeclContext *Home = E->Decl->getDeclContext()->getRedeclContext();
+    if (!E->Decl->getAsFunction() && !isRetired(E->Decl) && !isSpecialisation(E->Decl) &&
+        !isa<BaseUsingDecl, NamespaceDecl>(E->Decl) && Home->isFileContext() &&
+        inSameScope(E->Decl, F.sema().getStdNamespace()))
+      return E->Decl;
+  }
+  return nullptr;
+}
+
+void Names::suspect(Cell &C, const Tokens &T, unsigned Begin, unsigned End) {
+  for (unsigned At = Begin; At < End; ++At) {
+    IdentifierInfo *Name = T[At].is(tok::identifier) ? T[At].getIdentifierInfo() : nullptr;
+    if (Name && favourite(Name) && !F.sema().getStdNamespace()->lookup(Name).empty())
+      mendFavour(C, T, At);
+  }
+}
+
+/// False if the name has been favoured already.
+bool Names::mendFavour(Cell &C, const Tokens &T, unsigned At) {
+  if (Favoured.contains(T[At].getIdentifierInfo()))
+    return false;
+  C.mend({Mend::Favour, 0, At});
+  return true;
 }
 
 void Names::favour(bool User) {
@@ -66,6 +111,8 @@ void Names::mend(Cell &C, const Tokens &T, unsigned Begin, const Report &R) {
   if (!At || T[*At].isNot(tok::identifier))
     return;
   if (R.id() == diag::err_ambiguous_reference || R.id() == diag::err_ovl_ambiguous_call) {
+    if (favourite(T[*At].getIdentifierInfo()) && mendFavour(C, T, *At))
+      return;
     auto IsUsers = [](const StoredDiagnostic &Note) { return isInUserCode(Note); };
     if (isInUserCode(R.Main) && llvm::any_of(R.Notes, IsUsers) && !llvm::all_of(R.Notes, IsUsers) &&
         !T[*At - 1].is(tok::coloncolon) && !mendCapture(F, C, T, *At))

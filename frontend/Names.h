@@ -1,7 +1,8 @@
 // The user's names win over those of libraries.
 //
 // Where both declare a global name, each side's code is parsed with the other's declarations
-// hidden. Where a using-directive makes a name ambiguous, that one use is qualified.
+// hidden. Where a using-directive makes a name ambiguous, the user's is favoured from then on; or,
+// if it is a function or in a namespace, that one use is qualified.
 
 #pragma once
 
@@ -19,6 +20,16 @@ void forgetCDeclarations(clang::ASTContext &Context, clang::IdentifierInfo *Name
 
 class Names {
 public:
+  /// While this lives, unqualified lookup finds the favoured names before it reaches the global
+  /// namespace, where `using namespace std` would make them ambiguous.
+  class FavouredScope {
+  public:
+    explicit FavouredScope(Frontend &F);
+
+  private:
+    clang::Parser::ParseScope Scope;
+  };
+
   explicit Names(Frontend &F) : F(F) {}
 
   /// Says whose code is parsed next.
@@ -34,10 +45,18 @@ public:
   /// Mends the clashes with the user's new `D` that C++ lets pass, to the library's advantage.
   void review(Cell &C, const Tokens &T, unsigned Begin, const clang::NamedDecl *D);
 
+  /// The item in [Begin, End) has an error. Favours each of its names that may be the cause: Clang
+  /// reads `count < n` as the start of `std::count<...>`, and says nothing of an ambiguity.
+  void suspect(Cell &C, const Tokens &T, unsigned Begin, unsigned End);
+  void addFavoured(clang::IdentifierInfo *Name) { Favoured.insert(Name); }
+
 private:
+  clang::NamedDecl *favourite(clang::IdentifierInfo *Name) const;
+  bool mendFavour(Cell &C, const Tokens &T, unsigned At);
   void hideOtherSide(clang::IdentifierInfo *Name);
 
   Frontend &F;
+  llvm::SetVector<clang::IdentifierInfo *> Favoured;
   bool FavoursUser = true;
   llvm::SetVector<clang::IdentifierInfo *> Contested;
   std::vector<std::pair<clang::Decl *, unsigned>> Hidden;

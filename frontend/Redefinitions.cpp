@@ -42,6 +42,14 @@ void undefine(FunctionDecl *Function) {
   Function->setDeletedAsWritten(false);
 }
 
+/// A member class can only be defined outside its class if that declares it.
+void declareAfresh(CXXRecordDecl *Member) {
+  auto *Fresh = CXXRecordDecl::Create(Member->getASTContext(), Member->getTagKind(),
+                                      Member->getDeclContext(), {}, {}, Member->getIdentifier());
+  Fresh->setAccess(Member->getAccess());
+  Member->getDeclContext()->addDecl(Fresh);
+}
+
 bool isUsed(Entity &E, llvm::SmallPtrSetImpl<Entity *> &Seen) {
   return E.Live || E.Pinned || (Seen.insert(&E).second && llvm::any_of(E.Users, [&](Entity *User) {
                                   return isUsed(*User, Seen);
@@ -117,6 +125,12 @@ void Redefinitions::withdraw(Cell &C, NamedDecl *D, bool Qualified) {
     cast<VarDecl>(D)->setInit(nullptr);
   } else if (Entity *E = Definitions.entityOf(D); E && E->Live && !isMember(D)) {
     retire(C, *E);
+  } else if (auto *Class = dyn_cast<CXXRecordDecl>(D); Class && E && E->Live && !D->isTemplated()) {
+    // Its class may hold a pointer to it, so that is stale now.
+    if (Entity *Outer = Definitions.entityOf(outermostClassOf(D)))
+      Catalog::addUse(*Outer, *E);
+    retire(C, *E);
+    declareAfresh(Class);
   }
 }
 

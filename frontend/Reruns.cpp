@@ -100,7 +100,8 @@ unsigned Reruns::whereToWithdraw(const NamedDecl *D, unsigned Begin) const {
 
 void Reruns::makeWay(unsigned Begin) {
   for (Item *I : llvm::to_vector(F.catalog().itemsHeaded(head(Begin)))) {
-    if (!I->Headed || I->LastSeen == F.catalog().cell())
+    if (!I->Headed || (isa<TagDecl>(I->Headed) && I->Headed->isCXXClassMember()) ||
+        I->LastSeen == F.catalog().cell())
       continue;
     if (unsigned At = whereToWithdraw(I->Headed, Begin); At != Begin)
       C.mend({Mend::Withdraw, At, addressOf(I->Headed)});
@@ -130,6 +131,13 @@ void Reruns::mend(unsigned Begin, const Report &R) {
       D = cast<NamedDecl>(D->getCanonicalDecl());
     if (!Definitions.isEarlier(D->getLocation()) || !isInUserCode(D))
       continue;
+    // A member class is part of its class, which must change with it if this cell repeats that.
+    if (auto *Member = dyn_cast<TagDecl>(D); Member && Member->isCXXClassMember()) {
+      NamedDecl *Outer = outermostClassOf(Member);
+      const Item *Whole = Definitions.itemOf(Outer);
+      if (Whole && Whole->Cell != Definitions.cell() && Whole->LastSeen == Definitions.cell())
+        D = Outer;
+    }
     // Two definitions in one cell are an error, also if the first was one that needed no parse.
     Item *I = Definitions.itemOf(Definitions.declarationAt(Note.getLocation()));
     bool Twice = I && I->LastSeen == Definitions.cell() &&

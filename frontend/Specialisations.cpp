@@ -39,7 +39,9 @@ void forEachMember(Decl *D, llvm::function_ref<void(Decl *)> Visit) {
     Visit(D);
 }
 
-Decl *outermostClassOf(Decl *Member) {
+} // namespace
+
+NamedDecl *outermostClassOf(Decl *Member) {
   auto *Class = cast<CXXRecordDecl>(Member->getDeclContext());
   if (Class->getDeclContext()->isRecord())
     return outermostClassOf(Class);
@@ -49,8 +51,6 @@ Decl *outermostClassOf(Decl *Member) {
     return Template;
   return Class;
 }
-
-} // namespace
 
 void clearBody(Frontend &F, Cell &C, FunctionDecl *Instance) {
   F.emitter().unmarkStored(Instance);

@@ -10,6 +10,8 @@ namespace livecxx {
 class Frontend;
 
 bool isSpecialisation(const clang::Decl *D);
+/// The class or class template, at namespace scope, that `Member` is in.
+clang::NamedDecl *outermostClassOf(clang::Decl *Member);
 
 /// Makes the template of `D` forget it, and all that it was the pattern of.
 void forgetSpecialisation(Frontend &F, Cell &C, clang::NamedDecl *D);

@@ -35,6 +35,7 @@ COMMON = (
     *("-Xclang", "-fcolor-diagnostics"),
     "-ferror-limit=100",
     "-ftemplate-backtrace-limit=0",
+    "-Winfinite-recursion",  # The optimiser may make a loop of it, which hangs with no report.
     "-Wno-unicode-whitespace",
 )
 
