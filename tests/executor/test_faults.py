@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from livecxx.kernel import Session
+from livecxx.kernel.session.supervisor import descendants
 from support import FUZZ_ROUNDS, Notebook
 
 START = """#include <unistd.h>
@@ -56,16 +57,22 @@ def family():
         yield session, supervisor
 
 
-def kill_one(supervisor, rng, frontend):
+def of_kind(supervisor, frontend):
     """The other processes are the executor, its copies, the optimiser and the launcher."""
-    victims = []
-    while not victims:  # psutil misses the children of a process that ends as it looks.
-        for process in supervisor.children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                if process.name().startswith("livecxx-front") == frontend:
-                    victims.append(process)
+    found = []
+    for entry in descendants(supervisor.pid):
+        with contextlib.suppress(psutil.Error):
+            process = psutil.Process(entry.pid)
+            if process.name().startswith("livecxx-front") == frontend:
+                found.append(process)
+    return found
+
+
+def kill_one(supervisor, rng, frontend):
+    victims = of_kind(supervisor, frontend)
     with contextlib.suppress(psutil.Error):
-        rng.choice(victims).kill()
+        # The newest frontend is the one that compiles.
+        rng.choice((max(victims, key=lambda each: each.pid), rng.choice(victims))).kill()
 
 
 @pytest.mark.parametrize("fault", ["interrupt", "frontend", "executor"])
@@ -74,7 +81,10 @@ def test_the_session_is_before_the_cell_or_after_it(family, fault):
     session.reset()
     run, rng = Notebook(session), random.Random(fault)
 
+    strikes = []
+
     def strike():
+        strikes.append(fault)
         time.sleep(rng.choice((0, 0, rng.uniform(0, 0.01))))
         if fault == "interrupt":
             session.interrupt()
@@ -83,7 +93,7 @@ def test_the_session_is_before_the_cell_or_after_it(family, fault):
         time.sleep(rng.choice((0, 0.005)))
 
     run(START)
-    lengths, done, failures = {}, [0], 0
+    lengths, done = {}, [0]
     for number in range(1, 9):
         with at_call(None, None) as calls:
             run(cell(number))
@@ -93,7 +103,6 @@ def test_the_session_is_before_the_cell_or_after_it(family, fault):
     for number in range(9, 9 + 60 * FUZZ_ROUNDS):
         with at_call(rng.randrange(lengths[number % 4]), strike):
             outcome = run.attempt(cell(number))
-        failures += outcome.error is not None
         named = settled(run, f"name{number}")
         if outcome.error is None and not named.error:
             done.append(number)
@@ -103,7 +112,24 @@ def test_the_session_is_before_the_cell_or_after_it(family, fault):
         assert not named.error or "undeclared" in named.error
         state = run('std::printf("%zu %d %d %d", done.size(), done.back(), newest(), ask());')
         assert state.stdout.split() == list(map(str, (len(done), *[done[-1]] * 3)))
-    assert failures
+    assert len(strikes) > 40 * FUZZ_ROUNDS
+
+
+@pytest.mark.parametrize("frontend", [True, False])
+def test_with_all_of_one_kind_killed_it_starts_afresh_and_says_so(family, frontend):
+    session, supervisor = family
+    session.reset()
+    run = Notebook(session)
+    run("int lost = 1;")
+    run("int also_lost = 2;")
+    while victims := of_kind(supervisor, frontend):
+        for victim in victims:
+            with contextlib.suppress(psutil.Error):
+                victim.kill()
+    outcome = run.attempt("lost")
+    assert "undeclared" in outcome.error
+    assert "afresh" in outcome.said or "restarted" in outcome.said
+    assert run("int lost = 3;\nlost").result == "(int) 3"
 
 
 def settled(run, code):
