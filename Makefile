@@ -16,7 +16,7 @@ PYTEST := $(BIN)/python -P -m pytest --numprocesses=logical --maxprocesses=4 --d
 .PHONY: lab demo test lint format fuzz bench wheel sdist debian-packages clean
 
 lab: .venv/livecxx .venv/lab.tools
-	$(BIN)/jupyter lab notebooks/tour.ipynb
+	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) notebooks/tour.ipynb
 
 demo: .venv/livecxx .venv/lab.tools
 	$(BIN)/python -P notebooks/show.py notebooks/tour.ipynb
@@ -66,7 +66,7 @@ clean:
 # With no isolation CMake finds the same tools each time, and rebuilds only what changed.
 build/wheel: $(SOURCES) CMakeLists.txt .venv/build.tools
 	rm -f dist/*.whl
-	$(BIN)/python -m build --no-isolation --wheel --config-setting=wheel.tags=py3-none-$(PLATFORM)
+	$(BIN)/python -m build --no-isolation --wheel -Cbuild-dir=build/cmake -Cwheel.tags=py3-none-$(PLATFORM)
 	$(BIN)/auditwheel show --json dist/*.whl | grep -E '"overall_tag": "manylinux_2_(17|2[0-8])_'
 	touch $@
 

@@ -1,6 +1,7 @@
 # Installs livecxx/bundle: all that a session needs of the toolchain, and what this build made.
 
 set(BUNDLE livecxx/bundle)
+set(CMAKE_INSTALL_MESSAGE NEVER) # There are thousands of headers.
 
 # Installs `source` as `path` in the bundle, less what `strip_flag` takes out of it.
 function(bundle_binary source path strip_flag component)
