@@ -41,6 +41,14 @@ Constant *emulationControl(GlobalVariable &V) {
        First->isNullValue() ? Null : createConstant(*V.getParent(), First)});
 }
 
+/// CodeGen wraps the initialisers of each priority in a function, even if there is one, or none.
+Function *unwrap(Function &F) {
+  if (!F.getName().starts_with("_GLOBAL__") || F.getInstructionCount() > 2)
+    return &F;
+  auto *Call = dyn_cast<CallInst>(&F.front().front());
+  return Call ? Call->getCalledFunction() : nullptr;
+}
+
 } // namespace
 
 std::vector<Constructor> takeConstructors(Module &M) {
@@ -48,8 +56,8 @@ std::vector<Constructor> takeConstructors(Module &M) {
   if (GlobalVariable *List = M.getNamedGlobal("llvm.global_ctors")) {
     for (Value *Operand : List->getInitializer()->operands()) {
       auto *Entry = cast<ConstantStruct>(Operand);
-      All.push_back({unsigned(cast<ConstantInt>(Entry->getOperand(0))->getZExtValue()),
-                     cast<Function>(Entry->getOperand(1))});
+      if (Function *F = unwrap(*cast<Function>(Entry->getOperand(1))))
+        All.push_back({unsigned(cast<ConstantInt>(Entry->getOperand(0))->getZExtValue()), F});
     }
     List->eraseFromParent();
   }

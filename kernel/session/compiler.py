@@ -17,11 +17,19 @@ from livecxx.kernel.session.running.waiting import Interrupts
 _MOST_CHARACTERS = 4_000_000  # in a cell
 _MOST_TRIES = 100  # Each mends all that it finds, so a cell needs more only if mends beget mends.
 
-# frontend/LinkPlan.h says what each limit bounds.
-_POLICY = {"copy_limit": 150, "import_limit": 300, "storage_limit": 64 << 10}
+_POLICY = {
+    # Up to this many instructions, each module has its own copy of a function, to inline and drop.
+    "copy_limit": 150,
+    # Up to this many, a function that is linked already comes along, for the optimiser to inline.
+    "import_limit": 300,
+    # From this many bytes, a zeroed variable is mapped by the executor and is in no object file.
+    "storage_limit": 64 << 10,
+}
 
 
 class Surroundings(Protocol):
+    """Where the cells are, which may change from one to the next."""
+
     @property
     def folder(self) -> Path: ...
     @property
@@ -38,16 +46,19 @@ class Compiler:
     It starts at once, and nothing waits for it until it is needed. It lives until ``close``.
     """
 
-    surroundings: Surroundings
-
     def __init__(
-        self, processes: Processes, interrupts: Interrupts, options: Sequence[str]
+        self,
+        processes: Processes,
+        interrupts: Interrupts,
+        options: Sequence[str],
+        surroundings: Callable[[], Surroundings],
     ) -> None:
         self.level = 2
         self.folders: dict[Path, bool] = {}  # to search for headers, and whether for a library's
         self.directives: list[str] = []  # what every cell from now on comes after
         self._processes = processes
         self._interrupts = interrupts
+        self._surroundings = surroundings
         self._options = tuple(options)
         self._startup = prelude.Startup(processes, options)
         self._blank: Snapshot | None = None  # It outlives a reset.
@@ -154,7 +165,7 @@ class Compiler:
         frontend, answer, bitcode = self._ask(request)
         if "units" not in answer:
             frontend.close()
-            raise diagnostics.refusal(answer["diagnostics"], self.surroundings.environment)
+            raise diagnostics.refusal(answer["diagnostics"], self._surroundings().environment)
         return frontend, Compiled.decode(answer, bitcode)
 
     def _ask(self, request: Fields) -> tuple[Frontend, Fields, bytes]:
@@ -191,7 +202,7 @@ class Compiler:
 
     def _settings(self) -> Fields:
         folders = [{"path": str(path), "is_library": kind} for path, kind in self.folders.items()]
-        return {"folder": str(self.surroundings.folder), "include_paths": folders}
+        return {"folder": str(self._surroundings().folder), "include_paths": folders}
 
     def _prepare(self) -> None:
         if self._committed:
@@ -199,7 +210,10 @@ class Compiler:
 
     def _release(self, *snapshots: Snapshot | None) -> None:
         for snapshot in filter(None, snapshots):
-            snapshot.rest() if snapshot is self._blank else snapshot.close()
+            if snapshot is self._blank:
+                snapshot.rest()
+            else:
+                snapshot.close()
 
     def _ignore_idle_interrupt(self) -> None:
         if not self._pending:

@@ -54,13 +54,14 @@ class Session:
         with contextlib.ExitStack() as parts:
             self._interrupts = parts.enter_context(contextlib.closing(Interrupts()))
             self._processes = parts.enter_context(Processes())
-            self.compiler = Compiler(self._processes, self._interrupts, self._start_flags)
+            self.compiler = Compiler(
+                self._processes, self._interrupts, self._start_flags, lambda: self.libraries
+            )
             parts.callback(self.compiler.close)
             self._runner = Runner(self._processes, self._interrupts, in_process)
             parts.callback(self._runner.close)
-            self.libraries = Libraries(self._runner, self.compiler.query)
+            self.libraries: Libraries = Libraries(self._runner, self.compiler.query)
             parts.callback(self.libraries.close)
-            self.compiler.surroundings = self.libraries
             self._shower = Shower(self.compiler, self._runner, self._link_helper)
             self._apply(effects)
             self._parts: contextlib.ExitStack | None = parts.pop_all()
