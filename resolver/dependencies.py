@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from livecxx.resolver.manager import LibraryInfo
-from livecxx.resolver.paths import expand_origin
+from livecxx.resolver.paths import expand_tokens, variable_entries
 from livecxx.resolver.shared import SharedObject
 from livecxx.resolver.symbols import Key
 
@@ -17,32 +17,47 @@ class Dependency:
 
     name: str
     library: LibraryInfo | None  # None if it is nowhere
-    folder: str | None  # where the search paths have it; None if an RPATH or RUNPATH leads to it
+    folder: str | None  # where the search paths have it; None if the loader needs no help
 
 
 def find_dependencies(
-    root: LibraryInfo, folders: Sequence[str], library_at: Callable[[str], LibraryInfo | None]
+    root: LibraryInfo,
+    folders: Sequence[str],
+    current: str,
+    library_at: Callable[[str], LibraryInfo | None],
 ) -> list[Dependency]:
-    """Everything that ``root`` needs, directly or not, in the loader's breadth-first order."""
+    """Everything that ``root`` needs, directly or not, in the loader's breadth-first order.
 
-    def locate(name: str, own_folders: Sequence[str]) -> Dependency:
-        for folder in (*own_folders, *folders):
-            if (library := library_at(os.path.join(folder, name))) and not library.is_archive:
-                return Dependency(name, library, None if folder in own_folders else folder)
+    A name is looked for in the RPATH, in this process's ``LD_LIBRARY_PATH``, in the RUNPATH, and
+    then in ``folders``. Relative paths count from the folder ``current``.
+    """
+
+    def expand(entries: Iterable[str], owner: LibraryInfo) -> list[str]:
+        return [expand_tokens(entry, owner.location) for entry in entries]
+
+    def locate(name: str, loaders_own: Sequence[str]) -> Dependency:
+        for folder in [""] if "/" in name else [*loaders_own, *folders]:
+            library = library_at(os.path.join(current, folder, name))
+            if library and not library.is_archive:
+                return Dependency(name, library, None if folder in ("", *loaders_own) else folder)
         return Dependency(name, None, None)
 
+    variable = variable_entries(os.environ)
     found: dict[str, Dependency] = {}
     pending = deque[tuple[LibraryInfo, list[str]]]([(root, [])])
     while pending:
-        library, inherited = pending.popleft()
+        library, rpath = pending.popleft()
         if not isinstance(contents := library.contents, SharedObject):
             continue
         # An RPATH serves the dependencies' dependencies too. A RUNPATH does not, and overrides it.
-        runpath = _expand(contents.runpath, library)
-        rpath = inherited if contents.runpath else _expand(contents.rpath, library) + inherited
-        for name in contents.needed:
+        if contents.runpath:
+            loaders_own = variable + expand(contents.runpath, library)
+        else:
+            rpath = expand(contents.rpath, library) + rpath
+            loaders_own = rpath + variable
+        for name in expand(contents.needed, library):
             if name not in found and name != root.soname:
-                dependency = found[name] = locate(name, runpath if contents.runpath else rpath)
+                dependency = found[name] = locate(name, loaders_own)
                 if dependency.library:
                     pending.append((dependency.library, rpath))
     return list(found.values())
@@ -56,7 +71,3 @@ def find_undefined(root: LibraryInfo, dependencies: Iterable[Dependency]) -> lis
         for symbol in library.find(wanted.values()):
             del wanted[symbol.name]
     return list(wanted)
-
-
-def _expand(entries: Iterable[str], library: LibraryInfo) -> list[str]:
-    return [folder for entry in entries if (folder := expand_origin(entry, library.location))]

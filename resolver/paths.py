@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 
 _LOADER_CONFIGURATION = Path("/etc/ld.so.conf")
 _MULTIARCH = f"{os.uname().machine}-linux-gnu"
@@ -48,12 +49,10 @@ def default_search_paths(
     loader_configuration: Path = _LOADER_CONFIGURATION,
 ) -> list[SearchPath]:
     """The folders that are searched unasked. Relative ones count from ``notebook``."""
-    # To the loader an empty entry means the current folder, which has a stricter rule here.
     variables = [
         notebook / entry
         for name in ("LD_LIBRARY_PATH", "LIBRARY_PATH")
-        for entry in environ.get(name, "").replace(";", ":").split(":")
-        if entry
+        for entry in variable_entries(environ, name)
     ]
     prefixes = [environ[name] for name in ("CONDA_PREFIX", "VIRTUAL_ENV") if environ.get(name)]
     if any(Path(sys.prefix, mark).exists() for mark in ("pyvenv.cfg", "conda-meta")):
@@ -86,12 +85,20 @@ def _configured_folders(configuration: Path, seen: set[str]) -> Iterator[str]:
                 yield folder
 
 
-def expand_origin(entry: str, library: str) -> str | None:
-    """An RPATH or RUNPATH entry of ``library`` as a folder, or None if it has no fixed meaning."""
-    tokens = {"ORIGIN": os.path.dirname(library), "LIB": f"lib/{_MULTIARCH}"}
-    for name, value in tokens.items():
-        entry = entry.replace(f"${{{name}}}", value).replace(f"${name}", value)
-    return entry if os.path.isabs(entry) else None
+def variable_entries(environ: Mapping[str, str], name: str = "LD_LIBRARY_PATH") -> list[str]:
+    """The folders in a variable, as the loader of this program reads them."""
+    # To the loader an empty entry means the current folder, which has a stricter rule here.
+    entries = filter(None, environ.get(name, "").replace(";", ":").split(":"))
+    return [expand_tokens(entry, os.path.realpath(sys.executable)) for entry in entries]
+
+
+def expand_tokens(text: str, owner: str) -> str:
+    """``text`` with ld.so's dynamic string tokens as they read in the ELF file at ``owner``."""
+    return Template(text).safe_substitute(
+        ORIGIN=os.path.dirname(owner),
+        LIB=f"lib/{_MULTIARCH}" if os.path.isdir(f"/lib/{_MULTIARCH}") else "lib64",
+        PLATFORM=os.uname().machine,
+    )
 
 
 class PathResolver:

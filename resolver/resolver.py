@@ -108,7 +108,9 @@ class LibraryResolver:
             return None if beside_notebook and found not in admitted else found
 
         searched = dict.fromkeys((*folders, os.path.dirname(library.location)))
-        return find_dependencies(library, list(searched), library_at)
+        notebooks = (path.folder for path in self.scanner.paths if path.kind is PathKind.NOTEBOOK)
+        current = os.path.realpath(next(notebooks, os.curdir))
+        return find_dependencies(library, list(searched), current, library_at)
 
     def undefined_symbols(self, library: LibraryInfo) -> list[str]:
         """What an underlinked library uses that none of its dependencies defines.

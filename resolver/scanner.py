@@ -15,7 +15,7 @@ from livecxx.resolver.archive import Archive
 from livecxx.resolver.cache import DiskCache, read_contents
 from livecxx.resolver.files import File, Stamp, Unusable
 from livecxx.resolver.listing import Contents, Listing, Sighting, Summaries
-from livecxx.resolver.paths import PathKind, PathResolver, SearchPath, expand_origin
+from livecxx.resolver.paths import PathKind, PathResolver, SearchPath, expand_tokens
 from livecxx.resolver.script import LinkerScript
 from livecxx.resolver.shared import SharedObject
 
@@ -168,8 +168,10 @@ class _FolderScan:
     def _private_dependencies(self, found: _Found, searched: Collection[str]) -> Iterator[str]:
         assert isinstance(found.contents, SharedObject)
         for entry in found.contents.runpath or found.contents.rpath:
-            folder = expand_origin(entry, found.path)
-            if folder and (folder := self.path_resolver.resolve(folder)) and folder not in searched:
+            # A relative entry means another folder after each change of the current one.
+            entry = expand_tokens(entry, found.path)
+            folder = os.path.isabs(entry) and self.path_resolver.resolve(entry)
+            if folder and folder not in searched:
                 yield from (os.path.join(folder, name) for name in found.contents.needed)
 
     def _visit(self, path: str, names: Sequence[str], canonical: bool = False) -> _Found | None:

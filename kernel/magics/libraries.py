@@ -1,6 +1,7 @@
 """Control over libraries and headers, for where they do not find themselves."""
 
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 
 from livecxx.kernel.magics.registry import Call, magic
@@ -58,7 +59,7 @@ def pkg(call: Call) -> None:
         for library in reversed(package.libraries):
             session.load_library(library, call.console)
         if waiting := session.add_flags(package.flags):
-            call.console.notice(f"{' '.join(waiting)} will take effect after %reset")
+            call.console.notice(f"{shlex.join(waiting)} will take effect after %reset")
 
 
 @magic("%libs")

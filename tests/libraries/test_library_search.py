@@ -203,6 +203,35 @@ def test_an_rpath_serves_indirect_dependencies_and_a_runpath_does_not(shop, tags
     assert shop.ranking(resolver, "mid") == ["private/libmid.so"]
 
 
+# How libtop.so is linked to liblow.so, what LD_LIBRARY_PATH is, and the folder that then serves.
+LOADER_RULES = {
+    "rpath-before-variable": ("-llow -Wl,--disable-new-dtags,-rpath,$ORIGIN/../a", "b", "a"),
+    "variable-before-runpath": ("-llow -Wl,--enable-new-dtags,-rpath,$ORIGIN/../a", "b", "b"),
+    "relative-runpath": ("-llow -Wl,-rpath,b", "", "b"),
+    "token-in-braces": ("-llow -Wl,-rpath,${ORIGIN}/../b", "", "b"),
+    "longer-than-a-token": ("-llow -Wl,-rpath,$ORIGIN/../$LIBS", "", "$LIBS"),
+    "needed-with-a-slash": ("b/liblow.so", "", "b"),
+    "needed-with-a-token": ("stand-in.so", "", "b"),
+}
+
+
+@pytest.mark.parametrize("rule", LOADER_RULES)
+def test_a_dependency_is_the_one_that_the_loader_takes(shop, monkeypatch, rule):
+    flags, variable, expected = LOADER_RULES[rule]
+    for folder in ("a", "b", "$LIBS", "lib", "lib/b"):
+        shop.shared(f"{folder}/liblow.so", f'char *low(void) {{ return "{folder}"; }}', "-nostdlib")
+    shop.shared("stand-in.so", ["low"], "-Wl,-soname,$ORIGIN/../b/liblow.so")
+    shop.shared("lib/libtop.so", ["top"], "-nostdlib", "-La", *flags.split())
+    monkeypatch.setenv("LD_LIBRARY_PATH", variable)
+
+    script = "from ctypes import *; f = CDLL('lib/libtop.so').low; f.restype = c_char_p; print(f())"
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=shop.root, text=True)
+    assert loaded == f"b'{expected}'\n"
+    resolver = shop.resolver("lib", notebook=["."])
+    (low,) = resolver.dependencies(*resolver.find_library("top"))
+    assert low.library.path == shop.root / expected / "liblow.so"
+
+
 def test_what_an_underlinked_library_lacks(shop):
     shop.shared("lib/liblow.so", ["low"])
     source = """
