@@ -48,21 +48,21 @@ def _own_html(value: Value) -> str | None:
     return None
 
 
-def _text(text: str) -> str:
-    # Notebooks typeset what lies between dollar signs, except in <code> and <pre>.
+def html_text(text: str) -> str:
+    """Markup that shows as ``text``. Outside <code> and <pre>, notebooks typeset ``$...$``."""
     if "\n" in text:
         return f'<pre style="text-align: left">{escape(text)}</pre>'
     return f"<code>{escape(text)}</code>" if "$" in text or "\\" in text else escape(text)
 
 
 def _table(value: Value, columns: Sequence[str], rows: Iterable[Iterable[Value]]) -> str:
-    lines = ["<table>", f'<caption style="white-space: nowrap">{_text(value.type)}</caption>']
+    lines = ["<table>", f'<caption style="white-space: nowrap">{html_text(value.type)}</caption>']
     if columns:
-        heads = "".join(f"<th>{_text(column)}</th>" for column in columns)
+        heads = "".join(f"<th>{html_text(column)}</th>" for column in columns)
         lines.append(f"<thead><tr><th></th>{heads}</tr></thead>")
     lines.append("<tbody>")
     for index, row in enumerate(rows):
-        cells = "".join(f"<td>{_own_html(c) or _text(_CELL_TEXT.body(c))}</td>" for c in row)
+        cells = "".join(f"<td>{_own_html(c) or html_text(_CELL_TEXT.body(c))}</td>" for c in row)
         lines.append(f"<tr><th>{index}</th>{cells}</tr>")
     if value.omitted != 0:
         span = 1 + max(len(columns), 1)

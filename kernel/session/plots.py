@@ -46,8 +46,9 @@ class Plotter:
                 self._apply(request)
         except ImportError:
             return f"plots need matplotlib: {sys.executable} -m pip install 'livecxx[plot]'"
-        except (ValueError, OverflowError, MemoryError) as error:
-            return f"cannot draw this plot: {str(error).strip().splitlines()[0]}"
+        except Exception as error:  # matplotlib has no narrower family for what it refuses.
+            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            return f"cannot draw this plot: {reason}"
         return None
 
     def finish(self) -> str | None:
@@ -139,7 +140,7 @@ def _png(figure: "Figure") -> bytes:
 
     try:
         return render()
-    except ValueError:
+    except (ValueError, RecursionError):
         # What stood between two dollar signs was no formula.
         for text in figure.findobj(Text):
             if not text.get_text().startswith("$\\mathdefault"):

@@ -82,6 +82,15 @@ def test_a_progress_bar_is_cheap_and_ends_full(run):
     assert "&lt;work&gt; <progress" in outcome.displays[-1]["text/html"]
 
 
+def test_a_progress_bars_label_is_no_formula(run):
+    outcome = run(INCLUDE + 'progress bar(1, "$1 to $2");')
+    assert "<code>$1 to $2</code>" in outcome.displays[0]["text/html"]
+
+
+def test_a_string_that_holds_svg_is_no_path(run):
+    assert run(INCLUDE + 'image(std::string("<svg/>"))').bundle["image/svg+xml"] == "<svg/>"
+
+
 def test_a_range_of_structs_gets_an_escaped_table(run):
     run("struct Row { std::string name; int n; };")
     table = run('std::vector<Row>(101, {"<script>&", 7})').bundle["text/html"]
@@ -183,6 +192,7 @@ def test_a_wrong_plot_throws(run):
     run(INCLUDE)
     assert "x has 2 values and y has 3" in run.fails("plot({1, 2}, {1, 2, 3});")
     assert "not a valid format" in run.fails('plot({1, 2}, "label", "dotty");')
+    assert "cannot draw this plot" in run.fails('xscale("function");')
     assert "only a range of numbers" in run.fails("plot(std::map<int, int>());")
     assert "same length" in run.fails("imshow(std::vector<std::vector<int>>{{1, 2}, {3}});")
     assert not run('try { xscale("odd"); } catch (std::exception &) {} xscale("log");').displays

@@ -3,13 +3,13 @@
 import base64
 import struct
 import zlib
-from html import escape
 
 from .. import limits
 from ..bundles import is_json, parse_json
 from ..memory import Unreadable
 from ..objects import Object
 from ..reading import Reading, unread
+from ..tables import html_text
 from ..value import Kind, Value
 from .registry import reads
 from .strings import string_bytes
@@ -76,4 +76,4 @@ def progress(of: Object, _: Reading) -> Value:
     count = f"{done}/{total} ({int(100 * share)}%)"
     plain = f"{label} [{'#' * int(share * _BAR_WIDTH):<{_BAR_WIDTH}}] {count}".lstrip()
     bar = f'<progress value="{share:.4f}" style="width: 20em; vertical-align: middle"></progress>'
-    return _rich(of, "text/html", f"<div>{escape(label)} {bar} {count}</div>", plain)
+    return _rich(of, "text/html", f"<div>{html_text(label)} {bar} {count}</div>", plain)

@@ -36,14 +36,14 @@ inline const char *picture_type(std::string_view bytes) {
     return "image/jpeg";
   if (bytes.substr(0, 6) == "GIF87a" || bytes.substr(0, 6) == "GIF89a")
     return "image/gif";
+  if (bytes.find("<svg") != bytes.npos)
+    return "image/svg+xml";
   return nullptr;
 }
 
 inline livecxx::media picture(std::string bytes, const std::string &source) {
   if (const char *mime = picture_type(bytes))
     return {mime, std::move(bytes)};
-  if (bytes.find("<svg") != bytes.npos)
-    return {"image/svg+xml", std::move(bytes)};
   throw std::invalid_argument("livecxx::image: " + source + " is not PNG, JPEG, GIF or SVG");
 }
 
