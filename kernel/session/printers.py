@@ -25,25 +25,25 @@ _MOST_BYTES = 4 * limits.CHARACTERS + 4
 
 
 def _for_each(body: str) -> str:
-    write = f"[](decltype(*objects) object) {{ {body} }}"
-    return f"return __livecxx::written(objects, count, {_MOST_BYTES}, {write});"
+    write = f"[](decltype(*_Objects) _Object) {{ {body} }}"
+    return f"return __livecxx::written(_Objects, _Count, {_MOST_BYTES}, {write});"
 
 
 # The call to a printer stands outside any template, so that it finds what the top level would:
 # also an operator for a standard type, and one that was declared after <livecxx/printing.hpp>.
+# The variables have reserved names, since a user may have a macro such as `count`.
 _BODIES = {
-    Form.MIME: "return __livecxx::bundle(mime_bundle_repr(*objects));",
-    Form.MATRIX: f"return __livecxx::cells(*objects, {limits.ELEMENTS});",
+    Form.MIME: "return __livecxx::bundle(mime_bundle_repr(*_Objects));",
+    Form.MATRIX: f"return __livecxx::cells(*_Objects, {limits.ELEMENTS});",
     Form.STREAM: _for_each(f"""
-        __livecxx::text_sink sink({_MOST_BYTES});
-        try {{ sink.stream << object; }} catch (__livecxx::text_sink::full) {{}}
-        return sink.finish();"""),
-    Form.FORMAT: _for_each(f'return std::format("{{}}", object).substr(0, {_MOST_BYTES});'),
-    Form.RANGE: f"return __livecxx::elements(*objects, {limits.ELEMENTS});",
+        __livecxx::text_sink _Sink({_MOST_BYTES});
+        try {{ _Sink.stream << _Object; }} catch (__livecxx::text_sink::full) {{}}
+        return _Sink.finish();"""),
+    Form.FORMAT: _for_each(f'return std::format("{{}}", _Object).substr(0, {_MOST_BYTES});'),
+    Form.RANGE: f"return __livecxx::elements(*_Objects, {limits.ELEMENTS});",
 }
 _HELPER = """
-#include <livecxx/printing.hpp>
-extern "C" const __livecxx::answer *{symbol}({symbol}_type *objects, std::size_t count) {{
+extern "C" const __livecxx::answer *{symbol}({symbol}_type *_Objects, std::size_t _Count) {{
     {body}
 }}
 """

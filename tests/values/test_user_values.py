@@ -173,3 +173,15 @@ def test_a_range_that_never_yields(run):
         Stuck{}""")
     assert outcome.result == "(Stuck) { n = 1 }"
     assert "shown without its iteration" in outcome.said
+
+
+def test_the_users_macros_do_not_reach_a_printers_helper(run):
+    run("#define rows 3\n#define count 4\nint area() { return rows * count; }")
+    outcome = run(
+        "struct P {}; std::ostream &operator<<(std::ostream &out, P) { return out << rows; } P{}"
+    )
+    assert (outcome.result, outcome.said) == ("(P) 3", "")
+    outcome = run("std::views::iota(rows, count + 1)")
+    assert outcome.result.endswith("{ 3, 4 }")
+    assert not outcome.said
+    assert "area" in run("#undef rows\n#define rows 5").said

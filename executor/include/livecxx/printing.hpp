@@ -1,10 +1,9 @@
-// The parts of the helpers that kernel/session/printers.py generates.
+// The parts of the helpers that kernel/session/printers.py generates. <livecxx/capture.hpp>
+// ends with this file.
 //
 // A helper runs in a fork that ends once the value is read, so nothing here is ever freed.
 
 #pragma once
-
-#include <livecxx/capture.hpp>
 
 #include <cstddef>
 #include <iostream>
