@@ -44,8 +44,9 @@ bool isSound() {
     // Memory that a cell took by sbrk() lies past the last block, or past a fence.
     if (!Fits || !Follows)
       return Count && isLastBlock(Previous);
-    if (Size == sizeof(Block) && This.SizeAndFlags != Size &&
-        ((&This)[1].SizeAndFlags & ~Block::PreviousInUse) == Size)
+    // A fence is two empty blocks. What comes before it may be free or in use.
+    if (Size == sizeof(Block) && Next + 2 * Size <= End &&
+        (&This)[1].SizeAndFlags == (Size | Block::PreviousInUse))
       return true;
     Next += Size;
   }
