@@ -69,7 +69,8 @@ def of_kind(supervisor, frontend):
 
 
 def kill_one(supervisor, rng, frontend):
-    victims = of_kind(supervisor, frontend)
+    # A look at the process table can miss the children of a process that ends meanwhile.
+    victims = of_kind(supervisor, frontend) or of_kind(supervisor, frontend)
     with contextlib.suppress(psutil.Error):
         # The newest frontend is the one that compiles.
         rng.choice((max(victims, key=lambda each: each.pid), rng.choice(victims))).kill()

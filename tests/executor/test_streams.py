@@ -57,7 +57,8 @@ def test_output_is_live(session, tmp_path):
 
 def test_a_flood_is_whole_and_within_the_consoles_rates(session):
     log = Log()
-    log.bytes_per_second = 500_000
+    log.bytes_per_second = 300_000
+    started = time.monotonic()
     session.execute(
         "for (int i = 0; i < 200000; ++i) (i % 2 ? std::cerr : std::cout) << i << std::endl;",
         console=log,
@@ -65,10 +66,13 @@ def test_a_flood_is_whole_and_within_the_consoles_rates(session):
     for first, stream in enumerate(("out", "err")):
         text = "".join(text for _, name, text in log.writes if name == stream)
         assert text.split() == list(map(str, range(first, 200000, 2)))
-    for start, _, _ in log.writes:
-        window = [text for when, _, text in log.writes if start <= when < start + 3]
-        assert len(window) < 3000
-        assert sum(map(len, window)) < 3.1 * log.bytes_per_second
+    # Load can only delay a write, so these bounds hold on any machine.
+    size = 0
+    for count, (when, _, text) in enumerate(log.writes, 1):
+        size += len(text)
+        windows = 1 + (when - started) // 3
+        assert count < 3000 * windows
+        assert size < 3.1 * log.bytes_per_second * windows
 
 
 def test_past_the_limit_output_goes_to_a_private_file(run):

@@ -69,12 +69,5 @@ class Workshop:
 
 
 @pytest.fixture
-def session(session):
-    """With its headers prepared, so that a cell's only notices are of libraries."""
-    session.compiler.wait()
-    return session
-
-
-@pytest.fixture
 def shop(tmp_path):
     return Workshop(tmp_path.resolve())
