@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from livecxx.executor.messages import Unit
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import UsageError
-from livecxx.kernel.session.names import demangle
+from livecxx.kernel.session.names import demangle, is_generated
 
 _MANGLED = re.compile(r"\b_Z\w+(?:\.\w+)*")
 _DATA_PREFIX = "__livecxx_data."
-_GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__")
 
 _IR_FUNCTION = re.compile(
     r'^define [^@]*@"?(?P<symbol>[^"(]+)"?\(.* !dbg (?P<scope>!\d+) \{\n(?s:.*?)^\}$', re.MULTILINE
@@ -61,7 +60,7 @@ def _compile(call: Call) -> Iterator[tuple[Unit, list[re.Match[str]]]]:
         functions = [
             function
             for function in _IR_FUNCTION.finditer(text)
-            if function["scope"] in scopes and not function["symbol"].startswith(_GENERATED)
+            if function["scope"] in scopes and not is_generated(function["symbol"])
         ]
         if functions:
             yield unit, functions

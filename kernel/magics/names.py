@@ -10,6 +10,7 @@ from typing import Any
 from livecxx.kernel.magics.inspection import Entity
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import UsageError
+from livecxx.kernel.session.names import shorten
 
 _WIDTH = 88
 _VALUE_WIDTH = 50
@@ -28,7 +29,7 @@ def who(call: Call) -> None:
 def whos(call: Call) -> None:
     """List what cells have defined, with kinds, types and values."""
     rows = [
-        (each.name, each.kind, each.type, each.file, _shorten(each.value(call.session)))
+        (each.name, each.kind, each.type, each.file, _one_line(each.value(call.session)))
         for each in sorted(_entities(call), key=lambda each: each.name)
     ]
     heading = ("Name", "Kind", "Type", "Cell", "Value")
@@ -94,9 +95,8 @@ def _examine(call: Call) -> Any:
     return answer
 
 
-def _shorten(text: str) -> str:
-    line = " ".join(map(str.strip, text.splitlines()))
-    return line if len(line) <= _VALUE_WIDTH else line[: _VALUE_WIDTH - 3] + "..."
+def _one_line(text: str) -> str:
+    return shorten(" ".join(map(str.strip, text.splitlines())), _VALUE_WIDTH)
 
 
 def _table(rows: Sequence[Sequence[str]], numbers: int = 0) -> str:

@@ -5,16 +5,27 @@ import functools
 import re
 from collections.abc import Callable
 
-_GENERATION_TAG = re.compile(r"\[abi:lcx\d+\]")
+_GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__", "__tls_init")
+# A generation's tag, and the function that holds a top-level statement, as the scope of its types.
+_NOT_WRITTEN = re.compile(r"\[abi:lcx\d+\]|__livecxx_\w+(\([^()]*\))?::")
 _STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 _ANONYMOUS = "(anonymous namespace)::"
 
 
 def demangle(symbol: str) -> str:
     """The C++ name of a symbol, with nothing in it that the user did not write."""
-    name = _GENERATION_TAG.sub("", _demangle(symbol.partition(".")[0] or symbol))
+    name = _NOT_WRITTEN.sub("", _demangle(symbol.partition(".")[0] or symbol))
     name = name.replace(f"{_STRING} >", f"{_STRING}>").replace(_STRING, "std::string")
     return name.replace("std::__cxx11::", "std::").replace("[abi:cxx11]", "")
+
+
+def shorten(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def is_generated(symbol: str) -> bool:
+    """Whether the frontend or Clang made this function, to hold top-level code."""
+    return symbol.startswith(_GENERATED)
 
 
 def is_mangled(symbol: str) -> bool:

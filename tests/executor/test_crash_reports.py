@@ -33,6 +33,13 @@ def test_the_backtrace_crosses_cells_and_inlining(run, level):
         "int main() { return *bad; }",
         "void (*volatile call)() = [] { *bad = 1; };\ncall();",
         "1 / (bad != nullptr)",
+        "{ struct L {}; throw L{}; }",
+        "{ enum E { A }; throw std::vector<E>{A}; }",
+        "{ struct L {}; []() noexcept { throw L{}; }(); }",
+        "throw [] {};",
+        "{ struct {} unnamed; throw unnamed; }",
+        "struct { [[gnu::noinline]] void f() { *bad = 1; } } unnamed;\nunnamed.f();",
+        "{ struct L { int n; }; std::vector<L>().at(1); }",
     ],
 )
 def test_no_generated_name_is_shown(run, code):
@@ -43,6 +50,12 @@ def test_no_generated_name_is_shown(run, code):
         mark in report
         for mark in ("livecxx", "_Z", "__cxx", "lcx", "$_", "omp_", "trap", "invoke", " , ")
     )
+
+
+def test_a_local_type_goes_by_its_own_name(run):
+    report = run.fails("{ struct L { [[gnu::noinline]] void f() { throw *this; } }; L{}.f(); }")
+    assert "uncaught L\n" in report
+    assert calls(report)[0].startswith("L::f(), at")
 
 
 def test_a_pure_virtual_call_from_a_constructor(run):

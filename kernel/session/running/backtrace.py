@@ -9,14 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from livecxx.kernel import bundle
-from livecxx.kernel.session.names import demangle, qualified_name
+from livecxx.kernel.session.names import demangle, is_generated, qualified_name, shorten
 from livecxx.kernel.session.running.codemap import CodeMap, Placed
 from livecxx.kernel.session.running.failure import Account, Frame
 from livecxx.kernel.session.running.lines import LineTable, Place
 
 _log = logging.getLogger(__name__)
 
-_GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__", "__tls_init")
 _TRAP = "__clang_trap_msg$"  # Clang's reason for a trap, in the guise of an inlined call
 _OUTLINED = "omp_outlined"
 _MOST_CALLS = 20
@@ -106,7 +105,7 @@ def _concerning_the_user(calls: Sequence[_Call]) -> Iterator[_Call]:
     if first and _is_worth_naming(calls[first - 1]):
         yield calls[first - 1]
     for index, call in enumerate(calls[first:], first):
-        is_top_level = call.function.startswith(_GENERATED) and _OUTLINED not in call.function
+        is_top_level = is_generated(call.function) and _OUTLINED not in call.function
         if call.is_users and not (index > first and _is_twin(calls[index - 1], call)):
             yield call
         # Beyond it are only the wrappers that the frontend made, and the executor.
@@ -159,7 +158,7 @@ def _describe(call: _Call, sources: Mapping[str, str]) -> list[str]:
     else:
         linecache.checkcache(call.source)
         text = linecache.getline(call.source, call.line)
-    source = [f"  {_FAINT}{call.line:5} |{_PLAIN} {_shorten(text.strip(), _LONGEST_LINE)}"]
+    source = [f"  {_FAINT}{call.line:5} |{_PLAIN} {shorten(text.strip(), _LONGEST_LINE)}"]
     return [
         f"  {name}, at {call.file.removeprefix('./')}:{call.line}",
         *(source if text.strip() else ()),
@@ -169,19 +168,15 @@ def _describe(call: _Call, sources: Mapping[str, str]) -> list[str]:
 def _function_name(symbol: str) -> str:
     if _OUTLINED in symbol:
         return "a parallel region"
-    if symbol.startswith(_GENERATED) or not symbol:
+    if is_generated(symbol) or not symbol:
         return "top-level code"
     name = demangle(symbol)
     if name == "operator()":  # Line tables give no more of a function that was inlined.
         return "a lambda or operator()"
-    if "{lambda" in name.rpartition("::operator()")[0] or "$_" in name or "__livecxx" in name:
+    if "{lambda" in name.rpartition("::operator()")[0] or "$_" in name:
         if "operator()" in name:
             return "a lambda"
-        return "::".join(part for part in qualified_name(name) if "__livecxx" not in part)
+        return "::".join(part for part in qualified_name(name) if "$_" not in part)
     if len(name) > _LONGEST_NAME:
         name = "::".join(qualified_name(name))
-    return _shorten(name, _LONGEST_NAME)
-
-
-def _shorten(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 3] + "..."
+    return shorten(name, _LONGEST_NAME)

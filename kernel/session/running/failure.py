@@ -1,5 +1,6 @@
 """Why a cell failed, in words that a beginner can act on."""
 
+import re
 import signal
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from livecxx.executor.messages import CHANNEL_LOST, INTERRUPT_SIGNAL
 from livecxx.kernel.session.names import demangle
 
+# How a mangled name numbers the types that have no name, which include those of lambdas.
+_UNNAMED = re.compile(r"\$_\d+|\{unnamed type#\d+\}")
 _NULL_REGION = 1 << 16
 _NEAR_THE_STACK = range(-(1 << 16), 1 << 26)  # an address, less the stack pointer
 _WRITE, _FETCH = 2, 16  # bits of x86's page fault code
@@ -75,6 +78,7 @@ class Account:
         if "type" not in self.facts:
             return "an exception of another language"
         name = demangle("_ZTS" + self.facts["type"].lstrip("*")).removeprefix("typeinfo name for ")
+        name = _UNNAMED.sub("(unnamed type)", name)
         return f"{name}: {self.facts['what']}" if self.facts.get("what") else name
 
 
