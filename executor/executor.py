@@ -61,7 +61,7 @@ class Executor:
                 try:
                     return m.Returned(self._call(self._linker.address(symbol), *arguments))
                 except _Uncaught as error:
-                    return m.Threw(0, 0, error.report)
+                    return m.Threw(0, error.report)
             case m.Identify(address):
                 return self._linker.identify(address)
             case m.Locate(symbol):
@@ -95,18 +95,18 @@ class Executor:
 
     def _run_units(self, request: m.Run) -> m.Finished | m.Threw:
         before = resource.getrusage(resource.RUSAGE_SELF)
-        place = (0, 0)
+        reached = 0
         try:
             for constructor in self._linker.take_constructors():
                 self._call(constructor)
-            for unit, (patches, steps) in enumerate(request.units):
+            for patches, steps in request.units:
                 for patch in patches:
                     self._linker.patch(patch)
                 for number, step in enumerate(steps):
-                    place = (unit, number)
+                    reached = number
                     self._take(step)
         except _Uncaught as error:
-            return m.Threw(*place, error.report)
+            return m.Threw(reached, error.report)
         after = resource.getrusage(resource.RUSAGE_SELF)
         system = int((after.ru_stime - before.ru_stime) * 1000)
         return m.Finished(after.ru_minflt - before.ru_minflt, system)

@@ -211,8 +211,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class Threw:
-    unit: int
-    step: int
+    step: int  # counted within its unit
     report: bytes  # as report.cpp writes it
 
 

@@ -34,11 +34,10 @@ _WORD = 1 << 64
 
 
 class Thrown(UncaughtException):
-    """An exception left this step of this unit. The steps before it have run, and no others."""
+    """An exception left this step. The steps before it have run, and no others."""
 
-    def __init__(self, summary: str, report: str, unit: int, step: int) -> None:
+    def __init__(self, summary: str, report: str, step: int) -> None:
         super().__init__(summary, report)
-        self.unit = unit
         self.step = step
 
 
@@ -153,10 +152,6 @@ class Runner:
         self._host.reset()
         self._code.reset()
 
-    def check_interrupt(self) -> None:
-        """Raise ``Interrupted``, once, if the cell was interrupted."""
-        self._interrupts.check()
-
     def chdir(self, folder: str | os.PathLike[str]) -> None:
         path = os.fspath(folder)
         self._folders = list(dict.fromkeys([path, *self._folders]))
@@ -237,7 +232,7 @@ class Runner:
         if isinstance(answer, m.Threw):
             account = Account.parse(answer.report)
             report = self._with_backtrace(f"uncaught {account.exception}", account)
-            raise Thrown(account.exception.partition("\n")[0], report, answer.unit, answer.step)
+            raise Thrown(account.exception.partition("\n")[0], report, answer.step)
         if isinstance(answer, m.Refused):
             raise LinkError(answer.reason)
         raise Crash(f"the executor answered {type(answer).__name__} out of turn")
