@@ -9,8 +9,6 @@ from livecxx.kernel import bundle, resolve
 from livecxx.kernel.session import Session
 from livecxx.kernel.session.errors import LivecxxError
 
-STANDARDS = tuple(f"{dialect}++{year}" for dialect in ("c", "gnu") for year in (17, 20, 23, 26))
-
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
@@ -50,7 +48,9 @@ def _parser() -> argparse.ArgumentParser:
     where.add_argument("--prefix", help="in PREFIX/share/jupyter")
     install.add_argument("--name", help="as notebooks name it; xcpp17 serves those of xeus-cling")
     install.add_argument("--display-name", help="as the launcher shows it")
-    install.add_argument("--std", choices=STANDARDS, help="default: as the name ends, or c++23")
+    install.add_argument(
+        "--std", choices=bundle.STANDARDS, help="default: as the name ends, or c++23"
+    )
 
     add("doctor", _doctor, "Check the install by running a cell.")
     resolve.add_arguments(add("resolve", resolve.run, resolve.__doc__))
@@ -60,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
 
     serve = add("serve", _serve, "Be a kernel; Jupyter runs this.")
     serve.epilog = "All other arguments are ipykernel's, such as -f CONNECTION_FILE."
-    serve.add_argument("--std", choices=STANDARDS, default="c++23")
+    serve.add_argument("--std", choices=bundle.STANDARDS, default="c++23")
     serve.add_argument("--flag", action="append", default=[], help="a compiler flag")
     return parser
 

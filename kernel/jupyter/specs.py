@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ipykernel.kernelapp import IPKernelApp
@@ -16,7 +16,7 @@ from livecxx.kernel.session import Session
 from livecxx.kernel.session.errors import CellError, UsageError
 
 _DEFAULT_YEAR = "23"
-_YEARS = ("17", "20", "23", "26")
+_FOLDER_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter", "-L")
 
 
 def install(
@@ -29,11 +29,12 @@ def install(
 ) -> Path:
     """Register a kernel that runs in this Python, under ``prefix`` or for this user."""
     if std is None:
-        std = "c++" + (name[-2:] if name and name.endswith(_YEARS) else _DEFAULT_YEAR)
+        by_name = f"c++{(name or '')[-2:]}"
+        std = by_name if by_name in bundle.STANDARDS else f"c++{_DEFAULT_YEAR}"
     name = name or "livecxx" + std[-2:].removeprefix(_DEFAULT_YEAR)
     if not name.strip("."):
         raise UsageError(f"{name} cannot be a kernel's name")
-    flags = [_anchor(flag) for flag in flags]
+    flags = list(_anchored(flags))
     _check(std, flags)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "kernel")
@@ -61,11 +62,15 @@ def install(
     return Path(installed)
 
 
-def _anchor(flag: str) -> str:
-    """A kernel starts in its notebook's folder, so -I must not depend on this one."""
-    if flag.startswith("-I") and flag != "-I":
-        return "-I" + os.path.abspath(os.path.expanduser(flag[2:]))
-    return flag
+def _anchored(flags: Sequence[str]) -> Iterator[str]:
+    """A kernel starts in its notebook's folder, so no search path may depend on this one."""
+    remaining = iter(flags)
+    for flag in remaining:
+        name = next(filter(flag.startswith, _FOLDER_FLAGS), None)
+        if name and (folder := flag.removeprefix(name) or next(remaining, "")):
+            yield name + os.path.abspath(os.path.expanduser(folder))
+        else:
+            yield flag
 
 
 def _check(std: str, flags: Sequence[str]) -> None:

@@ -29,6 +29,18 @@ def test_install_serves_an_old_notebook(tmp_path, monkeypatch):
         assert kernel("#include <course.h>\n__cplusplus / 100 + week").result == "(long) 2020"
 
 
+def test_install_anchors_every_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "here").mkdir()
+    flags = ["-I", "here", "-Lhere", "-L", "here", "-isystem", "here", "-DA=here"]
+    assert main(["install", "--prefix", ".", *flags]) == 0
+    argv = json.loads((tmp_path / "share/jupyter/kernels/livecxx/kernel.json").read_text())["argv"]
+    assert [word.removeprefix("--flag=") for word in argv if word.startswith("--flag=")] == [
+        *(f"{name}{tmp_path}/here" for name in ("-I", "-L", "-L", "-isystem")),
+        "-DA=here",
+    ]
+
+
 def test_an_installed_kernel_can_encrypt(tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "share/jupyter"))
     assert main(["install", "--prefix", str(tmp_path), "--name", "private"]) == 0
