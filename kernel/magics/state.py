@@ -4,7 +4,7 @@ import shlex
 
 from livecxx.kernel.magics.registry import Call, magic, unquote
 
-_SECRETS = ("key", "token", "secret", "password")
+_SECRETS = ("key", "token", "secret", "pass", "_pwd", "credential", "auth", "cookie")
 
 
 @magic("%undo", ".undo")

@@ -73,6 +73,7 @@ def test_folder_environment_and_flags(run_alone, tmp_path):
     run("%cd 我的 folder\n%env GREETING=two words\n%env API_TOKEN=hunter2\n%flags -DANSWER=42")
     assert run('#include "answer.h"\nanswer').result == "(int) 42"
     assert run('!echo "$GREETING"; pwd').stdout == f"two words\n{tmp_path}/我的 folder\n"
+    run("%env DB_PASSWD=hunter2\n%env MYSQL_PWD=hunter2\n%env Basic_Auth=hunter2")
     assert "hunter2" not in run("%env").stdout
     assert "%reset" in run("%flags -funsigned-char").said
     run("%reset")
