@@ -1,6 +1,8 @@
 """Magics that turn the session into a program of its own."""
 
+import contextlib
 import os
+import re
 import shlex
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +16,8 @@ from livecxx.kernel.session import Session
 from livecxx.kernel.session.errors import CompileError, UsageError
 
 _NOT_FOUND = 127  # the shell's status for an unknown command
+_OPENMP = re.compile(r'#\s*pragma\s+omp\b|_Pragma\s*\(\s*"\s*omp\b|<omp\.h>')
+_INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
 
 
 @magic("%export FILE")
@@ -57,12 +61,29 @@ def executable(call: Call) -> None:
 
 
 def _command(session: Session, program: Program, source: str, output: str) -> list[str]:
-    compiler = session.libraries.environment.get("CXX", "").split() or ["c++"]
+    try:
+        compiler = shlex.split(session.libraries.environment.get("CXX", "")) or ["c++"]
+    except ValueError as error:
+        raise UsageError(f"$CXX is no command: {error}") from error
     flags = [f"-std={session.std}", f"-O{session.optimisation}", *session.flags]
     flags += [f"-I{folder}" for folder in session.include_paths]
-    if "#pragma omp" in program.text or "<omp.h>" in program.text:
+    if any(map(_OPENMP.search, _with_users_headers(session, program.text))):
         flags.append("-fopenmp")
     return [*compiler, *flags, source, "-o", output, *dict.fromkeys(_link_flags(session))]
+
+
+def _with_users_headers(session: Session, source: str) -> Iterator[str]:
+    """``source``, and the text of each header that it reaches outside the system's folders."""
+    pending, seen = [(session.libraries.folder, source)], set()
+    while pending:
+        beside, text = pending.pop()
+        yield text
+        for name in _INCLUDE.findall(text):
+            paths = (os.path.realpath(each / name) for each in (beside, *session.include_paths))
+            if (path := next(filter(os.path.isfile, paths), None)) and path not in seen:
+                seen.add(path)
+                with contextlib.suppress(OSError):
+                    pending.append((Path(path).parent, Path(path).read_text(errors="replace")))
 
 
 def _link_flags(session: Session) -> Iterator[str]:

@@ -84,6 +84,24 @@ def test_export(run, tmp_path, cells, output):
     assert exported_output(run, tmp_path)[0] == output
 
 
+@pytest.mark.parametrize("cell", ['#include "team.h"', "%run team.h"])
+def test_openmp_is_found_wherever_it_is_written(run, tmp_path, cell):
+    (tmp_path / "team.h").write_text(
+        "int team() {\nint n = 0;\n# pragma omp parallel num_threads(2) reduction(+ : n)\n"
+        "++n;\nreturn n;\n}\n"
+    )
+    run(cell)
+    assert run("std::cout << team();").stdout == exported_output(run, tmp_path)[0] == "2"
+
+
+def test_cxx_is_read_as_a_shell_would(run_alone):
+    run_alone.session.setenv("CXX", "c++ '-DWORDS=1 + 2'")
+    run_alone("%%executable sum\nstd::cout << WORDS;")
+    assert run_alone("!./sum").stdout == "3"
+    run_alone.session.setenv("CXX", "c++ '")
+    assert "$CXX" in run_alone.fails("%export a.cpp")
+
+
 def test_a_cell_that_ran_twice_is_there_once(run, tmp_path):
     for _ in range(2):
         run("std::vector<int> v;\nv.push_back(1);\nstd::cout << v.size();")
