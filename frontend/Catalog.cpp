@@ -7,6 +7,8 @@ namespace livecxx {
 std::string Entity::name() const {
   if (!Decl)
     return MacroName->getName().str();
+  if (isa<ParmVarDecl>(Decl))
+    return "default argument of " + cast<NamedDecl>(Decl->getDeclContext())->getNameAsString();
   PrintingPolicy Policy = Decl->getASTContext().getPrintingPolicy();
   Policy.SuppressUnwrittenScope = true;
   std::string Name;
@@ -30,11 +32,12 @@ void forEachDeclared(Decl *D, llvm::function_ref<void(NamedDecl *)> Visit) {
 
 void Catalog::beginCell(StringRef Name, SourceLocation Start) {
   CellNames.emplace_back(Name);
-  CellStart = Start;
+  CellStarts.push_back(Start);
 }
 
 bool Catalog::isEarlier(SourceLocation Loc) const {
-  return Loc.getRawEncoding() << 1 < CellStart.getRawEncoding() << 1; // The top bit marks macros.
+  // The top bit marks macros.
+  return Loc.getRawEncoding() << 1 < CellStarts.back().getRawEncoding() << 1;
 }
 
 Item &Catalog::addItem(Item I, std::optional<size_t> Head) {
@@ -109,6 +112,13 @@ Entity &Catalog::instanceOf(const NamedDecl *D) {
     E->Decl = const_cast<NamedDecl *>(D);
   }
   return *E;
+}
+
+Entity &Catalog::retireInstance(const NamedDecl *D) {
+  Entity &E = instanceOf(D);
+  E.Live = false;
+  ByDecl.erase(D->getCanonicalDecl());
+  return E;
 }
 
 Entity &Catalog::addMacro(const IdentifierInfo *Name, const MacroInfo *Macro) {

@@ -55,6 +55,7 @@ public:
   void beginCell(llvm::StringRef Name, clang::SourceLocation Start);
   unsigned cell() const { return CellNames.size() - 1; }
   llvm::StringRef cellName(unsigned Cell) const { return CellNames[Cell]; }
+  clang::SourceLocation cellStart(unsigned Cell) const { return CellStarts[Cell]; }
   /// Whether `Loc`, which must be in the user's code, was read for an earlier cell.
   bool isEarlier(clang::SourceLocation Loc) const;
 
@@ -73,8 +74,11 @@ public:
   Entity &addEntity(clang::NamedDecl *D);
   /// An entity that no lookup finds, for what is left of an earlier definition.
   Entity &addRemnant(clang::NamedDecl *D);
-  /// The entity that stands for a template's instance, which a specialisation may yet replace.
+  /// The entity that stands for a template's instance, which a specialisation may yet replace; or
+  /// for the default argument of a parameter.
   Entity &instanceOf(const clang::NamedDecl *D);
+  /// Marks that entity as replaced, and gives it. The next use of `D` gets another.
+  Entity &retireInstance(const clang::NamedDecl *D);
   Entity &addMacro(const clang::IdentifierInfo *Name, const clang::MacroInfo *Macro);
   /// Makes `D` the newest declaration of `E`.
   void redeclare(Entity &E, clang::NamedDecl *D);
@@ -91,7 +95,7 @@ private:
   void locate(clang::NamedDecl *D);
 
   std::vector<std::string> CellNames;
-  clang::SourceLocation CellStart;
+  std::vector<clang::SourceLocation> CellStarts;
   std::deque<Item> Items;
   std::deque<Entity> Entities, Instances;
   llvm::DenseMap<size_t, llvm::SmallVector<Item *, 1>> ByHead;

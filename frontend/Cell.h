@@ -12,18 +12,18 @@ struct Entity;
 /// and reports mends, and the next fork of the same state starts with them.
 struct Mend {
   enum Kind {
-    Withdraw,    ///< Take the earlier declaration `Subject` away before the item at `Token`.
-    Undefine,    ///< The same for a qualified name, whose declaration must stay if it can.
-    Contest,     ///< The item at `Token` declares the name at `Subject`, as the other side has.
-    Favour,      ///< The name at `Subject` is the user's, whatever a using-directive brings in.
-    Qualify,     ///< The name at `Token` is the user's.
-    CaptureCopy, ///< The capture at `Token` copies a top-level variable, an array if `Subject`.
-    CaptureReference, ///< The capture at `Token` refers to a top-level variable.
-    CaptureImplied,   ///< The `=` at `Token` also copies the variable named at `Subject`.
-    ImpliedArray,     ///< The same, for an array.
-    Respecialise,     ///< The item at `Token` specialises the earlier instance `Subject`.
-    KeepInstances,    ///< Templates cannot be instantiated again with what the cell replaces.
-    FullEvaluation,   ///< The item at `Token` needs the whole limit of constant evaluation.
+    Withdraw,       ///< Take the earlier declaration `Subject` away before the item at `Token`.
+    Undefine,       ///< The same for a qualified name, whose declaration must stay if it can.
+    Contest,        ///< The item at `Token` declares the name at `Subject`, as the other side has.
+    Favour,         ///< The name at `Subject` is the user's, whatever a using-directive brings in.
+    Qualify,        ///< The name at `Token` is the user's.
+    CaptureCopy,    ///< The capture at `Token` copies a top-level variable, an array if `Subject`.
+    CaptureNothing, ///< The capture at `Token` is of a constant or by reference, and needless.
+    CaptureImplied, ///< The `=` at `Token` also copies the variable named at `Subject`.
+    ImpliedArray,   ///< The same, for an array.
+    Respecialise,   ///< The item at `Token` specialises the earlier instance `Subject`.
+    KeepInstances,  ///< Templates cannot be instantiated again with what the cell replaces.
+    FullEvaluation, ///< The item at `Token` needs the whole limit of constant evaluation.
   };
   Kind What;
   /// An index into the cell's preprocessed tokens.
@@ -94,6 +94,13 @@ inline bool isInUserCode(const clang::SourceManager &SM, clang::SourceLocation L
 
 inline bool isInUserCode(const clang::Decl *D) {
   return isInUserCode(D->getASTContext().getSourceManager(), D->getLocation());
+}
+
+/// Whether `D` is written in a cell itself, and not in a header.
+inline bool isInCell(const clang::Decl *D) {
+  const clang::SourceManager &SM = D->getASTContext().getSourceManager();
+  return isInUserCode(D) && SM.isWrittenInMainFile(SM.getIncludeLoc(
+                                SM.getFileID(SM.getExpansionLoc(D->getLocation()))));
 }
 
 } // namespace livecxx

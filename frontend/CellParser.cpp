@@ -118,7 +118,7 @@ void CellParser::applyMends(unsigned Begin) {
 }
 
 void CellParser::findMends(unsigned Begin, size_t FirstReport, const Item *I) {
-  bool MayCapture = I && isOutsideFunctions(*I);
+  SmallVector<unsigned> RefusedCaptures;
   for (size_t Index = FirstReport; Index < F.log().Reports.size(); ++Index) {
     Report &R = F.log().Reports[Index];
     if (!R.isError() || std::exchange(R.Examined, true))
@@ -128,12 +128,13 @@ void CellParser::findMends(unsigned Begin, size_t FirstReport, const Item *I) {
     F.names().mend(C, T, Begin, R);
     if (R.note(diag::note_constexpr_step_limit_exceeded))
       C.mend({Mend::FullEvaluation, Begin});
-    if (MayCapture && R.id() == diag::err_capture_non_automatic_variable)
-      if (std::optional<unsigned> At = T.indexOf(R.Main.getLocation()))
-        mendCapture(F, C, T, *At);
+    if (R.id() == diag::err_capture_non_automatic_variable ||
+        R.id() == diag::err_ambiguous_reference)
+      if (std::optional<unsigned> At = T.indexOf(R.Main.getLocation()); At && isCapture(T, *At))
+        RefusedCaptures.push_back(*At);
   }
-  if (MayCapture)
-    mendDefaultCaptures(C, T, *I);
+  if (I)
+    mendCaptures(F, C, T, *I, RefusedCaptures);
 }
 
 const Item *CellParser::parseUserItem(unsigned Begin) {

@@ -35,6 +35,7 @@ public:
 };
 
 /// Reports a breach of a notebook's own rules.
-void reportError(clang::Sema &S, clang::SourceLocation Loc, const llvm::Twine &Message);
+void reportError(clang::Sema &S, clang::SourceLocation Loc, const llvm::Twine &Message,
+                 clang::DiagnosticsEngine::Level Level = clang::DiagnosticsEngine::Error);
 
 } // namespace livecxx

@@ -2,6 +2,7 @@
 
 #include "Capture.h"
 #include "Cell.h"
+#include "Redefinitions.h"
 #include "Store.h"
 
 #include "clang/Sema/MultiplexExternalSemaSource.h"
@@ -35,6 +36,12 @@ void addImplicitNoInline(const FunctionDecl *F) {
   if (!F->hasAttr<NoInlineAttr>())
     for (FunctionDecl *Redeclaration : F->redecls())
       Redeclaration->addAttr(NoInlineAttr::CreateImplicit(F->getASTContext()));
+}
+
+bool isInstance(const DeclaratorDecl *D) {
+  auto *F = dyn_cast<FunctionDecl>(D);
+  return isTemplateInstantiation(F ? F->getTemplateSpecializationKind()
+                                   : cast<VarDecl>(D)->getTemplateSpecializationKind());
 }
 
 void dropImplicitNoInline(Decl *D) {
@@ -109,6 +116,11 @@ std::unique_ptr<llvm::Module> Emitter::emit(ArrayRef<GlobalDecl> Forced) {
   llvm::SaveAndRestore Direct(Emitting, true);
   for (auto &Callback : std::exchange(Held, {}))
     Callback();
+  if (Ready.empty())
+    for (FunctionDecl *F : TakenReady.takeVector()) {
+      Generator->HandleTopLevelDecl(DeclGroupRef(F));
+      llvm::append_range(Wanted, variantsOf(F));
+    }
   Generator->HandleTopLevelDecl({}); // Flushes the inline member functions.
   for (GlobalDecl D : Wanted)
     Generator->GetAddrOfGlobal(D, /*isForDefinition=*/false);
@@ -173,6 +185,7 @@ void Emitter::review(llvm::GlobalObject &G) {
   if (!D)
     return;
   auto *F = dyn_cast<FunctionDecl>(D);
+  keepName(G, D);
   if (G.isDeclaration()) {
     if (isInUserCode(D) && !(F ? F->isDefined() : cast<VarDecl>(D)->getDefinition() != nullptr))
       Awaited.insert(D);
@@ -199,6 +212,21 @@ void Emitter::review(llvm::GlobalObject &G) {
     addImplicitNoInline(F);
 }
 
+/// The symbol of `call<f>` would change with the tag of `f`, when that is defined again.
+void Emitter::keepName(llvm::GlobalObject &G, const DeclaratorDecl *D) {
+  if (!isInstance(D) || (G.isDeclaration() && !Stored.contains(D->getCanonicalDecl())))
+    return;
+  SmallVector<GlobalDecl, 3> Variants = variantsOf(cast<DeclaratorDecl>(D->getCanonicalDecl()));
+  if (Variants.size() > 1)
+    llvm::erase_if(Variants, [&](GlobalDecl Each) { return symbolOf(Each) != G.getName(); });
+  if (Variants.empty())
+    return;
+  if (!G.isDeclaration())
+    InstanceNames[Variants.front()] = G.getName();
+  else if (auto Known = InstanceNames.find(Variants.front()); Known != InstanceNames.end())
+    G.setName(Known->second);
+}
+
 bool Emitter::isElsewhere(const Decl *D) {
   if (Stored.contains(D->getCanonicalDecl()))
     return true;
@@ -209,6 +237,7 @@ bool Emitter::isElsewhere(const Decl *D) {
   if (!llvm::all_of(variantsOf(F), IsReady))
     return false;
   addImplicitNoInline(F);
+  TakenReady.insert(const_cast<FunctionDecl *>(F));
   return true;
 }
 
@@ -217,16 +246,23 @@ void Emitter::unmarkStored(Decl *D) {
     dropImplicitNoInline(D);
 }
 
-template <class Callback, class... Arguments>
-void Emitter::pass(Callback Member, Arguments... Values) {
+void Emitter::hold(llvm::unique_function<void()> Callback) {
   // CodeGen itself loads declarations from the PCH, and needs to hear of those at once.
   if (Emitting)
-    (*Generator.*Member)(Values...);
+    Callback();
   else
-    Held.push_back([=, this] { (*Generator.*Member)(Values...); });
+    Held.push_back(std::move(Callback));
 }
 
-void Emitter::Initialize(ASTContext &Context) { Generator->Initialize(Context); }
+template <class Callback, class... Arguments>
+void Emitter::pass(Callback Member, Arguments... Values) {
+  hold([=, this] { (*Generator.*Member)(Values...); });
+}
+
+void Emitter::Initialize(ASTContext &Context) {
+  Generator->Initialize(Context);
+  Mangler.reset(Context.createMangleContext());
+}
 
 bool Emitter::HandleTopLevelDecl(DeclGroupRef Group) {
   if (Compiler.hasSema())
@@ -236,8 +272,38 @@ bool Emitter::HandleTopLevelDecl(DeclGroupRef Group) {
       if (auto *F = dyn_cast<FunctionDecl>(D); F && F->isTemplateInstantiation())
         Instantiated.push_back(F);
     }
-  pass(&ASTConsumer::HandleTopLevelDecl, Group);
+  hold([=, this] { emitTopLevel(Group); });
   return true;
+}
+
+/// CodeGen notices when a body cannot throw, and then gives its callers no handlers. But the next
+/// definition may throw. So each that can be replaced is emitted at once, and that finding erased.
+void Emitter::emitTopLevel(DeclGroupRef Group) {
+  SmallVector<FunctionDecl *> Replaceable;
+  for (Decl *Written : Group)
+    if (isInUserCode(Written))
+      forEachDeclared(Written, [&](NamedDecl *D) {
+        auto *F = dyn_cast<FunctionDecl>(D);
+        if (F && F->doesThisDeclarationHaveABody() && isFollowable(F) &&
+            !F->isTemplateInstantiation() &&
+            !F->getType()->castAs<FunctionProtoType>()->isNothrow())
+          Replaceable.push_back(F);
+      });
+  ASTContext &Context = Compiler.getASTContext();
+  for (FunctionDecl *F : Replaceable) {
+    F->addAttr(UsedAttr::CreateImplicit(Context));
+    // With OpenMP on, CodeGen puts off every function that is not marked so.
+    F->addAttr(OMPDeclareTargetDeclAttr::CreateImplicit(
+        Context, OMPDeclareTargetDeclAttr::MT_To, OMPDeclareTargetDeclAttr::DT_Any,
+        /*IndirectExpr=*/nullptr, /*Indirect=*/false, /*Level=*/-1));
+  }
+  Generator->HandleTopLevelDecl(Group);
+  for (FunctionDecl *F : Replaceable) {
+    F->dropAttrs<UsedAttr, OMPDeclareTargetDeclAttr>();
+    for (GlobalDecl Variant : variantsOf(F))
+      if (llvm::Function *Body = Generator->GetModule()->getFunction(symbolOf(Variant)))
+        Body->removeFnAttr(llvm::Attribute::NoUnwind);
+  }
 }
 
 void Emitter::HandleInlineFunctionDefinition(FunctionDecl *D) {
@@ -247,6 +313,13 @@ void Emitter::HandleInterestingDecl(DeclGroupRef D) {
   pass(&ASTConsumer::HandleInterestingDecl, D);
 }
 void Emitter::HandleTagDeclDefinition(TagDecl *D) {
+  if (isInCell(D) && !D->isTemplated() && D->getIdentifier() && !D->getParentFunctionOrMethod())
+    hold([=, this] {
+      std::string Name;
+      llvm::raw_string_ostream Out(Name);
+      Mangler->mangleCXXRTTIName(D->getASTContext().getCanonicalTagType(D), Out);
+      OwnTypeNames.insert(Name);
+    });
   pass(&ASTConsumer::HandleTagDeclDefinition, D);
 }
 void Emitter::HandleTagDeclRequiredDefinition(const TagDecl *D) {

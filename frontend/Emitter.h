@@ -4,6 +4,8 @@
 
 #include "Instances.h"
 
+#include "clang/AST/Mangle.h"
+
 namespace livecxx {
 
 /// Holds every callback back until the cell has parsed, and then passes them on in order. So a cell
@@ -24,6 +26,9 @@ public:
     return Generator->GetDeclForMangledName(Symbol);
   }
 
+  /// The symbols for the names of the types that cells define, and that no library therefore
+  /// shares.
+  const llvm::StringSet<> &ownTypeNames() const { return OwnTypeNames; }
   /// The functions that were instantiated since the last call.
   std::vector<clang::FunctionDecl *> takeInstances() { return std::exchange(Instantiated, {}); }
 
@@ -50,6 +55,9 @@ public:
   void HandleVTable(clang::CXXRecordDecl *D) override;
 
 private:
+  void hold(llvm::unique_function<void()> Callback);
+  void emitTopLevel(clang::DeclGroupRef Group);
+  void keepName(llvm::GlobalObject &G, const clang::DeclaratorDecl *D);
   template <class Callback, class... Arguments> void pass(Callback Member, Arguments... Values);
   void takeArrivals(llvm::SmallVectorImpl<clang::GlobalDecl> &Forced);
   void review(llvm::GlobalObject &G);
@@ -58,12 +66,17 @@ private:
 
   clang::CompilerInstance &Compiler;
   Instances Ready;
+  /// Those of them that code calls, which must be emitted after all if they are given up.
+  llvm::SetVector<clang::FunctionDecl *> TakenReady;
   llvm::LLVMContext IRContext;
   std::unique_ptr<clang::CodeGenerator> Generator;
+  std::unique_ptr<clang::MangleContext> Mangler;
+  llvm::StringSet<> OwnTypeNames;
   std::vector<llvm::unique_function<void()>> Held;
   bool Emitting = false;
   std::vector<clang::FunctionDecl *> Instantiated;
   llvm::DenseSet<const clang::Decl *> Stored;
+  llvm::DenseMap<clang::GlobalDecl, std::string> InstanceNames;
   /// The user's declarations that some module uses, and that have no definition yet.
   llvm::SetVector<clang::DeclaratorDecl *> Awaited;
 };

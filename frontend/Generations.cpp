@@ -13,8 +13,12 @@ std::vector<std::pair<ClassTemplateSpecializationDecl *, ClassTemplateDecl *>> T
 } // namespace
 
 void renew(NamedDecl *D) {
-  if (auto *Template = dyn_cast<TemplateDecl>(D))
-    D = Template->getTemplatedDecl();
+  // A template's own tag shows where it is an argument, and its pattern's in its instances.
+  if (auto *Template = dyn_cast_or_null<TemplateDecl>(D))
+    renew(Template->getTemplatedDecl());
+  // `typedef struct {...} S;` lends its name to the class, but not its tags.
+  if (auto *Alias = dyn_cast_or_null<TypedefNameDecl>(D))
+    D = Alias->getAnonDeclWithTypedefName();
   if (!D)
     return;
   std::string Fresh = (TagPrefix + Twine(++Generation)).str();

@@ -54,6 +54,8 @@ void addHint(Frontend &F, Report &R) {
   if (R.ReplacedType) {
     extend(R, "'" + R.ReplacedType->getName() + "' was defined again, and something here was " +
                   "made with the old one: run its cell again");
+  } else if (R.id() == diag::err_auto_variable_cannot_appear_in_own_initializer) {
+    extend(R, "to change one that exists, assign to it without 'auto'");
   } else if (R.id() == diag::err_vla_decl_in_file_scope) {
     extend(R, "make the size a constant, or use a std::vector");
   } else if (auto *Class = dyn_cast_or_null<CXXRecordDecl>(R.Subject);

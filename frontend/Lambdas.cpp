@@ -14,29 +14,39 @@ bool wouldBeLocal(const ValueDecl *D) {
   if (auto *Binding = dyn_cast<BindingDecl>(D))
     D = Binding->getDecomposedDecl();
   auto *V = dyn_cast_or_null<VarDecl>(D);
-  if (!V || !V->getDeclContext()->isTranslationUnit() || !isInUserCode(V))
+  if (!V || !V->getDeclContext()->isTranslationUnit() || !isInCell(V))
     return false;
-  const SourceManager &SM = V->getASTContext().getSourceManager();
-  bool InCell =
-      SM.isWrittenInMainFile(SM.getIncludeLoc(SM.getFileID(SM.getExpansionLoc(V->getLocation()))));
-  return InCell && V->getStorageClass() == SC_None && !V->getTLSKind() && !V->isInline() &&
+  return V->getStorageClass() == SC_None && !V->getTLSKind() && !V->isInline() &&
          !isa<VarTemplateSpecializationDecl>(V) &&
          (V->getType()->isReferenceType() || !isConstant(V));
 }
 
-/// Uses that an earlier attempt qualified would miss the copy. Those still ambiguous come back.
-void addCopy(Cell &C, const Tokens &T, Mend Copy, const IdentifierInfo *Name) {
-  if (llvm::is_contained(C.Mends, Copy))
-    return;
-  llvm::erase_if(C.Mends, [&](const Mend &M) {
-    return M.What == Mend::Qualify && T[M.Token].getIdentifierInfo() == Name;
-  });
-  C.mend(Copy);
+/// Makes the mends of one item, but for those inside a lambda that gets a copy of the same name:
+/// the next attempt finds that copy in the usual way.
+void mendOutermost(Cell &C, const Tokens &T, SmallVectorImpl<Mend> &Found) {
+  llvm::stable_sort(Found, [](const Mend &A, const Mend &B) { return A.Token < B.Token; });
+  llvm::DenseMap<const IdentifierInfo *, unsigned> CopiedUntil;
+  for (const Mend &M : Found) {
+    bool IsImplied = M.What == Mend::CaptureImplied || M.What == Mend::ImpliedArray;
+    const IdentifierInfo *Name = T[IsImplied ? M.Subject : M.Token].getIdentifierInfo();
+    if (M.Token < CopiedUntil.lookup(Name) || llvm::is_contained(C.Mends, M))
+      continue;
+    if (M.What != Mend::CaptureNothing) {
+      unsigned Body = T.find(T.find(M.Token, tok::r_square) + 1, tok::l_brace);
+      CopiedUntil[Name] = T.find(Body + 1, tok::r_brace);
+      // Uses that an earlier attempt qualified would miss the copy. Those still ambiguous come
+      // back.
+      llvm::erase_if(C.Mends, [&](const Mend &Other) {
+        return Other.What == Mend::Qualify && T[Other.Token].getIdentifierInfo() == Name;
+      });
+    }
+    C.mend(M);
+  }
 }
 
 class DefaultCaptures : public DynamicRecursiveASTVisitor {
 public:
-  DefaultCaptures(Cell &C, const Tokens &T) : C(C), T(T) {}
+  DefaultCaptures(SmallVectorImpl<Mend> &Found, const Tokens &T) : Found(Found), T(T) {}
 
   bool TraverseCXXRecordDecl(CXXRecordDecl *) override { return true; }
 
@@ -64,22 +74,40 @@ public:
     std::optional<unsigned> At = T.indexOf(Use->getLocation());
     if (At && T[*At].is(tok::identifier) && T[*At - 1].isNot(tok::coloncolon) &&
         Captured.insert(D->getIdentifier()).second)
-      addCopy(
-          C, T,
-          {D->getType()->isArrayType() ? Mend::ImpliedArray : Mend::CaptureImplied, *Default, *At},
-          D->getIdentifier());
+      Found.push_back(
+          {D->getType()->isArrayType() ? Mend::ImpliedArray : Mend::CaptureImplied, *Default, *At});
     return true;
   }
 
 private:
-  Cell &C;
+  SmallVectorImpl<Mend> &Found;
   const Tokens &T;
   /// The `=` of the lambda that is being walked.
   std::optional<unsigned> Default;
   llvm::SmallPtrSet<const IdentifierInfo *, 8> Captured;
 };
 
-bool isInIntroducer(const Tokens &T, unsigned At) {
+Mend mendOfCapture(Frontend &F, const Tokens &T, unsigned At) {
+  bool IsArray = false, IsConstant = false;
+  for (Entity *E : F.catalog().named(T[At].getIdentifierInfo()))
+    if (auto *V = dyn_cast<VarDecl>(E->Decl); V && !V->isCXXClassMember()) {
+      IsArray = V->getType()->isArrayType();
+      IsConstant = !V->getType()->isReferenceType() && isConstant(V);
+    }
+  if (IsConstant || T[At - 1].is(tok::amp))
+    return {Mend::CaptureNothing, At};
+  return {Mend::CaptureCopy, At, IsArray};
+}
+
+bool isOutsideFunctions(const Item &I) {
+  return I.IsStatement || llvm::none_of(I.Decls, [](const Decl *D) {
+           return isa<FunctionDecl, FunctionTemplateDecl, ClassTemplateDecl, RecordDecl>(D);
+         });
+}
+
+} // namespace
+
+bool isCapture(const Tokens &T, unsigned At) {
   if (!T[At + 1].isOneOf(tok::comma, tok::r_square))
     return false;
   unsigned I = At - 1 - T[At - 1].is(tok::amp);
@@ -98,34 +126,17 @@ bool isInIntroducer(const Tokens &T, unsigned At) {
   return false;
 }
 
-} // namespace
-
-bool isOutsideFunctions(const Item &I) {
-  return I.IsStatement || llvm::none_of(I.Decls, [](const Decl *D) {
-           return isa<FunctionDecl, FunctionTemplateDecl, ClassTemplateDecl, RecordDecl>(D);
-         });
-}
-
-bool mendCapture(Frontend &F, Cell &C, const Tokens &T, unsigned At) {
-  if (!isInIntroducer(T, At))
-    return false;
-  if (T[At - 1].is(tok::amp)) {
-    C.mend({Mend::CaptureReference, At});
-    return true;
-  }
-  const IdentifierInfo *Name = T[At].getIdentifierInfo();
-  bool IsArray = llvm::any_of(F.catalog().named(Name), [](Entity *E) {
-    auto *V = dyn_cast<ValueDecl>(E->Decl);
-    return V && V->getType()->isArrayType();
-  });
-  addCopy(C, T, {Mend::CaptureCopy, At, IsArray}, Name);
-  return true;
-}
-
-void mendDefaultCaptures(Cell &C, const Tokens &T, const Item &I) {
-  DefaultCaptures Finder(C, T);
+void mendCaptures(Frontend &F, Cell &C, const Tokens &T, const Item &I,
+                  ArrayRef<unsigned> Refused) {
+  if (!isOutsideFunctions(I))
+    return;
+  SmallVector<Mend> Found;
+  for (unsigned At : Refused)
+    Found.push_back(mendOfCapture(F, T, At));
+  DefaultCaptures Finder(Found, T);
   for (Decl *D : I.Decls)
     Finder.TraverseDecl(D);
+  mendOutermost(C, T, Found);
 }
 
 } // namespace livecxx

@@ -13,13 +13,12 @@ namespace livecxx {
 class Frontend;
 class Tokens;
 
-/// Mends the name at `At` if it is a simple capture, and says whether it is.
-bool mendCapture(Frontend &F, Cell &C, const Tokens &T, unsigned At);
+/// Whether the name at `At` stands by itself in a lambda's list of captures.
+bool isCapture(const Tokens &T, unsigned At);
 
-/// Mends each `[=]` in `I`.
-void mendDefaultCaptures(Cell &C, const Tokens &T, const Item &I);
-
-/// Whether `I` is a statement or defines variables, so that its lambdas are in no function.
-bool isOutsideFunctions(const Item &I);
+/// Mends the captures of top-level variables in `I`: those at `Refused`, which Clang did not
+/// accept, and those that a `[=]` should have made.
+void mendCaptures(Frontend &F, Cell &C, const Tokens &T, const Item &I,
+                  llvm::ArrayRef<unsigned> Refused);
 
 } // namespace livecxx

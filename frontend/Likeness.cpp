@@ -93,6 +93,28 @@ bool canStandFor(const NamedDecl *New, const NamedDecl *Old) {
          cast<FunctionDecl>(New)->isNoReturn() >= cast<FunctionDecl>(Old)->isNoReturn();
 }
 
+bool returnsAnotherType(const NamedDecl *New, const NamedDecl *Old) {
+  auto *Defined = dyn_cast<FunctionDecl>(New), *Declared = dyn_cast_or_null<FunctionDecl>(Old);
+  return Defined && Declared && Defined->isThisDeclarationADefinition() &&
+         New->getDeclName() == Old->getDeclName() &&
+         !New->getASTContext().hasSameType(Defined->getReturnType(), Declared->getReturnType());
+}
+
+SmallVector<const ParmVarDecl *> changedDefaults(const FunctionDecl *Old, const FunctionDecl *New) {
+  auto Profile = [](const ParmVarDecl *Parameter) {
+    llvm::FoldingSetNodeID ID;
+    if (Parameter->hasInit())
+      Parameter->getInit()->Profile(ID, Parameter->getASTContext(), /*Canonical=*/true);
+    return ID;
+  };
+  SmallVector<const ParmVarDecl *> Changed;
+  for (auto [First, Before, After] :
+       llvm::zip(Old->getFirstDecl()->parameters(), Old->parameters(), New->parameters()))
+    if (Profile(Before) != Profile(After))
+      Changed.push_back(First);
+  return Changed;
+}
+
 std::string assignmentFor(const VarDecl *V) {
   ASTContext &Context = V->getASTContext();
   SourceRange Written(V->getLocation(), V->getEndLoc());

@@ -18,4 +18,10 @@ bool canStandFor(const clang::NamedDecl *New, const clang::NamedDecl *Old);
 /// The definition of `V` as the user would write it as an assignment.
 std::string assignmentFor(const clang::VarDecl *V);
 
+/// Whether `New` defines a function that would get the symbol of `Old`, whose result differs.
+bool returnsAnotherType(const clang::NamedDecl *New, const clang::NamedDecl *Old);
+/// The parameters, of the first declaration of `Old`, to which `New` gives other default arguments.
+llvm::SmallVector<const clang::ParmVarDecl *> changedDefaults(const clang::FunctionDecl *Old,
+                                                              const clang::FunctionDecl *New);
+
 } // namespace livecxx

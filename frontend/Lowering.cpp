@@ -202,13 +202,14 @@ void reachThrough(GlobalVariable &Variable, GlobalVariable &Slot,
   }
 }
 
-void untagTypeNames(Module &M) {
+void untagTypeNames(Module &M, const StringSet<> &Own) {
   for (GlobalVariable &Name : M.globals()) {
     StringRef Tagged = Name.getName();
     if (!Name.hasInitializer() || !Tagged.consume_front("_ZTS"))
       continue;
     // libstdc++ compares names that start with a star by address, and does not show the star.
-    if (std::string Plain = withoutTags(Tagged); Plain != Tagged)
+    // A type's first definition needs one too, or it would equal its second.
+    if (std::string Plain = withoutTags(Tagged); Plain != Tagged || Own.contains(Name.getName()))
       Name.replaceInitializer(
           ConstantDataArray::getString(M.getContext(), "*" + Plain + '\0' + Tagged.str()));
   }

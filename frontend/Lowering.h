@@ -37,6 +37,6 @@ void reachThrough(llvm::GlobalVariable &Variable, llvm::GlobalVariable &Slot,
                   llvm::function_ref<bool(const llvm::Function &)> Applies);
 
 /// Takes generation tags out of what `typeid(x).name()` gives. The true name follows its NUL.
-void untagTypeNames(llvm::Module &M);
+void untagTypeNames(llvm::Module &M, const llvm::StringSet<> &Own);
 
 } // namespace livecxx

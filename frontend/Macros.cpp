@@ -27,7 +27,8 @@ void Macros::MacroDefined(const Token &Name, const MacroDirective *Directive) {
 }
 
 void Macros::MacroUndefined(const Token &Name, const MacroDefinition &, const MacroDirective *) {
-  if (Entity *E = Definitions.macroNamed(Name.getIdentifierInfo()))
+  Entity *E = Definitions.macroNamed(Name.getIdentifierInfo());
+  if (E && isInUserCode(PP.getSourceManager(), Name.getLocation()))
     Undefined.try_emplace(E, Definitions.cell());
 }
 

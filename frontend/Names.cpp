@@ -54,7 +54,7 @@ NamedDecl *Names::favourite(IdentifierInfo *Name) const {
   for (Entity *E : F.catalog().named(Name)) {
     const DeclContext *Home = E->Decl->getDeclContext()->getRedeclContext();
     if (!E->Decl->getAsFunction() && !isRetired(E->Decl) && !isSpecialisation(E->Decl) &&
-        !isa<BaseUsingDecl, NamespaceDecl>(E->Decl) && Home->isFileContext() &&
+        !isa<BaseUsingDecl>(E->Decl) && Home->isFileContext() &&
         inSameScope(E->Decl, F.sema().getStdNamespace()))
       return E->Decl;
   }
@@ -115,7 +115,7 @@ void Names::mend(Cell &C, const Tokens &T, unsigned Begin, const Report &R) {
       return;
     auto IsUsers = [](const StoredDiagnostic &Note) { return isInUserCode(Note); };
     if (isInUserCode(R.Main) && llvm::any_of(R.Notes, IsUsers) && !llvm::all_of(R.Notes, IsUsers) &&
-        !T[*At - 1].is(tok::coloncolon) && !mendCapture(F, C, T, *At))
+        !T[*At - 1].is(tok::coloncolon) && !isCapture(T, *At))
       C.mend({Mend::Qualify, *At});
     return;
   }

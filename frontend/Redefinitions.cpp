@@ -7,7 +7,6 @@
 #include "Internals.h"
 #include "Likeness.h"
 #include "Names.h"
-#include "Scheduler.h"
 #include "Specialisations.h"
 #include "Uses.h"
 #include "Wire.h"
@@ -48,27 +47,6 @@ void declareAfresh(CXXRecordDecl *Member) {
                                       Member->getDeclContext(), {}, {}, Member->getIdentifier());
   Fresh->setAccess(Member->getAccess());
   Member->getDeclContext()->addDecl(Fresh);
-}
-
-bool isUsed(Entity &E, llvm::SmallPtrSetImpl<Entity *> &Seen) {
-  return E.Live || E.Pinned || (Seen.insert(&E).second && llvm::any_of(E.Users, [&](Entity *User) {
-                                  return isUsed(*User, Seen);
-                                }));
-}
-
-/// The first place where the initialiser of `V` reads or writes `V` itself.
-const Expr *findSelfUse(const Stmt *S, const VarDecl *V) {
-  if (!S || isa<UnaryExprOrTypeTraitExpr>(S))
-    return nullptr;
-  if (auto *Use = dyn_cast<DeclRefExpr>(S))
-    return declaresSameEntity(Use->getDecl(), V) && !Use->isNonOdrUse() ? Use : nullptr;
-  if (auto *Unary = dyn_cast<UnaryOperator>(S); Unary && Unary->getOpcode() == UO_AddrOf)
-    return nullptr;
-  auto *Lambda = dyn_cast<LambdaExpr>(S);
-  for (const Stmt *Child : S->children())
-    if (const Expr *Use = Lambda && Child == Lambda->getBody() ? nullptr : findSelfUse(Child, V))
-      return Use;
-  return nullptr;
 }
 
 } // namespace
@@ -196,6 +174,7 @@ void Redefinitions::adopt(Cell &C, const Item &I, ArrayRef<Entity *> Macros) {
   for (auto [E, D] : Entered) {
     if (D->isInvalidDecl())
       continue;
+    constructMembers(C, D);
     if (!isHelper(D))
       recordUses(Definitions, *E, D);
     for (Entity *Macro : Macros)
@@ -238,7 +217,8 @@ Entity &Redefinitions::enter(Cell &C, NamedDecl *D) {
   if (auto *Partial = dyn_cast<ClassTemplatePartialSpecializationDecl>(D))
     forgetMatches(F, C, Partial);
   else if (isa<DecompositionDecl>(D) || Spent.contains(D->getDeclName()) ||
-           (Variable && F.names().isContested(D->getDeclName())))
+           (Variable && F.names().isContested(D->getDeclName())) ||
+           llvm::any_of(C.Retired, [&](Entity *E) { return returnsAnotherType(D, E->Decl); }))
     renew(D);
   // A constraint that was not satisfied before may be now.
   if (!Variable)
@@ -291,8 +271,11 @@ void Redefinitions::succeed(Cell &C, Entity &E, NamedDecl *New) {
     // A template that saw the old function finds the new one too, by its arguments. As one
     // function's declarations, they are not ambiguous.
     F.emitter().unmarkStored(Old);
+    for (const ParmVarDecl *Parameter : changedDefaults(cast<FunctionDecl>(Old), Function))
+      C.Retired.push_back(&Definitions.retireInstance(Parameter));
     FunctionDecl *Definition = cast<FunctionDecl>(Old)->getDefinition();
     Function->setPreviousDeclaration(cast<FunctionDecl>(Old));
+    Function->invalidateCachedLinkage(); // Its symbol now goes by the first of them.
     if (Definition && isDefinition(New))
       undefine(Definition);
     else if (Item *I = Definitions.itemOf(Definition))
@@ -312,104 +295,6 @@ void Redefinitions::succeed(Cell &C, Entity &E, NamedDecl *New) {
   if (isDefinition(New))
     Catalog::clearUses(E);
   Definitions.redeclare(E, New);
-}
-
-void Redefinitions::construct(Cell &C, VarDecl *V, const VarDecl *Replaces) {
-  if (!V || V->isTemplated() || !isDefinition(V))
-    return;
-  Event Built{Event::Construct, V, Replaces};
-  SmallVector<DeclarationName> Taken{V->getDeclName()};
-  auto *Decomposition = dyn_cast<DecompositionDecl>(V);
-  if (Decomposition)
-    for (BindingDecl *Binding : Decomposition->bindings())
-      Taken.push_back(Binding->getDeclName());
-  for (Entity *E : C.Retired)
-    if (E->Decl && llvm::is_contained(Taken, E->Decl->getDeclName()) && inSameScope(E->Decl, V))
-      Built.Displaced.push_back(E);
-  if (Replaces || !Built.Displaced.empty())
-    if (const Expr *Use = findSelfUse(V->getInit(), V))
-      reportError(F.sema(), Use->getExprLoc(),
-                  "this defines a new '" + V->getName() +
-                      "', which has no value yet; to change the " + "one that exists, write '" +
-                      assignmentFor(V) + "'");
-
-  V->dropAttr<InitPriorityAttr>();
-  V->addAttr(InitPriorityAttr::CreateImplicit(V->getASTContext(), FirstPriority + C.Events.size()));
-  C.Events.push_back(std::move(Built));
-  if (Decomposition)
-    for (BindingDecl *Binding : Decomposition->flat_bindings())
-      if (VarDecl *Holder = Binding->getHoldingVar()) {
-        renew(Holder);
-        construct(C, Holder, nullptr);
-      }
-}
-
-/// The variable of `E` has moved out of `Old`. What points into that object cannot follow.
-void Redefinitions::releaseObject(Cell &C, Entity &E, VarDecl *Old) {
-  if (!Old->getType().isDestructedType())
-    return;
-  Entity &Remnant = Definitions.addRemnant(Old);
-  for (Entity *Used : E.Uses)
-    Catalog::addUse(Remnant, *Used);
-  for (Entity *User : llvm::to_vector(E.Users))
-    if (auto *V = dyn_cast<VarDecl>(User->Decl); V && mayPointInto(V, Old))
-      Catalog::addUse(*User, Remnant);
-  C.Retired.push_back(&Remnant);
-  Lingering.push_back(&Remnant);
-  MayBeUnused = true;
-}
-
-void Redefinitions::destroyUnused(Cell &C) {
-  // As at the end of a program, the last to be made is the first to go.
-  const SourceManager &SM = F.sema().getSourceManager();
-  llvm::stable_sort(Lingering, [&](Entity *A, Entity *B) {
-    return SM.getFileLoc(A->Decl->getLocation()) < SM.getFileLoc(B->Decl->getLocation());
-  });
-  std::vector<Entity *> Kept;
-  for (Entity *E : llvm::reverse(Lingering)) {
-    llvm::SmallPtrSet<Entity *, 8> Seen;
-    auto *V = cast<VarDecl>(E->Decl);
-    if (isUsed(*E, Seen))
-      Kept.push_back(E);
-    else if (!V->getTLSKind())
-      C.Events.push_back({Event::Destroy, V});
-  }
-  Lingering.assign(Kept.rbegin(), Kept.rend());
-}
-
-void Redefinitions::retract(const Cell &C, unsigned Position) {
-  for (const Event &Missed : llvm::reverse(ArrayRef(C.Events).drop_front(Position))) {
-    if (Missed.What != Event::Construct)
-      continue;
-    F.scheduler().abandon(Missed);
-    llvm::erase_if(Lingering, [&](Entity *E) { return E->Decl == Missed.Replaces; });
-    // What a class or an `extern` declares keeps its name, and is only left undefined.
-    if (Item *I = Definitions.itemOf(Missed.Subject); I && Missed.Subject->isFirstDecl()) {
-      I->Superseded = true;
-      forEachDeclared(Missed.Subject, [&](NamedDecl *D) {
-        hide(D);
-        Spent.insert(D->getDeclName());
-        // With nothing to give way to, it stays live, so that its users follow the next one.
-        if (!Missed.Displaced.empty())
-          Definitions.entityOf(D)->Live = false;
-      });
-      if (Missed.Replaces && Definitions.itemOf(Missed.Replaces))
-        restore(*Definitions.entityOf(Missed.Subject), const_cast<VarDecl *>(Missed.Replaces));
-      for (Entity *E : Missed.Displaced)
-        restore(*E, E->Decl);
-    }
-  }
-}
-
-void Redefinitions::restore(Entity &E, NamedDecl *D) {
-  E.Live = true;
-  llvm::erase(Lingering, &E);
-  Definitions.redeclare(E, D);
-  if (auto *V = dyn_cast<VarDecl>(D); V && !F.scheduler().isBuilt(V))
-    return;
-  internals::exchangeLookupKinds(D, LookupKinds.lookup(D));
-  if (Item *I = Definitions.itemOf(D))
-    I->Superseded = false;
 }
 
 json::Array Redefinitions::describeStale(const Cell &C) const {

@@ -50,6 +50,7 @@ private:
   Entity &redefine(Cell &C, clang::NamedDecl *Old, clang::NamedDecl *New);
   void succeed(Cell &C, Entity &E, clang::NamedDecl *New);
   void construct(Cell &C, clang::VarDecl *V, const clang::VarDecl *Replaces);
+  void constructMembers(Cell &C, clang::Decl *D);
   void releaseObject(Cell &C, Entity &E, clang::VarDecl *Old);
   void destroyUnused(Cell &C);
 

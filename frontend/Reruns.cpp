@@ -3,6 +3,7 @@
 #include "Diagnostics.h"
 #include "Frontend.h"
 #include "Headers.h"
+#include "Overloads.h"
 #include "Redefinitions.h"
 #include "Specialisations.h"
 #include "Tokens.h"
@@ -59,9 +60,14 @@ size_t Reruns::head(unsigned Begin) const {
                             T[End].getKind());
 }
 
+size_t Reruns::fingerprint(unsigned Begin, unsigned End) const {
+  return llvm::hash_combine(T.hash(Begin, End),
+                            F.sema().AlignPackStack.CurrentValue.getPackNumber());
+}
+
 bool Reruns::isUnchanged(const Item &I, unsigned Begin) const {
   unsigned End = Begin + I.ReusableTokens;
-  if (!I.ReusableTokens || End > T.size() || T.hash(Begin, End) != I.ReusableHash)
+  if (!I.ReusableTokens || End > T.size() || fingerprint(Begin, End) != I.ReusableHash)
     return false;
   bool Stands = true;
   for (Decl *Written : ArrayRef(I.Decls).take_front(I.ReusesTypeOnly ? 1 : I.Decls.size()))
@@ -70,7 +76,7 @@ bool Reruns::isUnchanged(const Item &I, unsigned Begin) const {
       Stands &= !isRetired(D) && E && E->Live && !usesMovable(*E) &&
                 llvm::all_of(E->Uses, [](Entity *Used) { return Used->Live; });
     });
-  return Stands;
+  return Stands && !callsWouldChange(F, I);
 }
 
 const Item *Reruns::findUnchanged(unsigned Begin) {
@@ -93,7 +99,8 @@ void Reruns::noteDeclared(const Item &I, unsigned Begin) {
 
 /// What a cell declares ahead of its definition, as in `struct Node;`, must be the new thing too.
 unsigned Reruns::whereToWithdraw(const NamedDecl *D, unsigned Begin) const {
-  if (isa<VarDecl>(D) || isFollowable(D) || isSpecialisation(D) || D->isCXXClassMember())
+  if ((isa<VarDecl>(D) && D->isFirstDecl()) || isFollowable(D) || isSpecialisation(D) ||
+      D->isCXXClassMember())
     return Begin;
   return FirstDeclared.lookup_or(D->getDeclName(), Begin);
 }
@@ -109,13 +116,25 @@ void Reruns::makeWay(unsigned Begin) {
   }
 }
 
-void Reruns::mend(unsigned Begin, const Report &R) {
-  if (R.id() == diag::err_specialization_after_instantiation && R.Subject) {
-    auto *Instance = cast<NamedDecl>(R.Subject->getCanonicalDecl());
+void Reruns::mendSpecialisation(unsigned Begin, const Report &R) {
+  auto Forget = [&](Decl *Instance) {
     if (F.sema().Context.getAllocator().identifyKnownObject(Instance) < Watermark)
-      C.mend({Mend::Respecialise, Begin, addressOf(Instance)});
-    return;
-  }
+      C.mend({Mend::Respecialise, Begin, addressOf(cast<NamedDecl>(Instance))});
+  };
+  if (R.Subject)
+    return Forget(R.Subject->getCanonicalDecl());
+  // Of a variable template, the error names no instance. Constants can all be made again.
+  std::optional<unsigned> At = T.indexOf(R.Main.getLocation());
+  for (Entity *E : F.catalog().named(At ? T[*At].getIdentifierInfo() : nullptr))
+    if (auto *Template = dyn_cast<VarTemplateDecl>(E->Decl))
+      for (VarTemplateSpecializationDecl *Instance : Template->specializations())
+        if (Instance->isConstexpr() && !Instance->isExplicitSpecialization())
+          Forget(Instance);
+}
+
+void Reruns::mend(unsigned Begin, const Report &R) {
+  if (R.id() == diag::err_specialization_after_instantiation)
+    return mendSpecialisation(Begin, R);
   if (!isInUserCode(F.sema().getSourceManager(), R.Main.getLocation()))
     return;
   std::optional<unsigned> At = T.indexOf(R.Main.getLocation());
@@ -177,7 +196,7 @@ Item &Reruns::record(Item I, unsigned Begin, unsigned End) {
     forEachDeclared(Written, [&](NamedDecl *D) {
       Inert &= !D->isInvalidDecl() && isInert(D);
       auto NamesIt = [&](unsigned At) { return T[At].getLocation() == D->getLocation(); };
-      if (isDefinition(D) && !isa<NamespaceDecl>(D) &&
+      if (isDefinition(D) && D->getDeclName() && !isa<NamespaceDecl>(D) &&
           llvm::any_of(llvm::seq(Begin, HeadEnd), NamesIt))
         I.Headed = D;
     });
@@ -188,7 +207,7 @@ Item &Reruns::record(Item I, unsigned Begin, unsigned End) {
     I.ReusableTokens = T.find(HeadEnd + 1, tok::r_brace) + 1 - Begin;
     I.ReusesTypeOnly = true;
   }
-  I.ReusableHash = T.hash(Begin, std::min(Begin + I.ReusableTokens, End));
+  I.ReusableHash = fingerprint(Begin, std::min(Begin + I.ReusableTokens, End));
   return F.catalog().addItem(std::move(I), head(Begin));
 }
 

@@ -32,6 +32,8 @@ public:
 private:
   unsigned headEnd(unsigned Begin) const;
   size_t head(unsigned Begin) const;
+  void mendSpecialisation(unsigned Begin, const Report &R);
+  size_t fingerprint(unsigned Begin, unsigned End) const;
   bool isUnchanged(const Item &I, unsigned Begin) const;
   void noteDeclared(const Item &I, unsigned Begin);
   unsigned whereToWithdraw(const clang::NamedDecl *D, unsigned Begin) const;

@@ -73,7 +73,7 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
   if (!M)
     return {};
   lowerIndirectFunctions(*M);
-  untagTypeNames(*M);
+  untagTypeNames(*M, CodeGen.ownTypeNames());
   std::vector<llvm::Function *> Unordered, Initialisers(C.Events.size());
   for (auto [Priority, Function] : takeConstructors(*M))
     (Priority >= FirstPriority ? Initialisers[Priority - FirstPriority]

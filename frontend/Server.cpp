@@ -8,6 +8,8 @@
 #include "Scheduler.h"
 #include "Wire.h"
 
+#include "llvm/Support/CrashRecoveryContext.h"
+
 #include <unistd.h>
 
 using namespace clang;
@@ -99,7 +101,9 @@ private:
   void compile(const json::Object &Fields) {
     Cell C{text(Fields, "name").str(), text(Fields, "code").str(), decodeMends(Fields)};
     declareAliases(*Fields.getObject("types"));
-    F.parse(C);
+    // Clang's recovery from an error can crash, and the error is then what the user needs to see.
+    if (!llvm::CrashRecoveryContext().RunSafely([&] { F.parse(C); }) && !F.log().getNumErrors())
+      _exit(EXIT_FAILURE);
     if (C.Mended)
       return reply(encodeMends(C));
 
@@ -140,6 +144,7 @@ private:
 } // namespace
 
 void serve(Frontend &F, int &Socket) {
+  llvm::CrashRecoveryContext::Enable();
   Server S(F, Socket);
   while (std::optional<Request> R = receive(Socket))
     S.answer(*R);

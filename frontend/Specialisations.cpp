@@ -78,6 +78,17 @@ void forgetSpecialisation(Frontend &F, Cell &C, NamedDecl *D) {
   else if (auto *Class = dyn_cast<ClassTemplateSpecializationDecl>(D))
     Vacated.push_back(Class);
   internals::removeSpecialisation(D);
+
+  // It may be the base case of a recursion. A class with no data has no objects to lose.
+  auto *Class = dyn_cast<ClassTemplateSpecializationDecl>(D);
+  if (Class && Class->isExplicitSpecialization() && isInUserCode(Class->getSpecializedTemplate()))
+    forgetInstancesIf(F, C, Class->getSpecializedTemplate(), [](auto *Instance) {
+      return Instance->hasDefinition() && Instance->isEmpty();
+    });
+  auto *Variable = dyn_cast<VarTemplateSpecializationDecl>(D);
+  if (Variable && Variable->isExplicitSpecialization() &&
+      isInUserCode(Variable->getSpecializedTemplate()))
+    forgetInstancesIf(F, C, Variable->getSpecializedTemplate(), std::mem_fn(&VarDecl::isConstexpr));
 }
 
 void forgetMatches(Frontend &F, Cell &C, ClassTemplatePartialSpecializationDecl *D) {

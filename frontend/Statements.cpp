@@ -53,7 +53,10 @@ bool Statements::isDeclaration(unsigned Begin) {
     return T[Begin + 1].is(tok::l_paren) &&
            T.find(Begin + 2, {tok::colon, tok::coloncolon}) >= T.find(Begin + 2, tok::r_paren);
   case tok::l_square:
-    return T[Begin + 1].is(tok::l_square);
+    if (T[Begin + 1].isNot(tok::l_square))
+      return false;
+    Begin = T.find(Begin + 1, tok::r_square) + 1;
+    return !startsCompoundStatement(T[Begin]) && T[Begin].isNot(tok::semi);
   case tok::kw_alignas:
   case tok::kw___attribute:
   case tok::kw_template:
@@ -70,7 +73,9 @@ bool Statements::isDeclaration(unsigned Begin) {
 
 bool Statements::isResult(unsigned Begin) const {
   bool IsLabel = T[Begin].is(tok::identifier) && T[Begin + 1].is(tok::colon);
-  return !startsCompoundStatement(T[Begin]) && !IsLabel && T.isSupplied(T.find(Begin, tok::semi));
+  bool HasAttribute = T[Begin].is(tok::l_square) && T[Begin + 1].is(tok::l_square);
+  return !startsCompoundStatement(T[Begin]) && !IsLabel && !HasAttribute &&
+         T.isSupplied(T.find(Begin, tok::semi));
 }
 
 /// C++ reads `std::string(text)` as declaring `text`. At the end of a cell, it asks for a value.

@@ -32,7 +32,8 @@ Tokens::Tokens(Frontend &F, FileID File) : F(F) {
       MacroUses.emplace_back(All.size(), Macro);
     if (All.size() == MostTokens) {
       reportError(F.sema(), SM.getExpansionLoc(T.getLocation()),
-                  "this cell expands to more than " + Twine(MostTokens) + " tokens");
+                  "this cell expands to more than " + Twine(MostTokens) + " tokens",
+                  DiagnosticsEngine::Fatal);
       All.clear();
       break;
     }
@@ -66,9 +67,9 @@ void Tokens::feed(ArrayRef<Mend> Mends) {
       } else if (M.What == Mend::CaptureImplied || M.What == Mend::ImpliedArray) {
         append(tok::comma, T.getLocation());
         appendCopy(All[M.Subject], T.getLocation(), M.What == Mend::ImpliedArray);
-      } else if (M.What == Mend::CaptureReference) {
+      } else if (M.What == Mend::CaptureNothing) {
         // With no capture the name is the variable itself, and follows its later definitions.
-        Fed.resize(Fed.size() - 2);
+        Fed.resize(Fed.size() - 1 - All[I - 1].is(tok::amp));
         if (Fed.back().is(tok::comma))
           Fed.pop_back();
         else if (All[I + 1].is(tok::comma))

@@ -37,6 +37,19 @@ public:
   }
   bool TraverseTemplateName(TemplateName Name) override { return note(Name.getAsTemplateDecl()); }
 
+  bool TraverseNestedNameSpecifierLoc(NestedNameSpecifierLoc Scope) override {
+    if (Scope && Scope.getNestedNameSpecifier().getKind() == NestedNameSpecifier::Kind::Namespace)
+      note(Scope.getNestedNameSpecifier().getAsNamespaceAndPrefix().Namespace);
+    return DynamicRecursiveASTVisitor::TraverseNestedNameSpecifierLoc(Scope);
+  }
+  bool VisitCXXDefaultArgExpr(CXXDefaultArgExpr *E) override {
+    auto *Function = dyn_cast<FunctionDecl>(E->getParam()->getDeclContext());
+    if (Function && Definitions.entityOf(Function))
+      Found(Definitions.instanceOf(
+          Function->getFirstDecl()->getParamDecl(E->getParam()->getFunctionScopeIndex())));
+    return true;
+  }
+
   // These call functions that their text does not name.
   bool VisitCXXRewrittenBinaryOperator(CXXRewrittenBinaryOperator *E) override {
     auto *Call = dyn_cast<CallExpr>(E->getDecomposedForm().InnerBinOp);
@@ -113,11 +126,12 @@ bool holdsAddress(QualType T, bool PointersCount) {
   if (T->isArrayType())
     return holdsAddress(T->getAsArrayTypeUnsafe()->getElementType(), PointersCount);
   const CXXRecordDecl *Class = T->getAsCXXRecordDecl();
-  if (!Class || !(Class = Class->getDefinition()))
+  if (!Class || !(Class = Class->getDefinition()) || Class->isInvalidDecl())
     return false;
-  // A class that wrote a destructor is taken to own what it points at.
-  if (Class->hasUserDeclaredDestructor() && !Class->hasTrivialDestructor() &&
-      !Class->getDestructor()->isDefaulted())
+  // A class that wrote a destructor, or a standard one that has any, owns what it points at.
+  if (!Class->hasTrivialDestructor() &&
+      (Class->isInStdNamespace() ||
+       (Class->hasUserDeclaredDestructor() && !Class->getDestructor()->isDefaulted())))
     PointersCount = false;
   auto Holds = [&](QualType Part) { return holdsAddress(Part, PointersCount); };
   return llvm::any_of(Class->fields(), [&](auto *Field) { return Holds(Field->getType()); }) ||
@@ -129,11 +143,26 @@ bool hasPointerTo(QualType T, const CXXRecordDecl *Target) {
   if (const CXXRecordDecl *Pointee = T->getPointeeCXXRecordDecl())
     return declaresSameEntity(Pointee, Target) || Target->isDerivedFrom(Pointee);
   const CXXRecordDecl *Class = T->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
-  if (!Class || !(Class = Class->getDefinition()))
+  if (!Class || !(Class = Class->getDefinition()) || Class->isInvalidDecl())
     return false;
   auto Has = [&](QualType Part) { return hasPointerTo(Part, Target); };
   return llvm::any_of(Class->fields(), [&](auto *Field) { return Has(Field->getType()); }) ||
          llvm::any_of(Class->bases(), [&](auto &Base) { return Has(Base.getType()); });
+}
+
+/// Whether `S` names `V` as it runs, and not only to copy it. The body of a lambda runs later, and
+/// follows a new `V`.
+bool namesNow(const Stmt *S, const VarDecl *V) {
+  if (auto *Use = dyn_cast_or_null<DeclRefExpr>(S))
+    return Use->getDecl()->getDeclName() == V->getDeclName();
+  if (auto *Made = dyn_cast_or_null<CXXConstructExpr>(S);
+      Made && Made->getConstructor()->isCopyOrMoveConstructor() &&
+      V->getASTContext().hasSameUnqualifiedType(Made->getType(), V->getType()))
+    return false;
+  auto *Lambda = dyn_cast_or_null<LambdaExpr>(S);
+  return S && llvm::any_of(S->children(), [&](const Stmt *Child) {
+           return !(Lambda && Child == Lambda->getBody()) && namesNow(Child, V);
+         });
 }
 
 /// Whether `V` is made as in `Statement query(database)`, by a constructor that asks for `Other`
@@ -158,6 +187,8 @@ bool isAttachedTo(const VarDecl *V, const VarDecl *Other) {
 } // namespace
 
 bool mayPointInto(const VarDecl *V, const VarDecl *Other) {
+  if (!namesNow(V->getAnyInitializer(), Other))
+    return false;
   const CXXRecordDecl *Class = Other->getType()->getAsCXXRecordDecl();
   return isBorrower(V->getType()) ||
          (Class && Class->hasDefinition() &&

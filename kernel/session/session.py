@@ -13,7 +13,7 @@ from livecxx.kernel.session.compiling import flags as flag_rules
 from livecxx.kernel.session.compiling import prelude
 from livecxx.kernel.session.compiling.compiled import Compiled
 from livecxx.kernel.session.console import Console
-from livecxx.kernel.session.errors import CellError, SetupError, UsageError
+from livecxx.kernel.session.errors import CellError, LinkError, SetupError, UsageError
 from livecxx.kernel.session.libraries import Libraries
 from livecxx.kernel.session.processes import Processes
 from livecxx.kernel.session.runner import Loss, Runner, Thrown
@@ -45,7 +45,8 @@ class Session:
         self._flags = list(flags)
         self._start_flags = [f"-std={std}", *effects.at_start]
         self._std = self._next_std()
-        self._wanted_libraries: list[str] = []
+        self._named_libraries: list[str] = []  # by -l
+        self._libraries_to_load: list[str] = []
         self._numbers = itertools.count(1)
         self._sources: dict[str, str] = {}
         self._history: list[tuple[str, str] | None] = []  # None for a commit that is no cell's
@@ -248,8 +249,13 @@ class Session:
                 self._begin(console)
 
     def _link(self, units: Sequence[Unit], console: Console) -> None:
-        while self._wanted_libraries:
-            self.libraries.load(self._wanted_libraries.pop(0), console)
+        while self._libraries_to_load:
+            name = self._libraries_to_load.pop(0)
+            try:
+                self.libraries.load(name, console)
+            except (LinkError, UsageError):
+                self._named_libraries.remove(name)  # or it would fail every cell
+                raise
         self.libraries.link(units, console)
 
     def _link_helper(self, code: str, types: Mapping[str, int]) -> None:
@@ -273,6 +279,7 @@ class Session:
     def _follow(self, loss: Loss) -> None:
         """Take all the rest back as far as the executor went."""
         self._shower.forget()
+        self._libraries_to_load = list(self._named_libraries)
         match loss:
             case Loss.NOTHING:
                 self.compiler.rollback()
@@ -292,7 +299,8 @@ class Session:
             self._add_header_folder(folder, is_system)
         for folder in effects.library_folders:
             self.libraries.add_path(folder)
-        self._wanted_libraries += effects.libraries
+        self._named_libraries += effects.libraries
+        self._libraries_to_load += effects.libraries
         self.compiler.directives += effects.directives
         if effects.level is not None:
             self.optimisation = effects.level
@@ -308,9 +316,8 @@ class Session:
         return path.resolve()
 
     def _next_std(self) -> str:
-        return [flag for flag in self._start_flags if flag.startswith("-std=")][-1].partition("=")[
-            2
-        ]
+        choices = [flag for flag in self._start_flags if flag.startswith("-std=")]
+        return choices[-1].removeprefix("-std=")
 
     def _check_open(self) -> None:
         if self._parts is None:

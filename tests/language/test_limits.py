@@ -21,7 +21,7 @@ REFUSED = {
     "pipe": ('#include "pipe.h"', "not a regular file"),
     "self-inclusion": ('#include "self.h"', "nested too deeply"),
     "compiler-crash": ("#pragma clang __debug crash", "Clang crashed"),
-    "operators": ("!" * 1_000_000 + "1", "Clang crashed"),
+    "operators": ("!" * 100_000 + "1", "Clang crashed"),
 }
 
 

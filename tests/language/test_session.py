@@ -1,8 +1,10 @@
 """``Session`` as a program uses it."""
 
+import subprocess
+
 import pytest
 
-from livecxx.kernel import Session, SetupError, UncaughtException, UsageError
+from livecxx.kernel import Crash, Session, SetupError, UncaughtException, UsageError
 from support import Recorder
 
 
@@ -67,3 +69,15 @@ def test_a_closed_session_says_so():
     session.close()
     with pytest.raises(SetupError, match="closed"):
         session.execute("1")
+
+
+def test_a_library_flag_outlives_a_crash_and_a_reset(tmp_path):
+    for number, name in enumerate(("a", "zb")):
+        build = ["gcc", "-shared", "-xc", "-", "-o", tmp_path / f"lib{name}.so"]
+        subprocess.run(build, input=f"int which() {{ return {number}; }}", text=True, check=True)
+    with Session(flags=[f"-L{tmp_path}", "-lzb"], console=Recorder()) as session:
+        with pytest.raises(Crash):
+            session.execute("std::abort();")
+        for _ in range(2):
+            assert session.execute('extern "C" int which(); which()').to_python() == 1
+            session.reset()

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <algorithm>
+#include <any>
 #include <array>
+#include <atomic>
 #include <bitset>
 #include <cassert>
 #include <cctype>
@@ -29,6 +31,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <numeric>
 #include <optional>
 #include <queue>
@@ -39,6 +42,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <tuple>
 #include <type_traits>
 #include <typeinfo>
@@ -58,6 +62,7 @@
 #endif
 
 #if __cplusplus >= 202302L
+#include <expected>
 #include <print>
 #endif
 

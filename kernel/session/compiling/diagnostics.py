@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from livecxx.kernel import bundle
 from livecxx.kernel.session.compiling.frontend import Fields
 from livecxx.kernel.session.errors import CompileError
 
@@ -16,7 +17,7 @@ _GENERATED = [
     (re.compile(r"function '__livecxx_statement_\d+'"), "statement"),
     (re.compile(r"__livecxx_statement_\d+(\(\))?::"), ""),
     (re.compile(r"__livecxx_statement_\d+"), "this cell"),
-    (re.compile(r"/\S*/livecxx/bundle/include/(c\+\+/)?"), ""),
+    (re.compile(re.escape(f"{bundle.ROOT}/include/") + r"(c\+\+/)?"), ""),
 ]
 _MISSING_HEADER = re.compile(r"'(.+)' file not found")
 
