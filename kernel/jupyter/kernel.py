@@ -5,6 +5,8 @@ What only an editor asks for is imported when it first asks, so that launch does
 
 from __future__ import annotations
 
+import asyncio
+import importlib
 import signal
 import traceback
 from collections.abc import Mapping
@@ -23,6 +25,16 @@ from livecxx.kernel.session.errors import CellError, LivecxxError
 Json = dict[str, Any]
 
 _UNNUMBERED = "In[*]"  # the name of a cell that takes no execution count
+# What the first backtrace needs, in steps so short that a request hardly waits for one.
+_FOR_BACKTRACES = (
+    "elftools.construct",
+    "elftools.dwarf.structs",
+    "elftools.dwarf.descriptions",
+    "elftools.elf.elffile",
+    "livecxx.kernel.session.running.backtrace",
+)
+_IDLE_SECONDS = 0.25
+_SECONDS_BETWEEN_IMPORTS = 0.02
 
 
 class LivecxxKernel(Kernel):
@@ -34,6 +46,8 @@ class LivecxxKernel(Kernel):
         self._cells = Shell(session)
         self._history = History()
         self._awaiting_input = False
+        self._unimported = list(_FOR_BACKTRACES)
+        self._idle_timer: asyncio.TimerHandle | None = None
         self._execute_sleep = 0.0  # It waits for output that other threads write; we have none.
         self.shell_handlers |= {
             "comm_open": self._refuse_comm,
@@ -72,6 +86,7 @@ class LivecxxKernel(Kernel):
         if not content.get("silent", False) and not content.get("store_history", True):
             self.execution_count -= 1
         await super().execute_request(stream, ident, parent)
+        self._import_when_idle(_IDLE_SECONDS)
 
     async def do_execute(  # type: ignore[override]  # ipykernel passes only what we accept.
         self,
@@ -171,6 +186,16 @@ class LivecxxKernel(Kernel):
 
     def post_handler_hook(self) -> None:
         pass
+
+    def _import_when_idle(self, seconds: float) -> None:
+        def import_one() -> None:
+            importlib.import_module(self._unimported.pop(0))
+            self._import_when_idle(_SECONDS_BETWEEN_IMPORTS)
+
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        if self._unimported:
+            self._idle_timer = asyncio.get_running_loop().call_later(seconds, import_one)
 
     def _on_interrupt(self, *_: object) -> None:
         self._cells.interrupt()

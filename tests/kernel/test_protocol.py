@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import os
+import time
 from typing import ClassVar
 
 import jupyter_kernel_test
@@ -165,6 +167,20 @@ def test_shutdown_in_an_endless_loop_is_clean():
         assert kernel.client.shutdown(reply=True, timeout=PATIENCE)["content"]["status"] == "ok"
         assert process.wait(PATIENCE) == 0
         assert psutil.wait_procs(children, timeout=PATIENCE)[1] == []
+
+
+def test_an_idle_kernel_imports_what_a_backtrace_needs(tmp_path):
+    log = tmp_path / "imports.txt"
+    with (
+        log.open("w") as file,
+        Kernel(env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, stderr=file) as kernel,
+    ):
+        assert "elftools" not in log.read_text()
+        kernel("1")
+        deadline = time.monotonic() + PATIENCE
+        while "running.lines" not in log.read_text():
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def test_python_files_beside_the_notebook_are_not_imported(tmp_path):
