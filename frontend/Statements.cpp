@@ -109,7 +109,10 @@ FunctionDecl *Statements::wrap(SourceLocation Loc, llvm::function_ref<void(Body 
   {
     Sema::CompoundScopeRAII Braces(S);
     SmallVector<Stmt *> Filled;
+    // `__func__` and Clang's messages name the function as it is called while it is parsed.
+    Function->setDeclName(&Context.Idents.get("main"));
     Fill(Filled);
+    Function->setDeclName(&Context.Idents.get(Name));
     SourceLocation End = Filled.empty() ? Loc : Filled.back()->getEndLoc();
     Compound = S.ActOnCompoundStmt(Loc, End, Filled, /*isStmtExpr=*/false);
   }
