@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from livecxx.executor.messages import Unit
@@ -88,23 +88,20 @@ class Session:
             return None
         self._begin(console)
         self.remember(name, code)
-        started = time.perf_counter()
-        try:
+        with self._rolling_back(console):
+            started = time.perf_counter()
             cell = self._compile(code, name, console)
             self._link(cell.units, console)
-            if cell.warnings:
-                console.warning(cell.warnings)
             linked = time.perf_counter()
-            self._shower.begin(console, cell.printing_revision)
-            self._runner.run(console, self._shower.on_send, self._sources)
-        except Thrown as error:
-            self._commit(name, code, console, self.compiler.retract(cell.positions[error.step]))
-            raise
-        except BaseException:
-            self._follow(self._runner.rollback(console))
-            raise
-        self.timing = (linked - started, time.perf_counter() - linked)
-        return self._commit(name, code, console, cell.stale_notice)
+            thrown, notice = self._run(cell, console)
+            self.timing = (linked - started, time.perf_counter() - linked)
+        self._commit((name, code))
+        if notice:
+            console.notice(notice)
+        result = self._shower.take_result()
+        if thrown:
+            raise thrown
+        return result
 
     def interrupt(self) -> None:
         """Stop the cell that is running, if any. Any thread or signal handler may call this."""
@@ -186,14 +183,11 @@ class Session:
         """Load a library by its path, its file's name, or the name that ``-l`` would take."""
         console = console or self._console
         self._begin(console)
-        try:
-            self._compile("", name, console)  # so that the two processes count the same commits
+        with self._rolling_back(console):
+            self._compile("", name, console)  # Both processes must count each commit.
             self.libraries.load(name, console)
             self._runner.run(console, self._shower.on_send, self._sources)
-        except BaseException:
-            self._follow(self._runner.rollback(console))
-            raise
-        self._commit(name, "", console, "")
+        self._commit(None)
 
     def chdir(self, folder: StrPath) -> None:
         """Change the cells' current folder, and not this process's."""
@@ -267,14 +261,30 @@ class Session:
             raise
         self._runner.run_helpers()
 
-    def _commit(self, name: str, code: str, console: Console, notice: str) -> Value | None:
+    def _run(self, cell: Compiled, console: Console) -> tuple[Thrown | None, str]:
+        """Give the exception that left the cell, if one did, and the notice of stale code."""
+        if cell.warnings:
+            console.warning(cell.warnings)
+        self._shower.begin(console, cell.printing_revision)
+        try:
+            self._runner.run(console, self._shower.on_send, self._sources)
+        except Thrown as error:
+            return error, self.compiler.retract(cell.positions[error.step])
+        return None, cell.stale_notice
+
+    def _commit(self, cell: tuple[str, str] | None) -> None:
         self._runner.commit()
         self.compiler.commit()
         self.libraries.commit()
-        self._history.append((name, code) if code else None)
-        if notice:
-            console.notice(notice)
-        return self._shower.take_result()
+        self._history.append(cell)
+
+    @contextlib.contextmanager
+    def _rolling_back(self, console: Console) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self._follow(self._runner.rollback(console))
+            raise
 
     def _follow(self, loss: Loss) -> None:
         """Take all the rest back as far as the executor went."""
