@@ -3,6 +3,8 @@
 #include "Assist.h"
 #include "Wire.h"
 
+#include <deque>
+
 using namespace clang;
 namespace json = llvm::json;
 
@@ -56,7 +58,10 @@ private:
       return;
     Preprocessor &PP = S.getPreprocessor();
     for (StringRef Text : precompiledNames(PP)) {
-      IdentifierInfo *Identifier = PP.getIdentifierInfo(Text);
+      // The usual way to an identifier reads its macro and its global declarations from the PCH,
+      // and a list of a namespace's members needs neither.
+      IdentifierInfo *Identifier =
+          Exact || TakesMacros ? PP.getIdentifierInfo(Text) : &PP.getIdentifierTable().getOwn(Text);
       if (const MacroInfo *Macro = TakesMacros ? PP.getMacroInfo(Identifier) : nullptr) {
         CodeCompletionResult R(Identifier, Macro);
         offer(S, Context, R);
@@ -176,7 +181,7 @@ void forEachCandidate(Frontend &F, const json::Object &Request, StringRef Name, 
 
 json::Value complete(Frontend &F, const json::Object &Request) {
   const StringRef Prefix = Request.getString("prefix").value_or("");
-  json::Array Answer;
+  std::deque<json::Value> Found; // A json::Array copies all that it holds whenever it grows.
   auto Add = [&](CodeCompletionResult &R, const CodeCompletionString &Completion) {
     const StringRef Text = Completion.getTypedText();
     StringRef Kind =
@@ -192,13 +197,16 @@ json::Value complete(Frontend &F, const json::Object &Request) {
     if (isReserved(Text) || (Text.starts_with("_") && !IsUsers))
       return;
     const bool HasSignature = Kind != "path" && Kind != "keyword";
-    Answer.push_back(json::Object{{"text", jsonText(Text)},
-                                  {"kind", Kind},
-                                  {"signature", HasSignature ? signatureOf(Completion) : ""},
-                                  {"priority", R.Priority},
-                                  {"is_users", IsUsers}});
+    Found.push_back(json::Object{{"text", jsonText(Text)},
+                                 {"kind", Kind},
+                                 {"signature", HasSignature ? signatureOf(Completion) : ""},
+                                 {"priority", R.Priority},
+                                 {"is_users", IsUsers}});
   };
   forEachCandidate(F, Request, Prefix, /*Exact=*/false, Add);
+  json::Array Answer;
+  Answer.reserve(Found.size());
+  llvm::move(Found, std::back_inserter(Answer));
   return Answer;
 }
 

@@ -88,7 +88,7 @@ def _from_clang(shell: Shell, code: str, typed: str, rest: str = "") -> list[Mat
     for each in candidates:
         match = Match(each["text"], each["kind"], each["signature"])
         overloads.setdefault(match.text, []).append(match)
-    return [_merge(list(dict.fromkeys(group))) for group in overloads.values()]
+    return [_merge(group) for group in overloads.values()]
 
 
 def _rank(candidate: Mapping[str, Any], typed: str) -> tuple[object, ...]:
@@ -100,7 +100,7 @@ def _rank(candidate: Mapping[str, Any], typed: str) -> tuple[object, ...]:
 
 
 def _merge(overloads: list[Match]) -> Match:
-    first, others = overloads[0], len(overloads) - 1
+    first, others = overloads[0], len({(each.kind, each.signature) for each in overloads}) - 1
     if not others or not first.signature:
         return first
     return Match(first.text, first.kind, f"{first.signature}  (+{others})")
