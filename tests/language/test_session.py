@@ -81,3 +81,16 @@ def test_a_library_flag_outlives_a_crash_and_a_reset(tmp_path):
         for _ in range(2):
             assert session.execute('extern "C" int which(); which()').to_python() == 1
             session.reset()
+
+
+def test_a_cell_that_allocates_can_run_again_and_again(session):
+    session.execute("""
+        long megabytes() {
+            long size, resident;
+            std::ifstream("/proc/self/statm") >> size >> resident;
+            return resident / 256;
+        }""")
+    cell = "std::vector<char> big(100'000'000, 1);\nmegabytes()"
+    first, *_, last = (session.execute(cell).to_python() for _ in range(50))
+    assert first > 90
+    assert last < first + 50
