@@ -15,21 +15,40 @@ bool isReserved(StringRef Name) {
   return Name.starts_with("__") || (Name.size() > 1 && Name[0] == '_' && isUppercase(Name[1]));
 }
 
-CodeCompleteOptions completionOptions() {
+CodeCompleteOptions completionOptions(bool AfterQualifier) {
   CodeCompleteOptions Options;
   // To list a namespace, Clang would read all of it from the PCH, and each query's fork would do so
   // anew. The Collector finds the names that match in the PCH's identifier table, and reads those.
   Options.LoadExternal = false;
+  // Of the members that it has read already, it would read each class's constructors too.
+  Options.IncludeNamespaceLevelDecls = !AfterQualifier;
   Options.IncludeMacros = true;
   Options.IncludeCodePatterns = true; // Clang offers `while` and its like only as patterns.
   return Options;
 }
 
+/// The namespaces whose members may follow in `Context`.
+llvm::SmallSetVector<DeclContext *, 8> namespacesOf(Sema &S, CodeCompletionContext &Context) {
+  llvm::SmallSetVector<DeclContext *, 8> Namespaces;
+  auto Add = [&](DeclContext *DC) {
+    if (DC && DC->isFileContext())
+      Namespaces.insert(DC->getPrimaryContext());
+  };
+  llvm::for_each(Context.getVisitedContexts(), Add);
+  if (const std::optional<const CXXScopeSpec *> Qualifier = Context.getCXXScopeSpecifier()) {
+    Add(S.computeDeclContext(**Qualifier));
+    for (size_t Next = 0; Next < Namespaces.size(); ++Next)
+      for (UsingDirectiveDecl *Directive : Namespaces[Next]->using_directives())
+        Add(Directive->getNominatedNamespace());
+  }
+  return Namespaces;
+}
+
 class Collector : public CodeCompleteConsumer {
 public:
-  Collector(StringRef Name, bool Exact, CandidateVisitor Visit)
-      : CodeCompleteConsumer(completionOptions()), Name(Name), Exact(Exact), Visit(Visit),
-        Info(std::make_shared<GlobalCodeCompletionAllocator>()) {}
+  Collector(StringRef Name, bool Exact, bool AfterQualifier, CandidateVisitor Visit)
+      : CodeCompleteConsumer(completionOptions(AfterQualifier)), Name(Name), Exact(Exact),
+        Visit(Visit), Info(std::make_shared<GlobalCodeCompletionAllocator>()) {}
 
   void ProcessCodeCompleteResults(Sema &S, CodeCompletionContext Context,
                                   CodeCompletionResult *Results, unsigned Count) override {
@@ -41,7 +60,7 @@ public:
     // With nothing typed and no qualifier, the whole library is no suggestion.
     const bool IsQualified = Context.getCXXScopeSpecifier().has_value();
     if (!Name.empty() || IsQualified)
-      offerPrecompiled(S, Context, TakesMacros);
+      offerByName(S, Context, TakesMacros);
   }
 
   CodeCompletionAllocator &getAllocator() override { return Info.getAllocator(); }
@@ -50,14 +69,12 @@ public:
 private:
   bool matches(StringRef Text) const { return Exact ? Text == Name : Text.starts_with(Name); }
 
-  void offerPrecompiled(Sema &S, const CodeCompletionContext &Context, bool TakesMacros) {
-    SmallVector<DeclContext *> Namespaces;
-    llvm::copy_if(Context.getVisitedContexts(), std::back_inserter(Namespaces),
-                  [](const DeclContext *DC) { return DC->isFileContext(); });
+  void offerByName(Sema &S, CodeCompletionContext &Context, bool TakesMacros) {
+    const auto Namespaces = namespacesOf(S, Context);
     if (Namespaces.empty() && !TakesMacros)
       return;
     Preprocessor &PP = S.getPreprocessor();
-    for (StringRef Text : precompiledNames(PP)) {
+    for (StringRef Text : namesToTry(PP)) {
       // The usual way to an identifier reads its macro and its global declarations from the PCH,
       // and a list of a namespace's members needs neither.
       IdentifierInfo *Identifier =
@@ -78,10 +95,14 @@ private:
     }
   }
 
-  std::vector<StringRef> precompiledNames(Preprocessor &PP) const {
+  std::vector<StringRef> namesToTry(Preprocessor &PP) const {
     if (Exact)
       return {Name};
     std::vector<StringRef> Names;
+    if (!includeNamespaceLevelDecls())
+      for (const auto &[Text, Identifier] : PP.getIdentifierTable())
+        if (matches(Text) && !isReserved(Text))
+          Names.push_back(Text);
     if (IdentifierInfoLookup *External = PP.getIdentifierTable().getExternalIdentifierLookup()) {
       std::unique_ptr<IdentifierIterator> All(External->getIdentifiers());
       for (StringRef Text = All->Next(); !Text.empty(); Text = All->Next())
@@ -166,7 +187,7 @@ StringRef kindOf(const NamedDecl *D) {
 void forEachCandidate(Frontend &F, const json::Object &Request, StringRef Name, bool Exact,
                       CandidateVisitor Visit) {
   const StringRef Code = Request.getString("code").value_or("");
-  Collector Results(Name, Exact, Visit);
+  Collector Results(Name, Exact, !Exact && Code.rtrim().ends_with("::"), Visit);
   F.sema().CodeCompletion().CodeCompleter = &Results;
   Cell &Probe = F.Probe;
   Probe.Code = (Code + Request.getString("rest").value_or("") + "\n").str();
