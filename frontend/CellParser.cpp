@@ -68,10 +68,10 @@ void CellParser::parse() {
   F.names().favour(/*User=*/true);
   if (S.getPreprocessor().isCodeCompletionEnabled())
     return;
-  T.drain();
   Earlier.withdrawDropped();
   if (C.Mended || S.getDiagnostics().hasErrorOccurred())
     return;
+  T.drain();
   runMain();
   if (Shown)
     C.Events.push_back({Event::Run, Code.show(Shown)});

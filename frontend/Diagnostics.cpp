@@ -97,10 +97,9 @@ json::Array DiagnosticLog::take(CompilerInstance &Compiler) {
   return All;
 }
 
-void reportError(Sema &S, SourceLocation Loc, const Twine &Message,
-                 DiagnosticsEngine::Level Level) {
+void reportError(Sema &S, SourceLocation Loc, const Twine &Message) {
   DiagnosticsEngine &Engine = S.getDiagnostics();
-  Engine.Report(Loc, Engine.getCustomDiagID(Level, "%0")) << Message.str();
+  Engine.Report(Loc, Engine.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << Message.str();
 }
 
 } // namespace livecxx

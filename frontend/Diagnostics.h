@@ -35,7 +35,6 @@ public:
 };
 
 /// Reports a breach of a notebook's own rules.
-void reportError(clang::Sema &S, clang::SourceLocation Loc, const llvm::Twine &Message,
-                 clang::DiagnosticsEngine::Level Level = clang::DiagnosticsEngine::Error);
+void reportError(clang::Sema &S, clang::SourceLocation Loc, const llvm::Twine &Message);
 
 } // namespace livecxx

@@ -32,8 +32,7 @@ Tokens::Tokens(Frontend &F, FileID File) : F(F) {
       MacroUses.emplace_back(All.size(), Macro);
     if (All.size() == MostTokens) {
       reportError(F.sema(), SM.getExpansionLoc(T.getLocation()),
-                  "this cell expands to more than " + Twine(MostTokens) + " tokens",
-                  DiagnosticsEngine::Fatal);
+                  "this cell expands to more than " + Twine(MostTokens) + " tokens");
       All.clear();
       break;
     }

@@ -90,7 +90,7 @@ class Runner:
             self._host.begin(console)
         except Died as death:
             console.stderr(f"Since the last cell: {self._crash(death).report}\n")
-            return self.rollback(console)
+            return self.rollback()
         return Loss.NOTHING
 
     def link(self, units: Sequence[Unit]) -> Sequence[str]:
@@ -131,7 +131,7 @@ class Runner:
         self._host.commit()
         self._code.commit()
 
-    def rollback(self, console: Console) -> Loss:
+    def rollback(self) -> Loss:
         """Go back to the last commit, or further if that cannot be had. Says what else was lost."""
         self._end_cell()
         return self._follow(self._host.rollback())

@@ -88,7 +88,7 @@ class Session:
             return None
         self._begin(console)
         self.remember(name, code)
-        with self._rolling_back(console):
+        with self._rolling_back():
             started = time.perf_counter()
             cell = self._compile(code, name, console)
             self._link(cell.units, console)
@@ -183,7 +183,7 @@ class Session:
         """Load a library by its path, its file's name, or the name that ``-l`` would take."""
         console = console or self._console
         self._begin(console)
-        with self._rolling_back(console):
+        with self._rolling_back():
             self._compile("", name, console)  # Both processes must count each commit.
             self.libraries.load(name, console)
             self._runner.run(console, self._shower.on_send, self._sources)
@@ -279,11 +279,11 @@ class Session:
         self._history.append(cell)
 
     @contextlib.contextmanager
-    def _rolling_back(self, console: Console) -> Iterator[None]:
+    def _rolling_back(self) -> Iterator[None]:
         try:
             yield
         except BaseException:
-            self._follow(self._runner.rollback(console))
+            self._follow(self._runner.rollback())
             raise
 
     def _follow(self, loss: Loss) -> None:
