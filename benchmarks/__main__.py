@@ -8,7 +8,16 @@ import traceback
 
 from benchmarks.harness.report import hardware
 
-_TOPICS = ("waiting", "running", "session", "redefinition", "values", "recovery", "libraries")
+_TOPICS = (
+    "waiting",
+    "running",
+    "session",
+    "redefinition",
+    "values",
+    "completion",
+    "recovery",
+    "libraries",
+)
 
 
 def main() -> int:

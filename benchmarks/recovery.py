@@ -18,7 +18,7 @@ double now() {
     return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::duration<double>(1);
 }
 void mark() { std::printf("%f\\n", now()); }
-long deep(long n) { volatile char pad[64]{}; return deep(n + 1) + pad[0]; }
+long deep(long n) { volatile char pad[64]{}; return n < 0 ? 0 : deep(n + 1) + pad[0]; }
 int kept = 1;
 """
 _CRASHES = {

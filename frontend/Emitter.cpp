@@ -35,7 +35,8 @@ private:
 void addImplicitNoInline(const FunctionDecl *F) {
   if (!F->hasAttr<NoInlineAttr>())
     for (FunctionDecl *Redeclaration : F->redecls())
-      Redeclaration->addAttr(NoInlineAttr::CreateImplicit(F->getASTContext()));
+      if (!isRetired(Redeclaration))
+        Redeclaration->addAttr(NoInlineAttr::CreateImplicit(F->getASTContext()));
 }
 
 bool isInstance(const DeclaratorDecl *D) {

@@ -121,7 +121,8 @@ void Redefinitions::retire(Cell &C, Entity &E) {
     Spent.insert(D->getDeclName());
   hide(D);
   for (Decl *Redeclaration : D->redecls()) {
-    if (Item *I = Definitions.itemOf(Redeclaration))
+    // In a fork each write copies a page, and a function may have hundreds of old definitions.
+    if (Item *I = Definitions.itemOf(Redeclaration); I && !I->Superseded)
       I->Superseded = true;
     if (isa<EnumDecl>(D))
       forEachDeclared(Redeclaration, [&](NamedDecl *Enumerator) {
