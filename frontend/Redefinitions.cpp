@@ -11,6 +11,7 @@
 #include "Uses.h"
 #include "Wire.h"
 
+#include "clang/AST/DeclFriend.h"
 #include "clang/Basic/DiagnosticSema.h"
 
 using namespace clang;
@@ -41,12 +42,32 @@ void undefine(FunctionDecl *Function) {
   Function->setDeletedAsWritten(false);
 }
 
-/// A member class can only be defined outside its class if that declares it.
-void declareAfresh(CXXRecordDecl *Member) {
-  auto *Fresh = CXXRecordDecl::Create(Member->getASTContext(), Member->getTagKind(),
-                                      Member->getDeclContext(), {}, {}, Member->getIdentifier());
-  Fresh->setAccess(Member->getAccess());
-  Member->getDeclContext()->addDecl(Fresh);
+/// Declares the class that will replace `Old`, ahead of its definition.
+CXXRecordDecl *declareAfresh(const CXXRecordDecl *Old) {
+  auto *Scope = const_cast<DeclContext *>(Old->getDeclContext());
+  auto *Fresh = CXXRecordDecl::Create(Old->getASTContext(), Old->getTagKind(), Scope,
+                                      Old->getBeginLoc(), Old->getLocation(), Old->getIdentifier());
+  Fresh->setAccess(Old->getAccess());
+  Scope->addDecl(Fresh);
+  return Fresh;
+}
+
+/// The classes that call `Old` their friend mean its next definition too.
+void passOnFriendships(const Catalog &Definitions, const CXXRecordDecl *Old) {
+  ASTContext &Context = Old->getASTContext();
+  auto NamesIt = [&](const FriendDecl *Friend) {
+    const TypeSourceInfo *Type = Friend->getFriendType();
+    return Type && declaresSameEntity(Type->getType()->getAsTagDecl(), Old);
+  };
+  CXXRecordDecl *Fresh = nullptr;
+  for (const Entity &E : Definitions.entities()) {
+    auto *Host = dyn_cast_or_null<CXXRecordDecl>(E.Decl);
+    if (!E.Live || !Host || !Host->hasDefinition() || llvm::none_of(Host->friends(), NamesIt))
+      continue;
+    Fresh = Fresh ? Fresh : declareAfresh(Old);
+    TypeSourceInfo *Type = Context.getTrivialTypeSourceInfo(Context.getCanonicalTagType(Fresh));
+    FriendDecl::Create(Context, Host->getDefinition(), {}, Type, {});
+  }
 }
 
 } // namespace
@@ -108,7 +129,7 @@ void Redefinitions::withdraw(Cell &C, NamedDecl *D, bool Qualified) {
     if (Entity *Outer = Definitions.entityOf(outermostClassOf(D)))
       Catalog::addUse(*Outer, *E);
     retire(C, *E);
-    declareAfresh(Class);
+    declareAfresh(Class); // It can only be defined outside its class if that declares it.
   }
 }
 
@@ -132,6 +153,10 @@ void Redefinitions::retire(Cell &C, Entity &E) {
   }
   if (isa<TagDecl, ClassTemplateDecl>(D))
     retireParts(C, E);
+  if (auto *Class = dyn_cast<CXXRecordDecl>(D);
+      Class && !isMember(D) && !isSpecialisation(D) &&
+      F.parser().getCurToken().isOneOf(tok::kw_class, tok::kw_struct))
+    passOnFriendships(Definitions, Class);
   if (isSpecialisation(D))
     forgetSpecialisation(F, C, D);
   if (auto *Binding = dyn_cast<BindingDecl>(D))
