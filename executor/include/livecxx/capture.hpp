@@ -13,6 +13,3 @@ namespace __livecxx {
 template <class T> unsigned long type_id() { return 0; }
 
 } // namespace __livecxx
-
-// Read now, before a user's macro such as `#define rows 3` could rewrite it.
-#include <livecxx/printing.hpp>

@@ -68,6 +68,8 @@
 
 #include <livecxx/capture.hpp>
 #include <livecxx/instances.hpp>
+// Read now, before a user's macro such as `#define rows 3` could rewrite it.
+#include <livecxx/printing.hpp>
 
 // The arguments of a `main` that its cell does not call.
 inline int __livecxx_argc = 1;

@@ -1,9 +1,11 @@
-// The parts of the helpers that kernel/session/printers.py generates. <livecxx/capture.hpp>
-// ends with this file.
+// The parts of the helpers that kernel/session/printers.py generates. Part of every session's
+// prelude.
 //
 // A helper runs in a fork that ends once the value is read, so nothing here is ever freed.
 
 #pragma once
+
+#include <livecxx/capture.hpp>
 
 #include <cstddef>
 #include <iostream>
