@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 _GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__", "__tls_init")
 # A generation's tag, and the function that holds a top-level statement, as the scope of its types.
-_NOT_WRITTEN = re.compile(r"\[abi:lcx\d+\]|__livecxx_\w+(\([^()]*\))?::")
+GENERATION_TAG = r"\[abi:lcx\d+\]"  # as a pattern; frontend/Generations.cpp makes them
+_NOT_WRITTEN = re.compile(GENERATION_TAG + r"|__livecxx_\w+(\([^()]*\))?::")
 _STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 _ANONYMOUS = "(anonymous namespace)::"
 

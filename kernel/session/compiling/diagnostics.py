@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from livecxx.kernel import bundle
 from livecxx.kernel.session.compiling.frontend import Fields
 from livecxx.kernel.session.errors import CompileError
+from livecxx.kernel.session.names import GENERATION_TAG
 
 _MOST_ERRORS = 10
 _MOST_NOTES = 6  # in the user's code, for one error
@@ -13,7 +14,7 @@ _MOST_LIBRARY_NOTES = 3  # Past this many, they are the library's insides and ar
 _MOST_USERS = 8
 
 _GENERATED = [
-    (re.compile(r"\[abi:lcx\d+\]|\x7f"), ""),
+    (re.compile(GENERATION_TAG + r"|\x7f"), ""),
     (re.compile(r"function '__livecxx_statement_\d+'"), "statement"),
     (re.compile(r"__livecxx_statement_\d+(\(\))?::"), ""),
     (re.compile(r"__livecxx_statement_\d+"), "this cell"),
