@@ -99,9 +99,16 @@ def test_many_writers(folder):
 
 
 def test_a_second_session_takes_its_code_from_the_cache():
-    # The number makes it a cell that no earlier run has had.
+    # The number makes it a cell that no earlier run has had. It stands in the comparison, which is
+    # inlined into the sort: only what was slow to build is kept.
     seed = int.from_bytes(os.urandom(3)) + (0x5B << 24)
-    code = f"std::vector<int> v{{{seed}, -1}};\nstd::stable_sort(v.begin(), v.end());\nv[1]"
+    code = f"""
+        std::vector<int> v{{0, {seed}}};
+        std::stable_sort(v.begin(), v.end(), [](int a, int b) {{
+            return (a ^ {seed}) < (b ^ {seed});
+        }});
+        v[0]
+    """
     folder = bundle.cache_path() / "objects"
 
     def entries_with_the_seed():
