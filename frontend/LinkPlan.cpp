@@ -84,7 +84,9 @@ Role hotRole(const Store &Code, const LinkPolicy &Policy, const Reference &R) {
   const Summary &Sum = Code.summary(S);
   auto *F = dyn_cast<Function>(S.Definition);
   if (!isServed(R, Tier::Hot)) {
-    bool Small = F && !Sum.HasLoop && Sum.Instructions <= Policy.CopyLimit;
+    // A later cell may well call the user's loop, and hardly one from inside a library.
+    bool Small = F && (!Sum.HasLoop || F->hasFnAttribute(LibraryAttribute)) &&
+                 Sum.Instructions <= Policy.CopyLimit;
     return Small && !R.TakesAddress ? Role::Copy : Role::Define;
   }
   if (F) {
@@ -97,6 +99,40 @@ Role hotRole(const Store &Code, const LinkPolicy &Policy, const Reference &R) {
                   V->getDataLayout().getTypeAllocSize(V->getValueType()) < Policy.StorageLimit;
   return Readable ? Role::Import : Role::Declare;
 }
+
+/// Lists the functions that a plan defines, callees first, each with the work of optimising it.
+class Weigher {
+public:
+  Weigher(const Store &Code, const LinkPlan &Plan) : Code(Code), Plan(Plan) {
+    for (auto [S, R] : Plan.Roles)
+      inlinedSize(*S);
+  }
+
+  std::vector<std::pair<Symbol *, uint64_t>> Defined;
+  uint64_t Total = 0;
+
+private:
+  uint64_t inlinedSize(Symbol &S) {
+    Role R = Plan.Roles.lookup(&S);
+    if (auto [Known, IsNew] = Sizes.try_emplace(&S); !IsNew || R == Role::Declare)
+      return Known->second;
+    uint64_t Size = Code.summary(S).Instructions;
+    for (const Reference &Next : Code.summary(S).References)
+      Size += inlinedSize(*current(Next).Target);
+    if (R == Role::Define && S.isFunction()) {
+      Defined.emplace_back(&S, Size);
+      Total += Size;
+      return 0;
+    }
+    return Sizes[&S] = std::min(Size, MostInlined);
+  }
+
+  /// The optimiser leaves a larger function as a call.
+  static constexpr uint64_t MostInlined = 2000;
+  const Store &Code;
+  const LinkPlan &Plan;
+  DenseMap<Symbol *, uint64_t> Sizes;
+};
 
 } // namespace
 
@@ -121,6 +157,21 @@ LinkPlan planHot(const Store &Code, const LinkPolicy &Policy, ArrayRef<Root> Roo
     Add(R, hotRole(Code, Policy, R));
   }
   return Plan;
+}
+
+std::vector<std::vector<Root>> divide(const Store &Code, const LinkPolicy &Policy,
+                                      const LinkPlan &Whole) {
+  Weigher Work(Code, Whole);
+  uint64_t Count = std::clamp<uint64_t>(Work.Total / Policy.ShareSize, 1, Policy.MostShares);
+  std::vector<std::vector<Root>> Shares(Count);
+  uint64_t Before = 0;
+  for (auto [S, Size] : Work.Defined) {
+    Shares[(Before + Size / 2) * Count / Work.Total].push_back(
+        {S, Whole.AddressTaken.contains(S), /*RunsOnce=*/false});
+    Before += Size;
+  }
+  Shares.pop_back();
+  return Shares;
 }
 
 LinkPlan planCold(const Store &Code, ArrayRef<Root> Roots) {

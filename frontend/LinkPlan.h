@@ -11,8 +11,7 @@ namespace livecxx {
 
 /// The kernel's choices; kernel/session/compiler.py explains them.
 struct LinkPolicy {
-  unsigned Level, CopyLimit, ImportLimit;
-  uint64_t StorageLimit;
+  uint64_t Level, CopyLimit, ImportLimit, StorageLimit, ShareSize, MostShares;
 };
 
 /// What a unit holds of a symbol. Each role serves wherever an earlier one would.
@@ -33,6 +32,10 @@ using Root = Summary::Reference;
 
 /// The hot unit that `Roots` need. Build it before asking for the cold one.
 LinkPlan planHot(const Store &Code, const LinkPolicy &Policy, llvm::ArrayRef<Root> Roots);
+/// Divides a large hot unit, for several processors to build. Gives the roots of each share but the
+/// last, callees first: each is planned once those before it are built, as a later cell would be.
+std::vector<std::vector<Root>> divide(const Store &Code, const LinkPolicy &Policy,
+                                      const LinkPlan &Whole);
 /// All else that `Roots` need.
 LinkPlan planCold(const Store &Code, llvm::ArrayRef<Root> Roots);
 

@@ -112,8 +112,11 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
     if (!Plan.Roles.empty() || Code.hasAssembly())
       Result.Units.push_back(buildUnit(Code, Policy, Plan));
   };
-  if (Policy.Level > 0)
+  if (Policy.Level > 0) {
+    for (const std::vector<Root> &Share : divide(Code, Policy, planHot(Code, Policy, Roots)))
+      Build(planHot(Code, Policy, Share));
     Build(planHot(Code, Policy, Roots));
+  }
   Build(planCold(Code, Roots));
   for (const Step &S : Steps)
     Result.Steps.push_back(S.describe());

@@ -33,6 +33,12 @@ std::vector<Mend> decodeMends(const json::Object &Fields) {
   return Mends;
 }
 
+LinkPolicy decodePolicy(const json::Object &Fields) {
+  return {number(Fields, "level"),        number(Fields, "copy_limit"),
+          number(Fields, "import_limit"), number(Fields, "storage_limit"),
+          number(Fields, "share_size"),   number(Fields, "most_shares")};
+}
+
 json::Object encodeMends(const Cell &C) {
   json::Array Mends;
   for (const Mend &M : C.Mends)
@@ -107,9 +113,7 @@ private:
     if (C.Mended)
       return reply(encodeMends(C));
 
-    const json::Object &Chosen = *Fields.getObject("policy");
-    LinkPolicy Policy{unsigned(number(Chosen, "level")), unsigned(number(Chosen, "copy_limit")),
-                      unsigned(number(Chosen, "import_limit")), number(Chosen, "storage_limit")};
+    LinkPolicy Policy = decodePolicy(*Fields.getObject("policy"));
     std::optional<Schedule> Planned;
     if (!F.sema().getDiagnostics().hasErrorOccurred())
       Planned = F.scheduler().schedule(C, Policy, Fields.getBoolean("everything").value());

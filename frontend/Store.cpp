@@ -34,6 +34,8 @@ bool registersCleanup(const CallBase *Call) {
 
 } // namespace
 
+bool takesTime(const Instruction &I) { return !isa<AllocaInst, LifetimeIntrinsic>(I); }
+
 void Store::absorb(std::unique_ptr<Module> M) {
   for (GlobalValue &G : M->global_values()) {
     Symbol *S = hasLastingName(G) ? ByName.lookup(G.getName()) : nullptr;
@@ -116,7 +118,7 @@ const Summary &Store::summary(Symbol &S) const {
     return Sum;
   }
   for (const Instruction &I : instructions(F)) {
-    if (isa<AllocaInst, LifetimeIntrinsic>(I))
+    if (!takesTime(I))
       continue;
     ++Sum.Instructions;
     auto *Call = dyn_cast<CallBase>(&I);

@@ -17,6 +17,9 @@ struct Symbol;
 /// The attribute of a function that is from a system header.
 inline constexpr llvm::StringLiteral LibraryAttribute = "livecxx-library";
 
+/// Whether `I` counts towards the size of its function.
+bool takesTime(const llvm::Instruction &I);
+
 /// What the choice of how to link a definition needs to know of it.
 struct Summary {
   struct Reference {

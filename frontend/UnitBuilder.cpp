@@ -1,5 +1,6 @@
 #include "UnitBuilder.h"
 
+#include "Inlining.h"
 #include "Lowering.h"
 
 #include "llvm/Bitcode/BitcodeWriter.h"
@@ -73,6 +74,8 @@ Unit UnitBuilder::build() {
                    [&](const Function &F) { return !isVariableHelper(F) || Origins[&F] != Home; });
     }
   }
+  if (Plan.Tier == Symbol::Tier::Hot)
+    inlineSmallFirst(M, Policy.CopyLimit);
   for (DICompileUnit *CU : CompileUnits)
     M.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(CU);
 

@@ -12,6 +12,7 @@ from livecxx.kernel.session.compiling.frontend import Fields, Frontend, Gone
 from livecxx.kernel.session.compiling.snapshot import Snapshot, SnapshotLost
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.processes import Processes
+from livecxx.kernel.session.running import optimisers
 from livecxx.kernel.session.running.waiting import Interrupts
 
 _MOST_CHARACTERS = 4_000_000  # in a cell
@@ -24,6 +25,8 @@ _POLICY = {
     "import_limit": 300,
     # From this many bytes, a zeroed variable is mapped by the executor and is in no object file.
     "storage_limit": 64 << 10,
+    # This many instructions, counting those to be inlined, are worth an optimiser of their own.
+    "share_size": 2500,
 }
 
 
@@ -80,8 +83,8 @@ class Compiler:
 
     def compile_helper(self, code: str, types: Mapping[str, int]) -> Compiled:
         """Add generated code to the cell in hand. Each of ``types`` names the type of its id."""
-        request = self._request(code, "helper", helper=True, types=types)
-        return self._keep({**request, "policy": {**_POLICY, "level": 0}})
+        policy = self._policy(level=0)
+        return self._keep(self._request(code, "helper", policy=policy, helper=True, types=types))
 
     def drop_helper(self) -> None:
         self._pending.pop().close()
@@ -89,7 +92,8 @@ class Compiler:
     def preview(self, code: str, name: str) -> Sequence[Unit]:
         """All the code that a cell defines, whether or not it would run. Nothing is kept."""
         self._ignore_idle_interrupt()
-        frontend, compiled = self._compile(self._request(code, name, everything=True))
+        request = self._request(code, name, policy=self._policy(most_shares=1), everything=True)
+        frontend, compiled = self._compile(request)
         frontend.close()
         self._prepare()
         return compiled.units
@@ -151,9 +155,11 @@ class Compiler:
 
     def _request(self, code: str, name: str, **fields: object) -> Fields:
         _check_text(code)
-        defaults = {"types": {}, "helper": False, "everything": False}
-        policy = {**_POLICY, "level": self.level}
-        return {"op": "compile", "name": name, "code": code, "policy": policy, **defaults, **fields}
+        defaults = {"policy": self._policy(), "types": {}, "helper": False, "everything": False}
+        return {"op": "compile", "name": name, "code": code, **defaults, **fields}
+
+    def _policy(self, **changes: int) -> Fields:
+        return {**_POLICY, "level": self.level, "most_shares": optimisers.width(), **changes}
 
     def _keep(self, request: Fields) -> Compiled:
         frontend, compiled = self._compile(request)

@@ -3,6 +3,7 @@
 In programs/, an empty line ends a top-level item, and stands nowhere else.
 """
 
+import functools
 import re
 import subprocess
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import pytest
 
+from livecxx.kernel.session import compiler
+from livecxx.kernel.session.running import optimisers
 from support import toolchain
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.cpp"))
@@ -24,6 +27,7 @@ ONLY_IN_A_SESSION = {"_Z8is_primei"}
 ONLY_IN_A_PROGRAM = {"other_name", "_ZN4Kept12never_calledEv"}
 
 
+@functools.cache
 def compile_whole(program, folder):
     """What a program prints, and the symbols that it defines."""
     tools, code, binary = toolchain() / "bin", folder / "program.bc", folder / "program"
@@ -32,6 +36,18 @@ def compile_whole(program, folder):
     subprocess.run([tools / "clang++", code, "-o", binary, *link], check=True)
     symbols = subprocess.check_output([tools / "llvm-nm", "--defined-only", "-j", code], text=True)
     return subprocess.check_output([binary], encoding="utf-8"), symbols.split()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("programs")
+
+
+@pytest.fixture
+def fine_shares(monkeypatch):
+    """Divide all hot code as if it were large, and the machine too."""
+    monkeypatch.setitem(compiler._POLICY, "share_size", 1)
+    monkeypatch.setattr(optimisers, "width", lambda: 5)
 
 
 def defined_by(units):
@@ -49,8 +65,8 @@ def own(symbols):
 
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
-def test_a_program_prints_and_defines_the_same(program, run, tmp_path):
-    expected, native = compile_whole(program, tmp_path)
+def test_a_program_prints_and_defines_the_same(program, run, folder):
+    expected, native = compile_whole(program, folder)
     printed, defined = "", set()
     for item in program.read_text(encoding="utf-8").split("\n\n"):
         defined.update(defined_by(run.session.compiler.preview(item, "preview")))
@@ -59,3 +75,26 @@ def test_a_program_prints_and_defines_the_same(program, run, tmp_path):
         printed += outcome.stdout
     assert printed == expected
     assert own(defined) - ONLY_IN_A_SESSION == own(native) - ONLY_IN_A_PROGRAM
+
+
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
+def test_a_program_prints_the_same_when_divided(program, run, folder, fine_shares):
+    expected, _ = compile_whole(program, folder)
+    assert run(program.read_text(encoding="utf-8")).stdout == expected
+
+
+def test_shares_define_each_function_once(session, fine_shares):
+    code = """
+        int inner(int n) { int sum = 0; while (n) sum += n--; return sum; }
+        int middle(int n) { int sum = 0; while (n) sum += inner(n--); return sum; }
+        int outer(int n) { int sum = 0; while (n) sum += middle(n--); return sum; }
+        int total = outer(3);
+    """
+    session.compiler.wait()
+    *hot, _ = session.compiler.compile(code, "cell").units
+    session.compiler.rollback()
+    modules = [llvm.parse_bitcode(unit.bitcode) for unit in hot]
+    assert [
+        [f.name for f in module.functions if not f.is_declaration and f.linkage.name == "external"]
+        for module in modules
+    ] == [["_Z5inneri"], ["_Z6middlei"], ["_Z5outeri"]]

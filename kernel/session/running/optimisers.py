@@ -26,6 +26,11 @@ _LONGEST_LOG = 4000
 Job = m.Compile | m.List
 
 
+def width() -> int:
+    """How many optimisers may work at once."""
+    return min(len(os.sched_getaffinity(0)), _MOST_AT_ONCE)
+
+
 class _Optimiser:
     def __init__(self, launcher: Launcher) -> None:
         self.taken = 0  # bytes of bitcode
@@ -75,13 +80,13 @@ class Optimisers:
         """Give each job's output. Raises ``CompileError`` or ``Interrupted``."""
         queue = collections.deque(sorted(enumerate(jobs), key=lambda each: -_effort(each[1])))
         large = sum(_effort(job) > _WORTH_A_PROCESS for job in jobs)
-        width = min(large, len(os.sched_getaffinity(0)), _MOST_AT_ONCE) if large > 1 else 1
+        at_once = min(large, width()) or 1
         busy: dict[int, tuple[_Optimiser, int]] = {}
         outputs = [b""] * len(jobs)
         try:
             while queue or busy:
                 self._interrupts.check()
-                while queue and len(busy) < width:
+                while queue and len(busy) < at_once:
                     index, job = queue.popleft()
                     optimiser = self._next()
                     busy[optimiser.peer.channel.fileno()] = (optimiser, index)
