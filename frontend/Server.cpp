@@ -66,8 +66,9 @@ private:
     transmit(Socket, encode(Answer, Bytes));
   }
 
+  /// The child is the one that sleeps. It would have to map Clang's code again, page by page.
   void fork(const Request &R) {
-    if (::fork() != 0) {
+    if (::fork() <= 0) {
       close(R.Descriptor);
       return;
     }

@@ -2,7 +2,8 @@
 // (Queries.h). kernel/session/compiler.py is the other side.
 //
 //   fork {folder, include_paths: [{path, is_library}]}, with a socket
-//       A copy of this process serves that socket, where it first says {pid}. No other answer.
+//       This process moves to that socket, where it first says {pid}, and a copy of it stays on the
+//       old one. No other answer.
 //   compile {name, code, mends, policy, types, helper, everything}
 //       {mends}                      to try again, in another fork, with those;
 //       {diagnostics}                if the cell is refused; or

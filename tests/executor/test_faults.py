@@ -72,8 +72,8 @@ def kill_one(supervisor, rng, frontend):
     # A look at the process table can miss the children of a process that ends meanwhile.
     victims = of_kind(supervisor, frontend) or of_kind(supervisor, frontend)
     with contextlib.suppress(psutil.Error):
-        # The newest frontend is the one that compiles.
-        rng.choice((max(victims, key=lambda each: each.pid), rng.choice(victims))).kill()
+        at_work = [each for each in victims if each.status() == psutil.STATUS_RUNNING]
+        rng.choice(rng.choice((at_work or victims, victims))).kill()
 
 
 @pytest.mark.parametrize("fault", ["interrupt", "frontend", "executor"])

@@ -29,6 +29,7 @@ class Frontend:
         self.interrupts = interrupts
         self._greeting: Fields | None = None
         self._is_busy = False
+        self._has_forked = False  # Then the pid in its greeting is the other's.
 
     def __enter__(self) -> "Frontend":
         return self
@@ -54,6 +55,7 @@ class Frontend:
 
     def fork(self, settings: Fields) -> "Frontend":
         """Ask for a copy, and do not wait for it."""
+        self._has_forked = True
         ours, theirs = socket.socketpair()
         with theirs:
             self._send({"op": "fork", **settings}, theirs.fileno())
@@ -68,7 +70,8 @@ class Frontend:
         return answer
 
     def close(self) -> None:
-        if self._is_busy:
+        # One that has forked takes only short requests, and ends when it finds us gone.
+        if self._is_busy and not self._has_forked:
             self._is_busy = False
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self.greeting()["pid"], signal.SIGKILL)
