@@ -77,8 +77,7 @@ class Workload:
 
     def compile(self, program: Path) -> None:
         source = self.cells(Form.FUNCTION)[0].removesuffix("run();") + "int main() { run(); }"
-        command = [*peers.native_compiler(), "-x", "c++", "-", "-o", str(program)]
-        subprocess.run(command, input=source, text=True, check=True)
+        peers.compile_natively(source, program)
 
 
 def _times(workload: Workload, rounds: int) -> list[float]:

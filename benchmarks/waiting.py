@@ -2,12 +2,15 @@
 
 import functools
 import statistics
+import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
-from benchmarks.harness import cache, cells
+from benchmarks.harness import cache, cells, peers
 from benchmarks.harness.jupyter import Kernel, Kind, launch
-from benchmarks.harness.report import Ratio, in_turn, options, print_ratios, verdict
+from benchmarks.harness.report import Ratio, check, in_turn, options, print_ratios, verdict
 
 _RIVALS = (Kind.LIVECXX, Kind.XEUS_CLING)
 _SAMPLE = 100  # one-line cells for each median
@@ -129,15 +132,24 @@ def _map(rounds: int) -> Iterator[Ratio]:
 
 
 def _sieve(rounds: int) -> Iterator[Ratio]:
-    def measure(kind: Kind) -> list[float]:
+    call, output = f"work({cells.new_number()});", "1857859 1\n"
+
+    def measure(kind: Kind | None) -> list[float]:
+        if kind is None:
+            start = time.perf_counter()
+            check(subprocess.check_output([program], text=True), output)
+            return [time.perf_counter() - start]
         with launch(kind) as kernel:
             _prepare(kernel)
-            call = f"work({cells.new_number()});"
-            return [kernel.time(_SIEVE_AND_SORT) + kernel.time(call, "1857859 1\n")]
+            return [kernel.time(_SIEVE_AND_SORT) + kernel.time(call, output)]
 
-    (ours,), (cling,) = in_turn(_RIVALS, measure, rounds)
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "native")
+        peers.compile_natively(f"{cells.INCLUDES}{_SIEVE_AND_SORT}int main() {{ {call} }}", program)
+        (ours,), (cling,), (native,) = in_turn([*_RIVALS, None], measure, rounds)
     work = "Define and run a sieve to 30 million and a sort of 3 million"
     yield Ratio(work, ours, "xeus-cling", cling, 0.5)
+    yield Ratio("The same", ours, "only running clang++'s build", native)
 
 
 def _println(rounds: int) -> Iterator[Ratio]:

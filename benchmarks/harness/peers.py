@@ -23,13 +23,15 @@ def toolchain() -> Path:
     return Path(subprocess.check_output(fetch, text=True, env=_ENVIRONMENT).strip())
 
 
-def native_compiler() -> list[str]:
-    """The command by which the toolchain's clang++ makes a program as fast as a cell should be."""
+def compile_natively(source: str, program: Path) -> None:
+    """Have the toolchain's clang++ make a program that is as fast as a cell should be."""
     prefix = toolchain()
-    return [
+    command = [
         *(str(prefix / "bin/clang++"), "-std=c++23", "-O2", "-march=native", "-fopenmp"),
         *("-idirafter/usr/include", f"-Wl,-rpath,{prefix / 'lib'}"),
+        *("-x", "c++", "-", "-o", str(program)),
     ]
+    subprocess.run(command, input=source, text=True, check=True)
 
 
 def xeus_cling() -> Path:
