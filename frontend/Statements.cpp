@@ -109,9 +109,13 @@ FunctionDecl *Statements::wrap(SourceLocation Loc, llvm::function_ref<void(Body 
   {
     Sema::CompoundScopeRAII Braces(S);
     SmallVector<Stmt *> Filled;
-    // `__func__` and Clang's messages name the function as it is called while it is parsed.
+    // `__func__` and Clang's messages name the function as it is called while it is parsed. So does
+    // `std::source_location`, which is evaluated when the context around it ends.
     Function->setDeclName(&Context.Idents.get("main"));
+    S.PushExpressionEvaluationContextForFunction(
+        Sema::ExpressionEvaluationContext::PotentiallyEvaluated, Function);
     Fill(Filled);
+    S.PopExpressionEvaluationContext();
     Function->setDeclName(&Context.Idents.get(Name));
     SourceLocation End = Filled.empty() ? Loc : Filled.back()->getEndLoc();
     Compound = S.ActOnCompoundStmt(Loc, End, Filled, /*isStmtExpr=*/false);
