@@ -12,7 +12,6 @@
 #include "Prelude.h"
 #include "Redefinitions.h"
 #include "Specialisations.h"
-#include "Uses.h"
 
 #include "clang/Basic/DiagnosticAST.h"
 #include "clang/Basic/DiagnosticLex.h"
@@ -279,7 +278,7 @@ SmallVector<Decl *, 1> CellParser::parseWithClang() {
 
 const Item *CellParser::addStatement(FunctionDecl *Function, SourceRange Range) {
   C.Events.push_back({Event::Run, Function});
-  pinUses(F.catalog(), Function->getBody());
+  F.redefinitions().adoptStatement(C, Function->getBody());
   return &F.catalog().addItem(
       {.Range = Range, .Context = S.CurContext, .Decls = {Function}, .IsStatement = true});
 }

@@ -15,12 +15,6 @@ using namespace clang;
 namespace livecxx {
 namespace {
 
-bool isUsed(Entity &E, llvm::SmallPtrSetImpl<Entity *> &Seen) {
-  return E.Live || E.Pinned || (Seen.insert(&E).second && llvm::any_of(E.Users, [&](Entity *User) {
-                                  return isUsed(*User, Seen);
-                                }));
-}
-
 /// The first place where the initialiser of `V` reads or writes `V` itself.
 const Expr *findSelfUse(const Stmt *S, const VarDecl *V) {
   if (!S || isa<UnaryExprOrTypeTraitExpr>(S))
@@ -57,6 +51,8 @@ void Redefinitions::construct(Cell &C, VarDecl *V, const VarDecl *Replaces) {
                       "', which has no value yet; to change the " + "one that exists, write '" +
                       assignmentFor(V) + "'");
 
+  if (!V->isInvalidDecl())
+    Lent.record(V);
   V->dropAttr<InitPriorityAttr>();
   V->addAttr(InitPriorityAttr::CreateImplicit(V->getASTContext(), FirstPriority + C.Events.size()));
   C.Events.push_back(std::move(Built));
@@ -87,12 +83,38 @@ void Redefinitions::releaseObject(Cell &C, Entity &E, VarDecl *Old) {
   Entity &Remnant = Definitions.addRemnant(Old);
   for (Entity *Used : E.Uses)
     Catalog::addUse(Remnant, *Used);
-  for (Entity *User : llvm::to_vector(E.Users))
-    if (auto *V = dyn_cast<VarDecl>(User->Decl); V && mayPointInto(V, Old))
-      Catalog::addUse(*User, Remnant);
   C.Retired.push_back(&Remnant);
   Lingering.push_back(&Remnant);
   MayBeUnused = true;
+}
+
+void Redefinitions::adoptStatement(Cell &C, Stmt *Statement) {
+  pinUses(Definitions, Statement);
+  if (!F.sema().getDiagnostics().hasErrorOccurred() && Lent.record(Statement))
+    destroyUnused(C);
+}
+
+/// The definitions that use `E`, and the objects that may point into it.
+llvm::SmallSetVector<Entity *, 4> Redefinitions::usersOf(const Entity &E) const {
+  auto ObjectOf = [&](const Entity *Of) {
+    const auto *V = dyn_cast_or_null<VarDecl>(Of->Decl);
+    return V && Definitions.entityOf(V) == Of ? objectOf(V) : V;
+  };
+  llvm::SmallSetVector<Entity *, 4> Users = E.Users;
+  for (const VarDecl *Holder : Lent.holdersOf(ObjectOf(&E))) {
+    auto IsIt = [&](Entity *Candidate) { return Candidate && ObjectOf(Candidate) == Holder; };
+    if (Entity *Named = Definitions.entityOf(Holder); IsIt(Named))
+      Users.insert(Named);
+    else if (auto Remnant = llvm::find_if(Lingering, IsIt); Remnant != Lingering.end())
+      Users.insert(*Remnant);
+  }
+  return Users;
+}
+
+bool Redefinitions::isUsed(const Entity &E, llvm::SmallPtrSetImpl<const Entity *> &Seen) const {
+  return E.Live || E.Pinned ||
+         (Seen.insert(&E).second &&
+          llvm::any_of(usersOf(E), [&](const Entity *User) { return isUsed(*User, Seen); }));
 }
 
 void Redefinitions::destroyUnused(Cell &C) {
@@ -103,7 +125,7 @@ void Redefinitions::destroyUnused(Cell &C) {
   });
   std::vector<Entity *> Kept;
   for (Entity *E : llvm::reverse(Lingering)) {
-    llvm::SmallPtrSet<Entity *, 8> Seen;
+    llvm::SmallPtrSet<const Entity *, 8> Seen;
     auto *V = cast<VarDecl>(E->Decl);
     if (isUsed(*E, Seen))
       Kept.push_back(E);

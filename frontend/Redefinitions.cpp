@@ -327,7 +327,7 @@ json::Array Redefinitions::describeStale(const Cell &C) const {
   json::Array Stale;
   for (Entity *Old : C.Retired) {
     json::Array Users;
-    for (Entity *User : Old->Users)
+    for (Entity *User : usersOf(*Old))
       if (User->Live && User->Cell != Definitions.cell() && User->Decl->getDeclName() &&
           !isRetired(User->Decl))
         Users.push_back(json::Object{{"name", jsonText(User->name())},

@@ -9,6 +9,7 @@
 
 #include "Catalog.h"
 #include "Cell.h"
+#include "Loans.h"
 
 namespace livecxx {
 
@@ -33,6 +34,8 @@ public:
   bool isUndefined(const clang::Decl *D) const { return Undefined.contains(D->getCanonicalDecl()); }
   /// Enters what `I` declares in the catalog, and adds the events that it makes to `C`.
   void adopt(Cell &C, const Item &I, llvm::ArrayRef<Entity *> Macros);
+  /// Notes what a statement keeps alive, and adds events for the objects that it lets go.
+  void adoptStatement(Cell &C, clang::Stmt *Statement);
 
   /// The variables from `Position` on were not constructed, since an exception left the cell.
   /// Takes their names away, and gives them back to what had them before.
@@ -53,6 +56,8 @@ private:
   void constructMembers(Cell &C, clang::Decl *D);
   void releaseObject(Cell &C, Entity &E, clang::VarDecl *Old);
   void destroyUnused(Cell &C);
+  llvm::SmallSetVector<Entity *, 4> usersOf(const Entity &E) const;
+  bool isUsed(const Entity &E, llvm::SmallPtrSetImpl<const Entity *> &Seen) const;
 
   Frontend &F;
   Catalog &Definitions;
@@ -66,6 +71,7 @@ private:
   llvm::DenseSet<clang::DeclarationName> Spent;
   /// Retired variables whose objects live on.
   std::vector<Entity *> Lingering;
+  Loans Lent;
   bool MayBeUnused = false;
 };
 

@@ -1,5 +1,6 @@
 #include "Reruns.h"
 
+#include "Borrowing.h"
 #include "Diagnostics.h"
 #include "Frontend.h"
 #include "Headers.h"

@@ -1,5 +1,6 @@
 #include "Uses.h"
 
+#include "Borrowing.h"
 #include "Cell.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -120,80 +121,7 @@ private:
   llvm::SmallPtrSet<const Decl *, 32> Seen;
 };
 
-bool holdsAddress(QualType T, bool PointersCount) {
-  if (T->isReferenceType() || (PointersCount && T->isPointerType()))
-    return true;
-  if (T->isArrayType())
-    return holdsAddress(T->getAsArrayTypeUnsafe()->getElementType(), PointersCount);
-  const CXXRecordDecl *Class = T->getAsCXXRecordDecl();
-  if (!Class || !(Class = Class->getDefinition()) || Class->isInvalidDecl())
-    return false;
-  // A class that wrote a destructor, or a standard one that has any, owns what it points at.
-  if (!Class->hasTrivialDestructor() &&
-      (Class->isInStdNamespace() ||
-       (Class->hasUserDeclaredDestructor() && !Class->getDestructor()->isDefaulted())))
-    PointersCount = false;
-  auto Holds = [&](QualType Part) { return holdsAddress(Part, PointersCount); };
-  return llvm::any_of(Class->fields(), [&](auto *Field) { return Holds(Field->getType()); }) ||
-         llvm::any_of(Class->bases(), [&](auto &Base) { return Holds(Base.getType()); });
-}
-
-/// Whether a `T` has, at any depth, a pointer to a `Target` or to one of its bases.
-bool hasPointerTo(QualType T, const CXXRecordDecl *Target) {
-  if (const CXXRecordDecl *Pointee = T->getPointeeCXXRecordDecl())
-    return declaresSameEntity(Pointee, Target) || Target->isDerivedFrom(Pointee);
-  const CXXRecordDecl *Class = T->getBaseElementTypeUnsafe()->getAsCXXRecordDecl();
-  if (!Class || !(Class = Class->getDefinition()) || Class->isInvalidDecl())
-    return false;
-  auto Has = [&](QualType Part) { return hasPointerTo(Part, Target); };
-  return llvm::any_of(Class->fields(), [&](auto *Field) { return Has(Field->getType()); }) ||
-         llvm::any_of(Class->bases(), [&](auto &Base) { return Has(Base.getType()); });
-}
-
-/// Whether `S` names `V` as it runs, and not only to copy it. The body of a lambda runs later, and
-/// follows a new `V`.
-bool namesNow(const Stmt *S, const VarDecl *V) {
-  if (auto *Use = dyn_cast_or_null<DeclRefExpr>(S))
-    return Use->getDecl()->getDeclName() == V->getDeclName();
-  if (auto *Made = dyn_cast_or_null<CXXConstructExpr>(S);
-      Made && Made->getConstructor()->isCopyOrMoveConstructor() &&
-      V->getASTContext().hasSameUnqualifiedType(Made->getType(), V->getType()))
-    return false;
-  auto *Lambda = dyn_cast_or_null<LambdaExpr>(S);
-  return S && llvm::any_of(S->children(), [&](const Stmt *Child) {
-           return !(Lambda && Child == Lambda->getBody()) && namesNow(Child, V);
-         });
-}
-
-/// Whether `V` is made as in `Statement query(database)`, by a constructor that asks for `Other`
-/// itself and not for its value.
-bool isAttachedTo(const VarDecl *V, const VarDecl *Other) {
-  auto *Made =
-      dyn_cast_or_null<CXXConstructExpr>(V->hasInit() ? V->getInit()->IgnoreImplicit() : nullptr);
-  if (!Made || Made->getConstructor()->getPrimaryTemplate() ||
-      Made->getConstructor()->isCopyOrMoveConstructor())
-    return false;
-  return llvm::any_of(Made->arguments(), [&](const Expr *Argument) {
-    const Expr *Named = Argument->IgnoreParenImpCasts();
-    if (auto *Unary = dyn_cast<UnaryOperator>(Named); Unary && Unary->getOpcode() == UO_AddrOf)
-      Named = Unary->getSubExpr();
-    else if (!Argument->isLValue() || Argument->getType().isConstQualified())
-      return false;
-    auto *Use = dyn_cast<DeclRefExpr>(Named);
-    return Use && Use->getDecl()->getDeclName() == Other->getDeclName();
-  });
-}
-
 } // namespace
-
-bool mayPointInto(const VarDecl *V, const VarDecl *Other) {
-  if (!namesNow(V->getAnyInitializer(), Other))
-    return false;
-  const CXXRecordDecl *Class = Other->getType()->getAsCXXRecordDecl();
-  return isBorrower(V->getType()) ||
-         (Class && Class->hasDefinition() &&
-          (hasPointerTo(V->getType(), Class) || isAttachedTo(V, Other)));
-}
 
 bool isConstant(const VarDecl *V) {
   QualType T = V->getType();
@@ -202,8 +130,6 @@ bool isConstant(const VarDecl *V) {
   return T.isConstant(V->getASTContext()) && !T.isDestructedType() && V->hasInit() &&
          !V->getInit()->isValueDependent() && V->evaluateValue();
 }
-
-bool isBorrower(QualType T) { return holdsAddress(T, /*PointersCount=*/true); }
 
 void recordUses(Catalog &Definitions, Entity &User, Decl *D) {
   auto Add = [&](Entity &Used) { Catalog::addUse(User, Used); };

@@ -20,10 +20,4 @@ void pinUses(Catalog &Definitions, clang::Stmt *Statement);
 /// Whether the compiler may write the value of `V` into the code that uses it.
 bool isConstant(const clang::VarDecl *V);
 
-/// Whether an object of this type may point into one that it does not own.
-bool isBorrower(clang::QualType T);
-/// Whether `V`, whose initialiser names `Other`, may have kept its address: as a view does, or a
-/// lock, or a handle into a library's context.
-bool mayPointInto(const clang::VarDecl *V, const clang::VarDecl *Other);
-
 } // namespace livecxx
