@@ -36,6 +36,13 @@ bool mayDefineConstant(const Tokens &T, unsigned Begin) {
   });
 }
 
+bool isInLeadingQualifiedName(const Tokens &T, unsigned Begin, SourceLocation Loc) {
+  for (unsigned At = Begin; T[At].is(tok::identifier) && T[At + 1].is(tok::coloncolon); At += 2)
+    if (Loc == T[At].getLocation() || Loc == T[At + 2].getLocation())
+      return true;
+  return false;
+}
+
 /// Clang lists the instances of a variable template beside what the user wrote.
 bool isWritten(const Decl *D) {
   auto *Instance = dyn_cast<VarTemplateSpecializationDecl>(D);
@@ -122,6 +129,8 @@ void CellParser::findMends(unsigned Begin, size_t FirstReport, const Item *I) {
     Report &R = F.log().Reports[Index];
     if (!R.isError() || std::exchange(R.Examined, true))
       continue;
+    // Looking ahead leaves that name half annotated, and the parser stumbles on it again.
+    R.Derails = isInLeadingQualifiedName(T, Begin, R.Main.getLocation());
     addHint(F, R);
     Earlier.mend(Begin, R);
     F.names().mend(C, T, Begin, R);
@@ -134,6 +143,11 @@ void CellParser::findMends(unsigned Begin, size_t FirstReport, const Item *I) {
   }
   if (I)
     mendCaptures(F, C, T, *I, RefusedCaptures);
+  std::vector<Report> &Reports = F.log().Reports;
+  auto Last =
+      std::find_if(Reports.begin() + FirstReport, Reports.end(), std::mem_fn(&Report::Derails));
+  if (Last != Reports.end())
+    Reports.erase(Last + 1, Reports.end());
 }
 
 const Item *CellParser::parseUserItem(unsigned Begin) {

@@ -61,6 +61,13 @@ NamedDecl *declarationIn(const Diagnostic &D, unsigned Index) {
   }
 }
 
+const IdentifierInfo *firstNameIn(const Diagnostic &D) {
+  if (D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_declarationname)
+    return DeclarationName::getFromOpaqueInteger(D.getRawArg(0)).getAsIdentifierInfo();
+  bool IsIdentifier = D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_identifierinfo;
+  return IsIdentifier ? D.getArgIdentifier(0) : nullptr;
+}
+
 } // namespace
 
 const StoredDiagnostic *Report::note(unsigned ID) const {
@@ -73,7 +80,7 @@ void DiagnosticLog::HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagn
   if (Level == DiagnosticsEngine::Note && !Reports.empty())
     Reports.back().Notes.emplace_back(Level, D);
   else
-    Reports.push_back({StoredDiagnostic(Level, D)});
+    Reports.push_back({.Main = StoredDiagnostic(Level, D), .Name = firstNameIn(D)});
   Report &R = Reports.back();
   for (unsigned Index = 0; Index < D.getNumArgs(); ++Index) {
     NamedDecl *Named = declarationIn(D, Index);

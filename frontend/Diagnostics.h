@@ -12,10 +12,14 @@ struct Report {
   std::vector<clang::StoredDiagnostic> Notes = {};
   /// The declaration or class that its message names first, if any.
   clang::NamedDecl *Subject = nullptr;
+  /// The bare name that its message starts with, as when no declaration was found for one.
+  const clang::IdentifierInfo *Name = nullptr;
   /// A class or enum that it or a note names, and that a later definition has replaced.
   const clang::TagDecl *ReplacedType = nullptr;
   /// Whether a mend has been looked for.
   bool Examined = false;
+  /// Whether the errors after it, in its declaration or statement, only follow from it.
+  bool Derails = false;
 
   unsigned id() const { return Main.getID(); }
   bool isError() const { return Main.getLevel() >= clang::DiagnosticsEngine::Error; }

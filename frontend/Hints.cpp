@@ -4,6 +4,7 @@
 #include "Frontend.h"
 
 #include "clang/Basic/DiagnosticSema.h"
+#include "clang/Tooling/Inclusions/StandardLibrary.h"
 
 using namespace clang;
 
@@ -47,10 +48,68 @@ private:
   size_t Distance;
 };
 
+bool isAboutUnknownName(unsigned ID) {
+  return llvm::is_contained<unsigned>(
+      {diag::err_no_member, diag::err_no_member_suggest, diag::err_no_member_template,
+       diag::err_no_member_template_suggest, diag::err_typename_nested_not_found,
+       diag::err_unknown_nested_typename_suggest, diag::err_undeclared_var_use,
+       diag::err_undeclared_var_use_suggest, diag::err_unknown_typename,
+       diag::err_unknown_typename_suggest, diag::err_no_template, diag::err_no_template_suggest},
+      ID);
+}
+
+/// The standard header of the name or the template that `R` finds missing.
+std::optional<tooling::stdlib::Header> standardHeaderFor(Sema &S, const Report &R) {
+  std::optional<tooling::stdlib::Symbol> Symbol;
+  auto Search = [&](const NamedDecl *Scope) {
+    auto *Namespace = dyn_cast<NamespaceDecl>(Scope);
+    if (!Symbol && Namespace && Namespace->lookup(R.Name).empty())
+      Symbol = tooling::stdlib::Symbol::named(Namespace->getQualifiedNameAsString() + "::",
+                                              R.Name->getName());
+  };
+  if (R.id() == diag::err_template_instantiate_undefined && R.Subject)
+    Symbol = tooling::stdlib::Recognizer()(R.Subject);
+  else if (!R.Name || !isAboutUnknownName(R.id()))
+    return {};
+  else if (R.Subject)
+    Search(R.Subject);
+  else
+    for (const UsingDirectiveDecl *Using : S.Context.getTranslationUnitDecl()->using_directives())
+      Search(Using->getNominatedNamespace());
+  return Symbol ? Symbol->header() : std::nullopt;
+}
+
+/// Gives whether `R` is about a standard name that is missing. Clang takes such a name for a
+/// misspelling of another, so its suggestion and the errors that follow from it are dropped.
+bool explainStandardName(Sema &S, Report &R) {
+  std::optional<tooling::stdlib::Header> Header = standardHeaderFor(S, R);
+  if (!Header)
+    return false;
+  OptionalFileEntryRef File =
+      S.PP.LookupFile({}, Header->name().trim("<>"), /*isAngled=*/true, nullptr, nullptr, nullptr,
+                      nullptr, nullptr, nullptr, nullptr, nullptr);
+  const bool IsIncluded = File && S.PP.alreadyIncluded(*File);
+  if (!File || (IsIncluded && !R.Name))
+    return false;
+  R.Notes.clear();
+  R.Main = StoredDiagnostic(R.Main.getLevel(), R.id(), R.Main.getMessage().split(';').first,
+                            R.Main.getLocation(), R.Main.getRanges(), {});
+  if (IsIncluded)
+    extend(R,
+           "it may need a later standard than " +
+               StringRef(LangStandard::getLangStandardForKind(S.getLangOpts().LangStd).getName()));
+  else
+    extend(R, "add '#include " + Header->name() + "'");
+  R.Derails = true;
+  return true;
+}
+
 } // namespace
 
 void addHint(Frontend &F, Report &R) {
   Sema &S = F.sema();
+  if (explainStandardName(S, R))
+    return;
   if (R.ReplacedType) {
     extend(R, "'" + R.ReplacedType->getName() + "' was defined again, and something here was " +
                   "made with the old one: run its cell again");

@@ -57,3 +57,17 @@ def test_no_generated_name_shows(run):
         assert "livecxx" not in error, error
         assert "lcx" not in error, error
         assert "_Z" not in error, error
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "Missing::call(1);",
+        "std::vectr<int> v;",
+        "sdt::vector<int> v;",
+        "std::future<int> f;",
+        'std::filesystem::exists("a")',
+    ],
+)
+def test_one_bad_name_is_one_error(run, code):
+    assert run.attempt(code).error.count("error:") == 1
