@@ -1,5 +1,7 @@
 #include "Catalog.h"
 
+#include "clang/AST/DeclFriend.h"
+
 using namespace clang;
 
 namespace livecxx {
@@ -28,6 +30,20 @@ void forEachDeclared(Decl *D, llvm::function_ref<void(NamedDecl *)> Visit) {
   if (isa<LinkageSpecDecl, NamespaceDecl>(D) || (Enum && !Enum->isScoped()))
     for (Decl *Member : cast<DeclContext>(D)->decls())
       forEachDeclared(Member, Visit);
+}
+
+void forEachFunctionIn(Decl *D, llvm::function_ref<void(NamedDecl *)> Visit) {
+  auto *Template = dyn_cast<ClassTemplateDecl>(D);
+  auto *Class = Template ? Template->getTemplatedDecl() : dyn_cast<CXXRecordDecl>(D);
+  if (!Class || !Class->isThisDeclarationADefinition())
+    return;
+  for (Decl *Member : Class->decls()) {
+    if (auto *Friend = dyn_cast<FriendDecl>(Member); Friend && Friend->getFriendDecl())
+      Member = Friend->getFriendDecl();
+    if (FunctionDecl *F = Member->getAsFunction(); F && F->isUserProvided())
+      Visit(cast<NamedDecl>(Member));
+    forEachFunctionIn(Member, Visit);
+  }
 }
 
 void Catalog::beginCell(StringRef Name, SourceLocation Start) {
@@ -86,10 +102,10 @@ void Catalog::locate(NamedDecl *D) {
   }
   if (FunctionDecl *F = D->getAsFunction())
     llvm::for_each(F->parameters(), AddParameter);
-  if (auto *Class = dyn_cast<CXXRecordDecl>(D); Class && Class->isThisDeclarationADefinition())
-    for (CXXMethodDecl *Method : Class->methods())
-      if (Method->isUserProvided() && Method->doesThisDeclarationHaveABody())
-        DeclAt[Method->getLocation()] = Method;
+  forEachFunctionIn(D, [&](NamedDecl *Function) {
+    if (Function->getAsFunction()->doesThisDeclarationHaveABody())
+      DeclAt[Function->getLocation()] = Function;
+  });
 }
 
 Entity &Catalog::addEntity(NamedDecl *D) {

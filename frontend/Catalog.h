@@ -114,5 +114,7 @@ inline bool isRetired(const clang::Decl *D) {
 
 /// The named declarations in `D`: itself, its enumerators or bindings, or what its braces hold.
 void forEachDeclared(clang::Decl *D, llvm::function_ref<void(clang::NamedDecl *)> Visit);
+/// If `D` is a class, the functions and their templates that are written in it, at any depth.
+void forEachFunctionIn(clang::Decl *D, llvm::function_ref<void(clang::NamedDecl *)> Visit);
 
 } // namespace livecxx

@@ -159,6 +159,7 @@ const Item *CellParser::parseUserItem(unsigned Begin) {
     return nullptr;
   if (const Item *Same = Earlier.findUnchanged(Begin)) {
     skipTo(Begin + Same->ReusableTokens);
+    F.redefinitions().reinstate(C, *Same);
     if (!Same->ReusesTypeOnly || P.getCurToken().is(tok::semi)) {
       noteLast(*Same, Begin + Same->ReusableTokens);
       return nullptr;

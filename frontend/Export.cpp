@@ -1,6 +1,7 @@
 #include "Clang.h"
 
 #include "Assist.h"
+#include "Redefinitions.h"
 #include "Wire.h"
 
 using namespace clang;
@@ -107,6 +108,29 @@ void addVariableFacts(json::Object &Out, const Item &I) {
   Out["runs_code"] = RunsCode;
 }
 
+/// `Text`, which is `I` from the offset `Begin`, less the bodies that were replaced outside it.
+std::string withoutOverridden(Frontend &F, const Item &I, std::string Text, unsigned Begin) {
+  const SourceManager &SM = F.sema().getSourceManager();
+  auto Offset = [&](SourceLocation Loc) { return SM.getFileOffset(Loc) - Begin; };
+  SmallVector<std::pair<size_t, size_t>> Cuts;
+  for (Decl *D : I.Decls)
+    forEachFunctionIn(D, [&](NamedDecl *Function) {
+      const Stmt *Body = F.redefinitions().overriddenBody(Function);
+      if (!Body || Body->getBeginLoc().isMacroID() || Body->getEndLoc().isMacroID())
+        return;
+      size_t From = Offset(Body->getBeginLoc());
+      if (auto *Constructor = dyn_cast<CXXConstructorDecl>(Function->getAsFunction()))
+        for (const CXXCtorInitializer *Initialiser : Constructor->inits())
+          if (Initialiser->isWritten() && Initialiser->getSourceOrder() == 0)
+            From = Text.rfind(':', Offset(SM.getExpansionLoc(Initialiser->getSourceLocation())));
+      Cuts.emplace_back(StringRef(Text).take_front(From).rtrim(' ').size(),
+                        Offset(Body->getEndLoc()) + 1);
+    });
+  for (auto [From, To] : llvm::reverse(Cuts))
+    Text.replace(From, To - From, ";");
+  return Text;
+}
+
 /// Gives nothing for an item that is in a header. `Previous` is where the last item ended.
 std::optional<json::Object> describe(Frontend &F, const Item &I, SourceLocation &Previous) {
   const SourceManager &SM = F.sema().getSourceManager();
@@ -119,9 +143,10 @@ std::optional<json::Object> describe(Frontend &F, const Item &I, SourceLocation 
   Previous = SM.getExpansionRange(I.Range.getEnd()).getEnd();
   Previous =
       Previous.getLocWithOffset(Lexer::MeasureTokenLength(Previous, SM, F.sema().getLangOpts()));
+  const StringRef Text = Code.slice(Begin, SM.getFileOffset(Previous));
   json::Object Out{{"cell", jsonText(Cell)},
                    {"above", jsonText(Code.slice(Above, Begin))},
-                   {"text", jsonText(Code.slice(Begin, SM.getFileOffset(Previous)))},
+                   {"text", jsonText(withoutOverridden(F, I, Text.str(), Begin))},
                    {"scopes", scopesOf(I.Context)},
                    {"names", namesOf(I)},
                    {"is_statement", I.IsStatement},

@@ -22,6 +22,8 @@ namespace {
 
 bool isMember(const Decl *D) { return D->getDeclContext()->getRedeclContext()->isRecord(); }
 
+bool isWrittenInClass(const Decl *D) { return D->getLexicalDeclContext()->isRecord(); }
+
 bool isWithin(const Decl *D, const NamedDecl *Class) {
   if (auto *Template = dyn_cast<ClassTemplateDecl>(Class))
     Class = Template->getTemplatedDecl();
@@ -32,7 +34,8 @@ bool canUndefine(const NamedDecl *D, bool Qualified) {
   if (!isDefinition(D) || !(isa<VarDecl>(D) || D->getAsFunction()))
     return false;
   auto Stands = [&](const Decl *Other) { return Other != D && !isRetired(Other); };
-  return isMember(D) || (isFollowable(D) && (Qualified || llvm::any_of(D->redecls(), Stands)));
+  return isMember(D) || (isFollowable(D) &&
+                         (Qualified || isWrittenInClass(D) || llvm::any_of(D->redecls(), Stands)));
 }
 
 void undefine(FunctionDecl *Function) {
@@ -118,8 +121,11 @@ void Redefinitions::withdraw(Cell &C, NamedDecl *D, bool Qualified) {
     if (Item *I = Definitions.itemOf(D))
       I->Superseded = true;
     F.emitter().unmarkStored(D);
-    if (FunctionDecl *Function = D->getAsFunction())
+    if (FunctionDecl *Function = D->getAsFunction()) {
+      if (isWrittenInClass(Function))
+        Overridden[D] = Function->getBody();
       return undefine(Function);
+    }
     cast<VarDecl>(D)->demoteThisDefinitionToDeclaration();
     cast<VarDecl>(D)->setInit(nullptr);
   } else if (Entity *E = Definitions.entityOf(D); E && E->Live && !isMember(D)) {
@@ -131,6 +137,22 @@ void Redefinitions::withdraw(Cell &C, NamedDecl *D, bool Qualified) {
     retire(C, *E);
     declareAfresh(Class); // It can only be defined outside its class if that declares it.
   }
+}
+
+void Redefinitions::reinstate(Cell &C, const Item &I) {
+  for (Decl *Written : I.Decls)
+    forEachFunctionIn(Written, [&](NamedDecl *Inside) {
+      FunctionDecl *Function = Inside->getAsFunction(), *Present = Function->getDefinition();
+      Stmt *Body = Overridden.lookup(Inside);
+      if (!Body || !Present || Present == Function)
+        return;
+      NamedDecl *Outside = Present->getDescribedFunctionTemplate();
+      Outside = Outside ? Outside : Present;
+      withdraw(C, Outside, /*Qualified=*/true);
+      Function->setBody(Body);
+      Overridden.erase(Inside);
+      redefine(C, Outside, Inside);
+    });
 }
 
 void Redefinitions::retire(Cell &C, Entity &E) {

@@ -32,8 +32,12 @@ public:
   void withdraw(Cell &C, clang::NamedDecl *D, bool Qualified = false);
   /// Whether `D` has lost its definition, and waits for another.
   bool isUndefined(const clang::Decl *D) const { return Undefined.contains(D->getCanonicalDecl()); }
+  /// The body that `D` had in its class, if a definition outside it has replaced that.
+  const clang::Stmt *overriddenBody(const clang::Decl *D) const { return Overridden.lookup(D); }
   /// Enters what `I` declares in the catalog, and adds the events that it makes to `C`.
   void adopt(Cell &C, const Item &I, llvm::ArrayRef<Entity *> Macros);
+  /// `I` comes again unchanged. The bodies in its classes replace those that had replaced them.
+  void reinstate(Cell &C, const Item &I);
   /// Notes what a statement keeps alive, and adds events for the objects that it lets go.
   void adoptStatement(Cell &C, clang::Stmt *Statement);
 
@@ -63,7 +67,9 @@ private:
   Catalog &Definitions;
   /// The former definition of each declaration that waits for a new one.
   llvm::DenseMap<const clang::Decl *, clang::NamedDecl *> Undefined;
-  /// Whether each of those that is a variable could be followed; its initialiser is gone by now.
+  /// The bodies that were written in a class, and that a definition outside it has replaced.
+  llvm::DenseMap<const clang::Decl *, clang::Stmt *> Overridden;
+  /// Whether each undefined variable could be followed; its initialiser is gone by now.
   llvm::DenseSet<const clang::Decl *> WasFollowable;
   /// The kinds of lookup that found each hidden declaration.
   llvm::DenseMap<const clang::Decl *, unsigned> LookupKinds;

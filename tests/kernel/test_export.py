@@ -17,6 +17,15 @@ def exported_output(run, folder):
 @pytest.mark.parametrize(
     ("cells", "output"),
     [
+        (
+            [
+                "struct S { int v; S() : v(1) {} int get() const { return v; }\n"
+                "  friend int twice(S s) { return s.v; } };",
+                "S::S() : v(2) {}\nint S::get() const { return v + 1; }",
+                "int twice(S s) { return 2 * s.v; }\nstd::cout << S().get() << twice(S());",
+            ],
+            "34",
+        ),
         pytest.param(
             [
                 "int n;\nn += 3;",
