@@ -38,7 +38,9 @@ void forEachFunctionIn(Decl *D, llvm::function_ref<void(NamedDecl *)> Visit) {
   if (!Class || !Class->isThisDeclarationADefinition())
     return;
   for (Decl *Member : Class->decls()) {
-    if (auto *Friend = dyn_cast<FriendDecl>(Member); Friend && Friend->getFriendDecl())
+    // A friend in a template is another function in each of its instances.
+    if (auto *Friend = dyn_cast<FriendDecl>(Member);
+        Friend && Friend->getFriendDecl() && !Class->isTemplated())
       Member = Friend->getFriendDecl();
     if (FunctionDecl *F = Member->getAsFunction(); F && F->isUserProvided())
       Visit(cast<NamedDecl>(Member));

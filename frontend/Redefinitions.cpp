@@ -11,7 +11,6 @@
 #include "Uses.h"
 #include "Wire.h"
 
-#include "clang/AST/DeclFriend.h"
 #include "clang/Basic/DiagnosticSema.h"
 
 using namespace clang;
@@ -30,12 +29,14 @@ bool isWithin(const Decl *D, const NamedDecl *Class) {
   return cast<DeclContext>(Class)->Encloses(D->getDeclContext());
 }
 
-bool canUndefine(const NamedDecl *D, bool Qualified) {
+bool canUndefine(const NamedDecl *D, bool Qualified, const Friendships &Friends) {
   if (!isDefinition(D) || !(isa<VarDecl>(D) || D->getAsFunction()))
     return false;
   auto Stands = [&](const Decl *Other) { return Other != D && !isRetired(Other); };
-  return isMember(D) || (isFollowable(D) &&
-                         (Qualified || isWrittenInClass(D) || llvm::any_of(D->redecls(), Stands)));
+  const bool IsDeclaredElsewhere = isWrittenInClass(D) || llvm::any_of(D->redecls(), Stands);
+  if (isFollowable(D))
+    return isMember(D) || Qualified || IsDeclaredElsewhere;
+  return isMember(D) || (IsDeclaredElsewhere && Friends.isBefriended(D));
 }
 
 void undefine(FunctionDecl *Function) {
@@ -43,34 +44,6 @@ void undefine(FunctionDecl *Function) {
   Function->setDefaulted(false);
   Function->setExplicitlyDefaulted(false);
   Function->setDeletedAsWritten(false);
-}
-
-/// Declares the class that will replace `Old`, ahead of its definition.
-CXXRecordDecl *declareAfresh(const CXXRecordDecl *Old) {
-  auto *Scope = const_cast<DeclContext *>(Old->getDeclContext());
-  auto *Fresh = CXXRecordDecl::Create(Old->getASTContext(), Old->getTagKind(), Scope,
-                                      Old->getBeginLoc(), Old->getLocation(), Old->getIdentifier());
-  Fresh->setAccess(Old->getAccess());
-  Scope->addDecl(Fresh);
-  return Fresh;
-}
-
-/// The classes that call `Old` their friend mean its next definition too.
-void passOnFriendships(const Catalog &Definitions, const CXXRecordDecl *Old) {
-  ASTContext &Context = Old->getASTContext();
-  auto NamesIt = [&](const FriendDecl *Friend) {
-    const TypeSourceInfo *Type = Friend->getFriendType();
-    return Type && declaresSameEntity(Type->getType()->getAsTagDecl(), Old);
-  };
-  CXXRecordDecl *Fresh = nullptr;
-  for (const Entity &E : Definitions.entities()) {
-    auto *Host = dyn_cast_or_null<CXXRecordDecl>(E.Decl);
-    if (!E.Live || !Host || !Host->hasDefinition() || llvm::none_of(Host->friends(), NamesIt))
-      continue;
-    Fresh = Fresh ? Fresh : declareAfresh(Old);
-    TypeSourceInfo *Type = Context.getTrivialTypeSourceInfo(Context.getCanonicalTagType(Fresh));
-    FriendDecl::Create(Context, Host->getDefinition(), {}, Type, {});
-  }
 }
 
 } // namespace
@@ -111,10 +84,10 @@ bool isFollowable(const NamedDecl *D) {
   return Variable && !isa<DecompositionDecl>(D) && !isConstant(Variable);
 }
 
-Redefinitions::Redefinitions(Frontend &F) : F(F), Definitions(F.catalog()) {}
+Redefinitions::Redefinitions(Frontend &F) : F(F), Definitions(F.catalog()), Friends(Definitions) {}
 
 void Redefinitions::withdraw(Cell &C, NamedDecl *D, bool Qualified) {
-  if (canUndefine(D, Qualified)) {
+  if (canUndefine(D, Qualified, Friends)) {
     Undefined[D->getCanonicalDecl()] = D;
     if (isFollowable(D))
       WasFollowable.insert(D);
@@ -178,7 +151,7 @@ void Redefinitions::retire(Cell &C, Entity &E) {
   if (auto *Class = dyn_cast<CXXRecordDecl>(D);
       Class && !isMember(D) && !isSpecialisation(D) &&
       F.parser().getCurToken().isOneOf(tok::kw_class, tok::kw_struct))
-    passOnFriendships(Definitions, Class);
+    Friends.passOn(Class);
   if (isSpecialisation(D))
     forgetSpecialisation(F, C, D);
   if (auto *Binding = dyn_cast<BindingDecl>(D))
@@ -268,6 +241,9 @@ Entity &Redefinitions::enter(Cell &C, NamedDecl *D) {
            (Variable && F.names().isContested(D->getDeclName())) ||
            llvm::any_of(C.Retired, [&](Entity *E) { return returnsAnotherType(D, E->Decl); }))
     renew(D);
+  if (auto *Template = dyn_cast<ClassTemplateDecl>(D))
+    for (Entity *Old : C.Retired)
+      Friends.passOn(Old->Decl, Template);
   // A constraint that was not satisfied before may be now.
   if (!Variable)
     internals::forgetSatisfactions(F.sema());

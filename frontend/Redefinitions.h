@@ -9,6 +9,7 @@
 
 #include "Catalog.h"
 #include "Cell.h"
+#include "Friendships.h"
 #include "Loans.h"
 
 namespace livecxx {
@@ -65,6 +66,7 @@ private:
 
   Frontend &F;
   Catalog &Definitions;
+  Friendships Friends;
   /// The former definition of each declaration that waits for a new one.
   llvm::DenseMap<const clang::Decl *, clang::NamedDecl *> Undefined;
   /// The bodies that were written in a class, and that a definition outside it has replaced.

@@ -134,26 +134,27 @@ void renewReplacements() {
 
 void instantiateAgain(Frontend &F, Cell &C, NamedDecl *Pattern) {
   SourceLocation Loc = Pattern->getLocation();
-  forEachMember(outermostClassOf(Pattern), [&](Decl *Member) {
-    if (auto *Function = dyn_cast<FunctionDecl>(Member)) {
-      if (Function->doesThisDeclarationHaveABody() && Function->isTemplateInstantiation() &&
-          declaresSameEntity(Function->getTemplateInstantiationPattern(),
-                             Pattern->getAsFunction())) {
-        clearBody(F, C, Function);
-        F.sema().InstantiateFunctionDefinition(Loc, Function);
-      }
-    } else if (auto *Variable = dyn_cast<VarDecl>(Member)) {
-      VarDecl *Old = Variable->getDefinition();
-      if (Old && Old != Variable && !Variable->isTemplated() &&
-          declaresSameEntity(Old->getTemplateInstantiationPattern(), Pattern)) {
-        F.emitter().unmarkStored(Old);
-        Old->demoteThisDefinitionToDeclaration();
-        Old->setInit(nullptr);
-        F.sema().InstantiateVariableDefinition(Loc, Variable);
-        C.Successions.push_back({Old, Variable});
-      }
-    }
-  });
+  forEachMember(
+      Pattern->isCXXClassMember() ? outermostClassOf(Pattern) : Pattern, [&](Decl *Member) {
+        if (auto *Function = dyn_cast<FunctionDecl>(Member)) {
+          if (Function->doesThisDeclarationHaveABody() && Function->isTemplateInstantiation() &&
+              declaresSameEntity(Function->getTemplateInstantiationPattern(),
+                                 Pattern->getAsFunction())) {
+            clearBody(F, C, Function);
+            F.sema().InstantiateFunctionDefinition(Loc, Function);
+          }
+        } else if (auto *Variable = dyn_cast<VarDecl>(Member)) {
+          VarDecl *Old = Variable->getDefinition();
+          if (Old && Old != Variable && !Variable->isTemplated() &&
+              declaresSameEntity(Old->getTemplateInstantiationPattern(), Pattern)) {
+            F.emitter().unmarkStored(Old);
+            Old->demoteThisDefinitionToDeclaration();
+            Old->setInit(nullptr);
+            F.sema().InstantiateVariableDefinition(Loc, Variable);
+            C.Successions.push_back({Old, Variable});
+          }
+        }
+      });
 }
 
 } // namespace livecxx

@@ -27,7 +27,7 @@ void forgetInstance(Frontend &F, Cell &C, clang::NamedDecl *D);
 /// Gives symbols of their own to the classes that have taken the place of forgotten ones.
 void renewReplacements();
 
-/// Instantiates `Pattern`, a member's new definition, wherever its old one was.
+/// Instantiates `Pattern`, the new definition of a member or a friend, wherever its old one was.
 void instantiateAgain(Frontend &F, Cell &C, clang::NamedDecl *Pattern);
 
 } // namespace livecxx
