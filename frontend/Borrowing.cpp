@@ -76,6 +76,7 @@ bool mayPointAt(const Type *Pointee, const Type *Object) {
 /// Searches a type for pointers to `Whole`, or to any of `Parts`.
 struct RoomFinder {
   const Type *Whole;
+  bool IsConst = false;
   TypeSet Parts = {}, Seen = {};
 
   Room in(QualType T, bool Owning = false) {
@@ -91,7 +92,8 @@ struct RoomFinder {
   Room inPointerTo(QualType Pointee, bool Owning) {
     const Type *Bare = bare(Pointee);
     auto IsMeant = [&](const Type *Part) { return Bare->isVoidType() || mayPointAt(Bare, Part); };
-    if (mayPointAt(Bare, Whole) || (!Owning && llvm::any_of(Parts, IsMeant)))
+    if ((mayPointAt(Bare, Whole) && (!IsConst || Pointee.isConstQualified())) ||
+        (!Owning && llvm::any_of(Parts, IsMeant)))
       return Room::One;
     return many(in(Pointee));
   }
@@ -163,7 +165,19 @@ Room roomForPartsOf(QualType Holder, QualType Owner) {
   return Finder.in(Holder);
 }
 
-Room roomFor(QualType Holder, QualType Target) { return RoomFinder{bare(Target)}.in(Holder); }
+Room roomFor(QualType Holder, QualType Target) {
+  return RoomFinder{bare(Target), Target.isConstQualified()}.in(Holder);
+}
+
+bool hidesTypes(QualType Holder) {
+  TypeSet Parts;
+  collectOwned(Holder, /*Owning=*/true, Parts);
+  return llvm::any_of(Parts, [](const Type *Part) {
+    const CXXRecordDecl *Class = definedClass(Part);
+    return Class && Class->isInStdNamespace() && Class->getIdentifier() &&
+           llvm::is_contained({"function", "move_only_function", "any"}, Class->getName());
+  });
+}
 
 bool mayPointInto(const VarDecl *V, const VarDecl *Other) {
   if (!namesNow(V->getAnyInitializer(), Other))

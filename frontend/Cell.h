@@ -42,7 +42,7 @@ struct Event {
   clang::DeclaratorDecl *Subject;
   /// The variable of the same type that `Subject` takes over from.
   const clang::VarDecl *Replaces = nullptr;
-  /// What else had its name until now.
+  /// What else had its name until now; or the entity whose object is destroyed.
   llvm::SmallVector<Entity *, 1> Displaced = {};
 };
 

@@ -143,11 +143,6 @@ void CellParser::findMends(unsigned Begin, size_t FirstReport, const Item *I) {
   }
   if (I)
     mendCaptures(F, C, T, *I, RefusedCaptures);
-  std::vector<Report> &Reports = F.log().Reports;
-  auto Last =
-      std::find_if(Reports.begin() + FirstReport, Reports.end(), std::mem_fn(&Report::Derails));
-  if (Last != Reports.end())
-    Reports.erase(Last + 1, Reports.end());
 }
 
 const Item *CellParser::parseUserItem(unsigned Begin) {
@@ -159,7 +154,6 @@ const Item *CellParser::parseUserItem(unsigned Begin) {
     return nullptr;
   if (const Item *Same = Earlier.findUnchanged(Begin)) {
     skipTo(Begin + Same->ReusableTokens);
-    F.redefinitions().reinstate(C, *Same);
     if (!Same->ReusesTypeOnly || P.getCurToken().is(tok::semi)) {
       noteLast(*Same, Begin + Same->ReusableTokens);
       return nullptr;

@@ -99,7 +99,11 @@ json::Array DiagnosticLog::take(CompilerInstance &Compiler) {
       Notes.push_back(describe(Compiler, Note));
     json::Object Described = describe(Compiler, R.Main);
     Described["notes"] = std::move(Notes);
-    All.push_back(std::move(Described));
+    // Looking ahead at an item, and then parsing it, can report the same thing.
+    if (json::Value Next = std::move(Described); All.empty() || All.back() != Next)
+      All.push_back(std::move(Next));
+    if (R.Derails)
+      break;
   }
   return All;
 }

@@ -18,7 +18,7 @@ struct Report {
   const clang::TagDecl *ReplacedType = nullptr;
   /// Whether a mend has been looked for.
   bool Examined = false;
-  /// Whether the errors after it, in its declaration or statement, only follow from it.
+  /// Whether the parser loses its way here, so that what it reports later is not worth showing.
   bool Derails = false;
 
   unsigned id() const { return Main.getID(); }

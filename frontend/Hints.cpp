@@ -34,8 +34,10 @@ public:
     }
   }
 
+  bool found() const { return !Best.empty() && Best != Typo; }
+
   void suggest() {
-    if (!Best.empty() && Best != Typo)
+    if (found())
       extend(R, "did you mean '" + Best + "'?", FixItHint::CreateReplacement(Range, Best));
   }
 
@@ -79,6 +81,16 @@ std::optional<tooling::stdlib::Header> standardHeaderFor(Sema &S, const Report &
   return Symbol ? Symbol->header() : std::nullopt;
 }
 
+/// Whether `Header` is empty under these options.
+bool isTooNew(StringRef Header, const LangOptions &Language) {
+  constexpr StringRef Of20 = "<barrier><bit><compare><concepts><coroutine><format><latch><numbers>"
+                             "<ranges><semaphore><source_location><span><stop_token><syncstream>";
+  constexpr StringRef Of23 =
+      "<expected><flat_map><flat_set><generator><print><spanstream><stacktrace><stdfloat>";
+  return (!Language.CPlusPlus20 && Of20.contains(Header)) ||
+         (!Language.CPlusPlus23 && Of23.contains(Header));
+}
+
 /// Gives whether `R` is about a standard name that is missing. Clang takes such a name for a
 /// misspelling of another, so its suggestion and the errors that follow from it are dropped.
 bool explainStandardName(Sema &S, Report &R) {
@@ -94,10 +106,10 @@ bool explainStandardName(Sema &S, Report &R) {
   R.Notes.clear();
   R.Main = StoredDiagnostic(R.Main.getLevel(), R.id(), R.Main.getMessage().split(';').first,
                             R.Main.getLocation(), R.Main.getRanges(), {});
-  if (IsIncluded)
-    extend(R,
-           "it may need a later standard than " +
-               StringRef(LangStandard::getLangStandardForKind(S.getLangOpts().LangStd).getName()));
+  const StringRef Standard =
+      LangStandard::getLangStandardForKind(S.getLangOpts().LangStd).getName();
+  if (IsIncluded || isTooNew(Header->name(), S.getLangOpts()))
+    extend(R, "it may need a later standard than " + Standard);
   else
     extend(R, "add '#include " + Header->name() + "'");
   R.Derails = true;
@@ -108,7 +120,16 @@ bool explainStandardName(Sema &S, Report &R) {
 
 void addHint(Frontend &F, Report &R) {
   Sema &S = F.sema();
-  if (explainStandardName(S, R))
+  NearestName Nearest(S, R);
+  if (R.id() == diag::err_undeclared_var_use)
+    for (const Entity &E : F.catalog().entities())
+      if (E.Live && E.Decl && !isRetired(E.Decl) && E.Decl->getDeclContext()->isTranslationUnit())
+        Nearest.consider(E.Decl);
+  auto IsUsers = [&](const StoredDiagnostic &Note) {
+    return isInUserCode(S.getSourceManager(), Note.getLocation());
+  };
+  const bool MayBeUsersName = !R.Subject && (Nearest.found() || llvm::any_of(R.Notes, IsUsers));
+  if (!MayBeUsersName && explainStandardName(S, R))
     return;
   if (R.ReplacedType) {
     extend(R, "'" + R.ReplacedType->getName() + "' was defined again, and something here was " +
@@ -119,15 +140,10 @@ void addHint(Frontend &F, Report &R) {
     extend(R, "make the size a constant, or use a std::vector");
   } else if (auto *Class = dyn_cast_or_null<CXXRecordDecl>(R.Subject);
              Class && R.id() == diag::err_no_member) {
-    NearestName Nearest(S, R);
     S.LookupVisibleDecls(Class, Sema::LookupMemberName, Nearest, /*IncludeGlobalScope=*/false);
     Nearest.suggest();
   } else if (R.id() == diag::err_undeclared_var_use) {
     // Clang suggests nothing where a library's name is as near as the user's.
-    NearestName Nearest(S, R);
-    for (const Entity &E : F.catalog().entities())
-      if (E.Live && E.Decl && !isRetired(E.Decl) && E.Decl->getDeclContext()->isTranslationUnit())
-        Nearest.consider(E.Decl);
     Nearest.suggest();
   }
 }

@@ -1,5 +1,6 @@
 #include "Loans.h"
 
+#include "Borrowing.h"
 #include "Cell.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -9,69 +10,19 @@ using namespace clang;
 namespace livecxx {
 namespace {
 
-using Variables = llvm::SmallSetVector<const VarDecl *, 4>;
-
-const VarDecl *variableNamedBy(const Stmt *S) {
-  auto *Use = dyn_cast<DeclRefExpr>(S);
-  if (auto *Binding = dyn_cast_or_null<BindingDecl>(Use ? Use->getDecl() : nullptr))
-    return dyn_cast_or_null<VarDecl>(Binding->getDecomposedDecl());
-  return Use ? dyn_cast<VarDecl>(Use->getDecl()) : nullptr;
-}
-
-bool isTopLevel(const VarDecl *V) { return V->isFileVarDecl() && isInUserCode(V); }
-
-/// Whether `V` only stands for what its initialiser names, as the variable of a loop may.
-bool isAlias(const VarDecl *V) {
-  return V->hasInit() &&
-         (V->getType()->isReferenceType() || (V->isLocalVarDecl() && isBorrower(V->getType())));
-}
-
-void collectVariables(const Stmt *S, Variables &Named) {
-  auto *New = dyn_cast_or_null<CXXNewExpr>(S);
-  const CXXConstructExpr *Made = New ? New->getConstructExpr() : nullptr;
-  if (!S || isa<UnaryExprOrTypeTraitExpr>(S) ||
-      (Made && Made->getConstructor()->isCopyOrMoveConstructor()))
-    return;
-  if (const VarDecl *V = variableNamedBy(S); V && Named.insert(V) && isAlias(V))
-    collectVariables(V->getInit(), Named);
-  auto *Lambda = dyn_cast<LambdaExpr>(S);
-  for (const Stmt *Child : S->children())
-    if (!Lambda || Child != Lambda->getBody())
-      collectVariables(Child, Named);
-}
-
-/// The top-level objects that the value of `E` may point into, or have taken addresses from.
-SmallVector<const VarDecl *> sourcesOf(const Expr *E) {
-  Variables Named;
-  collectVariables(E, Named);
-  return llvm::map_to_vector(llvm::make_filter_range(Named, isTopLevel), objectOf);
-}
-
-/// The top-level object that `Target` is in: `a`, for `a.b[i]->c`.
-const VarDecl *rootOf(const Expr *Target) {
-  SmallVector<const VarDecl *> Named = sourcesOf(Target);
-  auto Root = llvm::find_if_not(Named, isAlias);
-  return Root == Named.end() ? nullptr : *Root;
-}
-
-/// The top-level object that `Target` is the whole of.
-const VarDecl *wholeOf(const Expr *Target) {
-  const VarDecl *V = variableNamedBy(Target->IgnoreParenImpCasts());
-  bool IsWhole = V && isTopLevel(V) && !isAlias(V) && !isa<DecompositionDecl>(V);
-  return IsWhole ? objectOf(V) : nullptr;
-}
-
 bool isChangeable(const Expr *Operand) {
   QualType T = Operand->getType();
   return T->isPointerType() ? !T->getPointeeType().isConstQualified()
                             : Operand->isLValue() && !T.isConstQualified();
 }
 
-/// Whether `Source` is an address, and not an object that merely has some in it.
-bool isAddress(const Expr *Source) {
+/// The type in which `Source` carries addresses, unless it is an object that merely has some in it.
+QualType carrierOf(const Expr *Source) {
   const Expr *Written = Source->IgnoreUnlessSpelledInSource();
-  QualType T = Source->getType();
-  return isBorrower(T) && !(T.isDestructedType() && Written->isGLValue());
+  for (QualType T : {Source->getType(), Written->getType()})
+    if (isBorrower(T) && !(T.isDestructedType() && Written->isGLValue()))
+      return T;
+  return {};
 }
 
 /// Whether each part of `S` runs whenever `S` does.
@@ -89,34 +40,36 @@ bool isNamed(const FunctionDecl *Function, ArrayRef<StringRef> Prefixes) {
 
 } // namespace
 
-const VarDecl *objectOf(const VarDecl *V) {
-  const VarDecl *Definition = V->getDefinition();
-  return Definition ? Definition : V->getCanonicalDecl();
-}
-
 void Loans::record(const VarDecl *V) {
   // Its address may have been taken while it was only declared.
   if (const VarDecl *First = V->getCanonicalDecl(); !First->isThisDeclarationADemotedDefinition())
-    for (const VarDecl *Holder : First == V ? Objects() : HoldersOf.lookup(First)) {
-      end(Holder, First);
-      add(Holder, V);
-    }
-  for (const VarDecl *Other : sourcesOf(V->getInit())) {
+    for (const VarDecl *Holder : holdersOf(First))
+      add({V, {Holder, "?"}});
+  if (!V->hasInit())
+    return;
+  for (const VarDecl *Other : sourcesOf(V->getInit()))
     if (mayPointInto(V, Other))
-      add(V, Other);
-    passOn(V, Other);
-  }
+      add({Other, {V, "?"}});
+  for (const VarDecl *Lender : lendersFor(V, V->getInit(), /*ByReference=*/false))
+    add({Lender, {V, "?"}});
 }
 
 bool Loans::record(const Stmt *Statement) {
-  Ended = false;
+  Current = Statement;
   visit(Statement, /*Certain=*/true);
-  return Ended;
+  return !Ended.empty() && Ended.back().first == Statement;
 }
 
-ArrayRef<const VarDecl *> Loans::holdersOf(const VarDecl *Lender) const {
-  auto Found = HoldersOf.find(Lender);
-  return Found == HoldersOf.end() ? ArrayRef<const VarDecl *>() : Found->second.getArrayRef();
+void Loans::retract(const Stmt *Statement) {
+  for (; !Ended.empty() && Ended.back().first == Statement; Ended.pop_back())
+    add(Ended.back().second);
+}
+
+SmallVector<const VarDecl *> Loans::holdersOf(const VarDecl *Lender) const {
+  auto Holds = [&](const VarDecl *Holder) {
+    return llvm::any_of(HeldBy.at(Holder), [&](const Loan &L) { return L.Lender == Lender; });
+  };
+  return llvm::filter_to_vector<4>(Borrowers.lookup(Lender), Holds);
 }
 
 void Loans::visit(const Stmt *S, bool Certain) {
@@ -143,73 +96,101 @@ void Loans::visitCall(const CallExpr *Call, bool Certain) {
     return;
   auto *Method = dyn_cast<CXXMethodDecl>(Callee);
   bool IsStandard = Method && Method->getParent()->isInStdNamespace();
-  bool Assigns = Callee->getOverloadedOperator() == OO_Equal;
 
-  if (Assigns && (IsStandard || Callee->isDefaulted())) {
+  if (Callee->getOverloadedOperator() == OO_Equal && (IsStandard || Callee->isDefaulted())) {
     assign(Operands[0], Operands[1], Certain);
   } else if (IsStandard && isNamed(Callee, {"clear", "reset"})) {
-    assign(Operands[0], nullptr, Certain);
+    if (Certain)
+      endAt(placeBehind(Operands[0]));
   } else if (IsStandard && (Callee->getOverloadedOperator() == OO_Subscript ||
                             isNamed(Callee, {"push", "insert", "emplace", "try_emplace", "assign",
                                              "append", "fill"}))) {
     for (const Expr *Source : llvm::drop_begin(Operands))
-      store(Operands[0], Source, Certain, /*ByReference=*/isNamed(Callee, {"emplace"}));
-  } else if (isInUserCode(Callee)) {
+      handOver(placeBehind(Operands[0]), Source, Callee, /*Certain=*/false);
+  } else if (isInUserCode(Callee) || isNamed(Callee, {"swap"})) {
     for (const Expr *Target : llvm::make_filter_range(Operands, isChangeable))
       for (const Expr *Source : Operands)
         if (Source != Target)
-          store(Target, Source, Certain, /*ByReference=*/!Assigns);
+          handOver(placeBehind(Target), Source, Callee, Certain && isInUserCode(Callee));
   }
 }
 
 void Loans::assign(const Expr *Target, const Expr *Source, bool Certain) {
-  const VarDecl *Holder = wholeOf(Target);
-  if (Holder && Certain && !llvm::is_contained(sourcesOf(Source), Holder))
-    for (const VarDecl *Lender : LendersOf.lookup(Holder))
-      end(Holder, Lender);
-  if (Source)
-    store(Target, Source, Certain, /*ByReference=*/false);
+  const Place Written = placeOf(Target);
+  const auto Lenders = lendersFor(Written.Object, Source, /*ByReference=*/false);
+  if (Certain)
+    endAt(Written);
+  for (const VarDecl *Lender : Lenders)
+    add({Lender, Written});
 }
 
-void Loans::store(const Expr *Target, const Expr *Source, bool Certain, bool ByReference) {
-  const VarDecl *Holder = rootOf(Target);
+void Loans::handOver(Place Target, const Expr *Source, const FunctionDecl *Keeper, bool Certain) {
+  const bool ByReference = isNamed(Keeper, {"emplace"}) ||
+                           (isInUserCode(Keeper) && Keeper->getOverloadedOperator() != OO_Equal);
+  const auto Lenders = lendersFor(Target.Object, Source, ByReference);
+  // A setter writes over what it was last given, unless it can chain the two together.
+  auto TakesOnlyPlace = [&](const VarDecl *Lender) {
+    QualType T = Lender->getType();
+    return roomForPartsOf(Target.Object->getType(), T) == Room::One && roomFor(T, T) == Room::None;
+  };
+  const bool IsSetter = Certain && Lenders.size() == 1 && TakesOnlyPlace(Lenders.front());
+  Target.Path += IsSetter ? Lenders.front()->getNameAsString() + " by " +
+                                llvm::toHex(Keeper->getNameAsString()) + "/"
+                          : "?";
+  endAt(Target);
+  for (const VarDecl *Lender : Lenders)
+    add({Lender, Target});
+}
+
+/// The objects that `Holder` may point into once it has been given `Source`.
+SmallVector<const VarDecl *> Loans::lendersFor(const VarDecl *Holder, const Expr *Source,
+                                               bool ByReference) const {
+  SmallVector<const VarDecl *> Lenders;
   if (!Holder)
-    return;
-  for (const VarDecl *Lender : sourcesOf(Source)) {
-    passOn(Holder, Lender);
-    if (!Lender->getType().isDestructedType())
+    return Lenders;
+  const QualType Carrier = carrierOf(Source);
+  auto Passes = [&](QualType Through, const VarDecl *Lender) {
+    return roomForPartsOf(Through, Lender->getType()) != Room::None &&
+           (roomForPartsOf(Holder->getType(), Lender->getType()) != Room::None ||
+            hidesTypes(Holder->getType()));
+  };
+  const Expr *Object = Source->IgnoreParenImpCasts();
+  const QualType Referred =
+      Object->getType().withCVRQualifiers(Source->getType().getCVRQualifiers());
+  for (const VarDecl *Named : sourcesOf(Source)) {
+    for (const Loan &Held : HeldBy.lookup(Named))
+      if (Passes(Carrier.isNull() ? Source->getType() : Carrier, Held.Lender))
+        Lenders.push_back(Held.Lender);
+    if (!Named->getType().isDestructedType())
       continue;
-    Room Space = Room::None;
-    if (isAddress(Source))
-      Space = roomForPartsOf(Holder->getType(), Lender->getType());
-    else if (const Expr *Object = Source->IgnoreParenImpCasts(); ByReference && Object->isLValue())
-      Space = roomFor(Holder->getType(), Object->getType());
-    // A cell that is run again, with `Node b; a.next = &b;`, writes over its own earlier loan.
-    if (Space == Room::One && Certain)
-      for (const VarDecl *Earlier : LendersOf.lookup(Holder))
-        if (Earlier->getDeclName() == Lender->getDeclName())
-          end(Holder, Earlier);
-    if (Space != Room::None)
-      add(Holder, Lender);
+    if ((!Carrier.isNull() && Passes(Carrier, Named)) ||
+        (ByReference && Object->isLValue() && roomFor(Holder->getType(), Referred) != Room::None))
+      Lenders.push_back(Named);
   }
+  return Lenders;
 }
 
 /// An object with no destructor is replaced where it stands, so nothing needs to wait for it.
-void Loans::add(const VarDecl *Holder, const VarDecl *Lender) {
-  if (Holder != Lender && Lender->getType().isDestructedType() && LendersOf[Holder].insert(Lender))
-    HoldersOf[Lender].insert(Holder);
+void Loans::add(Loan L) {
+  const VarDecl *Holder = L.Holder.Object;
+  if (Holder == L.Lender || !L.Lender->getType().isDestructedType() ||
+      llvm::is_contained(HeldBy[Holder], L))
+    return;
+  Borrowers[L.Lender].insert(Holder);
+  HeldBy[Holder].push_back(std::move(L));
 }
 
-void Loans::passOn(const VarDecl *Holder, const VarDecl *From) {
-  for (const VarDecl *Lender : LendersOf.lookup(From))
-    if (roomForPartsOf(Holder->getType(), Lender->getType()) != Room::None)
-      add(Holder, Lender);
-}
-
-void Loans::end(const VarDecl *Holder, const VarDecl *Lender) {
-  LendersOf[Holder].remove(Lender);
-  HoldersOf[Lender].remove(Holder);
-  Ended = true;
+void Loans::endAt(const Place &Overwritten) {
+  auto Held = HeldBy.find(Overwritten.Object);
+  if (Held == HeldBy.end() || !Overwritten.isExact())
+    return;
+  llvm::erase_if(Held->second, [&](const Loan &L) {
+    const bool Ends =
+        L.Holder.Path.starts_with(Overwritten.Path) && !L.Holder.Path.starts_with('*');
+    if (Ends)
+      Ended.emplace_back(Current, L);
+    return Ends;
+  });
 }
 
 } // namespace livecxx

@@ -105,6 +105,10 @@ llvm::SmallSetVector<Entity *, 4> Redefinitions::usersOf(const Entity &E) const 
     auto IsIt = [&](Entity *Candidate) { return Candidate && ObjectOf(Candidate) == Holder; };
     if (Entity *Named = Definitions.entityOf(Holder); IsIt(Named))
       Users.insert(Named);
+    else if (Entity *Class = !Named && Holder->isStaticDataMember()
+                                 ? Definitions.entityOf(cast<Decl>(Holder->getDeclContext()))
+                                 : nullptr)
+      Users.insert(Class);
     else if (auto Remnant = llvm::find_if(Lingering, IsIt); Remnant != Lingering.end())
       Users.insert(*Remnant);
   }
@@ -130,13 +134,17 @@ void Redefinitions::destroyUnused(Cell &C) {
     if (isUsed(*E, Seen))
       Kept.push_back(E);
     else if (!V->getTLSKind())
-      C.Events.push_back({Event::Destroy, V});
+      C.Events.push_back({Event::Destroy, V, nullptr, {E}});
   }
   Lingering.assign(Kept.rbegin(), Kept.rend());
 }
 
 void Redefinitions::retract(const Cell &C, unsigned Position) {
   for (const Event &Missed : llvm::reverse(ArrayRef(C.Events).drop_front(Position))) {
+    if (Missed.What == Event::Run)
+      Lent.retract(Missed.Subject->getBody());
+    else if (Missed.What == Event::Destroy)
+      llvm::append_range(Lingering, Missed.Displaced);
     if (Missed.What != Event::Construct)
       continue;
     F.scheduler().abandon(Missed);

@@ -112,22 +112,6 @@ void Redefinitions::withdraw(Cell &C, NamedDecl *D, bool Qualified) {
   }
 }
 
-void Redefinitions::reinstate(Cell &C, const Item &I) {
-  for (Decl *Written : I.Decls)
-    forEachFunctionIn(Written, [&](NamedDecl *Inside) {
-      FunctionDecl *Function = Inside->getAsFunction(), *Present = Function->getDefinition();
-      Stmt *Body = Overridden.lookup(Inside);
-      if (!Body || !Present || Present == Function)
-        return;
-      NamedDecl *Outside = Present->getDescribedFunctionTemplate();
-      Outside = Outside ? Outside : Present;
-      withdraw(C, Outside, /*Qualified=*/true);
-      Function->setBody(Body);
-      Overridden.erase(Inside);
-      redefine(C, Outside, Inside);
-    });
-}
-
 void Redefinitions::retire(Cell &C, Entity &E) {
   NamedDecl *D = E.Decl;
   E.Live = false;
@@ -253,12 +237,26 @@ Entity &Redefinitions::enter(Cell &C, NamedDecl *D) {
   return E;
 }
 
+/// Gives an entity to a function that is written in its class, and finds what has used it so far.
+Entity &Redefinitions::enterLate(NamedDecl *Function) {
+  Entity &E = Definitions.addEntity(Function);
+  if (Entity *Class = Definitions.entityOf(cast<Decl>(Function->getLexicalDeclContext())))
+    for (Entity *User : llvm::to_vector(Class->Users))
+      if (User->Live)
+        recordUses(Definitions, *User, User->Decl);
+  return E;
+}
+
 /// `New` defines again what `Old` did, as a redeclaration of it.
 Entity &Redefinitions::redefine(Cell &C, NamedDecl *Old, NamedDecl *New) {
   Undefined.erase(New->getCanonicalDecl());
   Entity *E = Definitions.entityOf(New);
   auto *Variable = dyn_cast<VarDecl>(New);
-  bool Follows = !Variable || (WasFollowable.erase(Old) && isFollowable(New));
+  // Calls of a constexpr function follow, but what was computed from it at compile time cannot.
+  bool Follows = Variable ? WasFollowable.erase(Old) && isFollowable(New)
+                          : !Old->getAsFunction()->isConstexpr();
+  if (!E && !Follows && !Variable)
+    E = &enterLate(Old);
   if (E && !Follows) {
     E->Live = false;
     C.Retired.push_back(std::exchange(E, nullptr));

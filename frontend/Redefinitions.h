@@ -37,8 +37,6 @@ public:
   const clang::Stmt *overriddenBody(const clang::Decl *D) const { return Overridden.lookup(D); }
   /// Enters what `I` declares in the catalog, and adds the events that it makes to `C`.
   void adopt(Cell &C, const Item &I, llvm::ArrayRef<Entity *> Macros);
-  /// `I` comes again unchanged. The bodies in its classes replace those that had replaced them.
-  void reinstate(Cell &C, const Item &I);
   /// Notes what a statement keeps alive, and adds events for the objects that it lets go.
   void adoptStatement(Cell &C, clang::Stmt *Statement);
 
@@ -55,6 +53,7 @@ private:
   void hide(clang::NamedDecl *D);
   void restore(Entity &E, clang::NamedDecl *D);
   Entity &enter(Cell &C, clang::NamedDecl *D);
+  Entity &enterLate(clang::NamedDecl *Function);
   Entity &redefine(Cell &C, clang::NamedDecl *Old, clang::NamedDecl *New);
   void succeed(Cell &C, Entity &E, clang::NamedDecl *New);
   void construct(Cell &C, clang::VarDecl *V, const clang::VarDecl *Replaces);

@@ -73,6 +73,8 @@ bool Reruns::isUnchanged(const Item &I, unsigned Begin) const {
   bool Stands = true;
   for (Decl *Written : ArrayRef(I.Decls).take_front(I.ReusesTypeOnly ? 1 : I.Decls.size()))
     forEachDeclared(Written, [&](NamedDecl *D) {
+      forEachFunctionIn(
+          D, [&](NamedDecl *Member) { Stands &= !F.redefinitions().overriddenBody(Member); });
       Entity *E = F.catalog().entityOf(D);
       Stands &= !isRetired(D) && E && E->Live && !usesMovable(*E) &&
                 llvm::all_of(E->Uses, [](Entity *Used) { return Used->Live; });

@@ -66,6 +66,8 @@ def test_no_generated_name_shows(run):
         "std::vectr<int> v;",
         "sdt::vector<int> v;",
         "std::future<int> f;",
+        "std::forward_list<int> list;",
+        "std:cout << 1;",
         'std::filesystem::exists("a")',
     ],
 )
