@@ -105,6 +105,7 @@ class Executor:
                 for number, step in enumerate(steps):
                     reached = number
                     self._take(step)
+            self._call(self._runtime.run_deferred)
         except _Uncaught as error:
             return m.Threw(reached, error.report)
         after = resource.getrusage(resource.RUSAGE_SELF)

@@ -19,6 +19,7 @@ _OPENMP_SETTINGS = {
     "omp_set_dynamic": "omp_get_dynamic",
     "omp_set_max_active_levels": "omp_get_max_active_levels",
 }
+_OMP_PAUSE_SOFT = 1
 _CXX_LIBRARY = "libstdc++.so.6"
 _UNWINDER = "libgcc_s.so.1"
 _FOR_CELLS = "__livecxx_cell_"
@@ -110,6 +111,7 @@ class Runtime:
         _declare(self.api, "livecxx_is_heap_sound", c_bool)
         _declare(self.api, "livecxx_end_session", None, c_uint64)
         self.register_frames = ctypes.CFUNCTYPE(None, c_void_p)(self.find("__register_frame") or 0)
+        self.run_deferred: int = libc.dlsym(self._handle, b"livecxx_run_deferred")
         # A fork must be made with the interpreter's lock held, which only PyDLL keeps.
         self.copy_process = ctypes.PyDLL(path).livecxx_copy_process
 
@@ -146,6 +148,13 @@ class Runtime:
             return {}
         getter = ctypes.CFUNCTYPE(c_int)
         return {name: getter(self.find(get) or 0)() for name, get in _OPENMP_SETTINGS.items()}
+
+    def dismiss_gnu_openmp(self) -> None:
+        """A library may bring libgomp, which in a fork waits for threads that are not there."""
+        if self.threads_of_cells() and (handle := _if_loaded("libgomp.so.1")):
+            if pause := libc.dlsym(handle, b"omp_pause_resource_all"):
+                ctypes.CFUNCTYPE(c_int, c_int)(pause)(_OMP_PAUSE_SOFT)
+            libc.dlclose(handle)
 
     def restore_openmp(self, settings: dict[str, int]) -> None:
         for name, value in settings.items():

@@ -116,6 +116,7 @@ class Server:
         if not channels:
             return m.Refused("too many files are open")
         self._openmp = self._runtime.openmp_settings()
+        self._runtime.dismiss_gnu_openmp()
         pid = self._runtime.copy_process(channels[0])
         if pid == 0:
             return None

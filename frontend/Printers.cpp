@@ -100,6 +100,7 @@ private:
     return FileOf(D).starts_with(Folder);
   }
 
+  /// Whether it has a public function of that name that gives something.
   bool hasMember(DeclarationName Name) {
     CXXRecordDecl *Record = T->getAsCXXRecordDecl();
     if (!Record)
@@ -108,7 +109,9 @@ private:
     Found.suppressDiagnostics();
     S.LookupQualifiedName(Found, Record);
     return llvm::any_of(Found.asUnresolvedSet().pairs(), [](DeclAccessPair Member) {
-      return Member.getAccess() == AS_public && Member->getUnderlyingDecl()->getAsFunction();
+      const FunctionDecl *Function = Member->getUnderlyingDecl()->getAsFunction();
+      return Member.getAccess() == AS_public && Function &&
+             !Function->getReturnType()->isVoidType();
     });
   }
 

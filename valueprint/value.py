@@ -61,6 +61,12 @@ class Value:
             return self.children[self.names.index(key)]
         raise KeyError(key)
 
+    def __contains__(self, key: object) -> bool:
+        """Whether a map has that key, a record that field, or anything else that child."""
+        if self.kind in (Kind.MAP, Kind.MULTIMAP):
+            return any(entry.children and entry[0].to_python() == key for entry in self.children)
+        return key in self.names or any(key in (each, each.to_python()) for each in self.children)
+
     def __iter__(self) -> Iterator["Value"]:
         return iter(self.children)
 
@@ -96,7 +102,11 @@ class Value:
                 return (*items, *[...] * more)
             case Kind.MAP:
                 pairs = [item if isinstance(item, tuple) else (..., ...) for item in items]
-                return {_hashable(pair[0]): pair[-1] for pair in pairs + [(..., ...)] * more}
+                pairs += [(..., ...)] * more
+                by_key = {_hashable(pair[0]): pair[-1] for pair in pairs}
+                # Two pointers are different keys, though what they point to may be equal.
+                keys = [pair[0] for pair in pairs if pair[0] is not ...]
+                return by_key if len(by_key.keys() - {...}) == len(keys) else pairs
             case Kind.RECORD:
                 return dict([*zip(self.names, items, strict=True), *[(..., ...)] * more])
             case Kind.POINTER if items:

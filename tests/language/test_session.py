@@ -94,3 +94,15 @@ def test_a_cell_that_allocates_can_run_again_and_again(session):
     first, *_, last = (session.execute(cell).to_python() for _ in range(50))
     assert first > 90
     assert last < first + 50
+
+
+def test_a_map_keeps_entries_whose_keys_point_to_equal_values(session):
+    value = session.execute("int a, b; std::map<int *, int> m{{&a, 1}, {&b, 1}}; m")
+    assert value.to_python() == [(0, 1), (0, 1)]
+
+
+def test_in_asks_for_a_key_a_field_or_an_element(session):
+    value = session.execute('std::map<std::string, std::vector<int>>{{"a", {7}}}')
+    assert ("a" in value, "b" in value) == (True, False)
+    assert (7 in value["a"], 8 in value["a"]) == (True, False)
+    assert "x" in session.execute("struct P { int x; }; P{}")

@@ -202,3 +202,9 @@ def test_without_matplotlib_the_error_gives_the_install_line(run):
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(sys.modules, "matplotlib.figure", None)
         assert "pip install 'livecxx[plot]'" in run.fails(INCLUDE + "plot({1, 2});")
+
+
+def test_a_progress_bar_catches_up_when_its_cell_ends(run):
+    outcome = run(INCLUDE + "progress bar(100); for (int i = 0; i < 40; ++i) bar.advance();")
+    assert "40/100" in outcome.displays[-1]["text/plain"]
+    assert not run("int idle;").displays

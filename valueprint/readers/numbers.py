@@ -52,6 +52,11 @@ def complex_number(of: Object, reading: Reading) -> Value:
     return scalar(of, text, complex(real.data, imaginary.data))
 
 
+@reads("std::fpos")
+def stream_position(of: Object, reading: Reading) -> Value:
+    return reading.holding(of, of["_M_off"])
+
+
 @reads("std::bitset")
 def bitset(of: Object, reading: Reading) -> Value:
     """The highest bit comes first, as in a literal."""

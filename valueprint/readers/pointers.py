@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from .. import limits
 from ..memory import Unreadable
 from ..objects import POINTER_SIZE, Object
 from ..reading import Reading, scalar, unread
@@ -118,7 +119,26 @@ def reverse_iterator(of: Object, reading: Reading) -> Value:
 @reads("std::_List_iterator", "std::_List_const_iterator")
 def list_iterator(of: Object, reading: Reading) -> Value:
     node = of["_M_node"].pointee()
-    return reading.pointer(of, node.following(of.argument(0))) if node.address else _null(of)
+    if not node.address:
+        return _null(of)
+    if _is_list_header(node):
+        return scalar(of, "<end>", None)
+    return reading.pointer(of, node.following(of.argument(0)))
+
+
+def _is_list_header(node: Object) -> bool:
+    """A list's header has the size where a node has its element, which may look the same."""
+    with suppress(Unreadable):
+        size = node.word(node.type.size // POINTER_SIZE)
+        if size > limits.ELEMENTS:
+            return False
+        other = node["_M_next"].pointee()
+        for _ in range(size):
+            if other.word(node.type.size // POINTER_SIZE) == size:
+                return False
+            other = other["_M_next"].pointee()
+        return other.address == node.address
+    return False
 
 
 @reads("std::_Rb_tree_iterator", "std::_Rb_tree_const_iterator")

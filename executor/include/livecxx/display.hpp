@@ -34,10 +34,11 @@ public:
   explicit progress(std::size_t total, std::string label = {})
       : total_(total), label_(std::move(label)), id_("progress-" + std::to_string(now())) {
     livecxx::display(*this, id_);
+    __livecxx_after_each_cell(this, [](void *bar) { static_cast<progress *>(bar)->catch_up(); });
   }
   ~progress() {
-    if (done_ != shown_)
-      redraw();
+    __livecxx_after_each_cell(this, nullptr);
+    catch_up();
   }
 
   void advance(std::size_t steps = 1) { moved_to(done_ += steps); }
@@ -51,6 +52,10 @@ private:
   void moved_to(std::size_t done) {
     long due = due_, time = now();
     if (done == total_ || (time >= due && due_.compare_exchange_strong(due, time + pause_ns)))
+      redraw();
+  }
+  void catch_up() {
+    if (done_ != shown_)
       redraw();
   }
   void redraw() {

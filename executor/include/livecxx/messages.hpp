@@ -7,6 +7,9 @@
 #include <cstddef>
 #include <string_view>
 
+/// Has `function` called with `object` at the end of each cell, until it is given as null.
+extern "C" void __livecxx_after_each_cell(void *object, void (*function)(void *));
+
 namespace __livecxx {
 
 /// Each message, and what its address points to.
