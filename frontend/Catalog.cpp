@@ -63,9 +63,8 @@ Item &Catalog::addItem(Item I, std::optional<size_t> Head) {
   Added.Cell = Added.LastSeen = cell();
   if (Head)
     ByHead[*Head].push_back(&Added);
-  if (!Added.IsStatement)
-    for (Decl *D : Added.Decls)
-      forEachDeclared(D, [&](NamedDecl *Named) { ItemOf[Named] = &Added; });
+  for (Decl *D : Added.Decls)
+    forEachDeclared(D, [&](NamedDecl *Named) { ItemOf[Named] = &Added; });
   return Added;
 }
 

@@ -35,7 +35,8 @@ struct Item {
   /// What it declares; for a statement, its function.
   llvm::SmallVector<clang::Decl *, 1> Decls;
   bool IsStatement = false;
-  /// Whether a later cell has defined again something that it declares.
+  /// Whether a later cell has defined again something that it declares, or it did not run to its
+  /// end.
   bool Superseded = false;
 
   /// The last cell that had it, or had it again unchanged.

@@ -66,6 +66,8 @@ struct Cell {
   std::vector<Succession> Successions = {};
   /// The functions that the user's code in this cell defines.
   std::vector<const clang::FunctionDecl *> Functions = {};
+  /// Those that it defines inside classes, which a listing builds though nothing calls them.
+  std::vector<const clang::FunctionDecl *> Members = {};
   /// What it replaced in a way that earlier code cannot follow.
   std::vector<Entity *> Retired = {};
 

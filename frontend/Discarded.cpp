@@ -46,6 +46,8 @@ void addExpressions(const ASTContext &Ctx, const Stmt *S, json::Array &Out) {
     return;
   for (const Stmt *Inner : substatements(S))
     addExpressions(Ctx, Inner, Out);
+  if (const auto *Cast = dyn_cast<ExplicitCastExpr>(S); Cast && Cast->getCastKind() == CK_ToVoid)
+    S = Cast->getSubExpr();
   if (const auto *E = dyn_cast<Expr>(S); E && isForItsValue(E)) {
     const SourceManager &SM = Ctx.getSourceManager();
     const CharSourceRange Range = Lexer::makeFileCharRange(

@@ -151,6 +151,8 @@ std::optional<json::Object> describe(Frontend &F, const Item &I, SourceLocation 
                    {"names", namesOf(I)},
                    {"is_statement", I.IsStatement},
                    {"is_superseded", I.Superseded}};
+  if (const Stmt *Body = I.IsStatement ? I.Decls.front()->getBody() : nullptr)
+    Out["is_expression"] = llvm::any_of(Body->children(), llvm::IsaPred<Expr>);
   addVariableFacts(Out, I);
   const FunctionDecl *Function = I.Decls.empty() ? nullptr : I.Decls.front()->getAsFunction();
   if (Function && !I.IsStatement && Function->doesThisDeclarationHaveABody() && Function->getBody())

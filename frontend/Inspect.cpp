@@ -112,7 +112,8 @@ void addValue(json::Object &Out, Frontend &F, const ValueDecl *D) {
     Out["image"] = *Image;
   else if (const Expr *Init = Variable->getAnyInitializer();
            Init && Variable->getInitStyle() == VarDecl::CInit)
-    Out["constant"] = sourceText(Ctx, Init->IgnoreUnlessSpelledInSource()->getSourceRange());
+    Out["constant"] = (Variable->getType()->isReferenceType() ? "refers to " : "") +
+                      sourceText(Ctx, Init->IgnoreUnlessSpelledInSource()->getSourceRange());
 }
 
 json::Object describe(Frontend &F, const NamedDecl *D) {
@@ -248,7 +249,7 @@ json::Value inspect(Frontend &F, const json::Object &Request) {
 json::Value listEntities(Frontend &F, const json::Object &) {
   json::Array Answer;
   for (const Entity &E : F.catalog().entities()) {
-    if (!E.Live)
+    if (!E.Live || (E.Decl && isHelper(E.Decl)))
       continue;
     if (!E.Decl) {
       if (!E.Macro->isUsedForHeaderGuard())

@@ -141,10 +141,13 @@ void Redefinitions::destroyUnused(Cell &C) {
 
 void Redefinitions::retract(const Cell &C, unsigned Position) {
   for (const Event &Missed : llvm::reverse(ArrayRef(C.Events).drop_front(Position))) {
-    if (Missed.What == Event::Run)
+    if (Missed.What == Event::Run) {
       Lent.retract(Missed.Subject->getBody());
-    else if (Missed.What == Event::Destroy)
+      if (Item *I = Definitions.itemOf(Missed.Subject))
+        I->Superseded = true;
+    } else if (Missed.What == Event::Destroy) {
       llvm::append_range(Lingering, Missed.Displaced);
+    }
     if (Missed.What != Event::Construct)
       continue;
     F.scheduler().abandon(Missed);

@@ -39,6 +39,11 @@ bool canUndefine(const NamedDecl *D, bool Qualified, const Friendships &Friends)
   return isMember(D) || (IsDeclaredElsewhere && Friends.isBefriended(D));
 }
 
+bool hasCode(const FunctionDecl *F) {
+  return !F->isTemplated() && isDefinition(F) && !F->isDeleted() && !F->isConsteval() &&
+         !F->isMultiVersion() && !isa<CXXDeductionGuideDecl>(F);
+}
+
 void undefine(FunctionDecl *Function) {
   Function->setBody(nullptr);
   Function->setDefaulted(false);
@@ -184,10 +189,12 @@ void Redefinitions::adopt(Cell &C, const Item &I, ArrayRef<Entity *> Macros) {
       recordUses(Definitions, *E, D);
     for (Entity *Macro : Macros)
       Catalog::addUse(*E, *Macro);
-    auto *Function = dyn_cast<FunctionDecl>(D);
-    if (Function && !D->isTemplated() && isDefinition(D) && !Function->isDeleted() &&
-        !Function->isConsteval() && !Function->isMultiVersion() && !isa<CXXDeductionGuideDecl>(D))
+    if (auto *Function = dyn_cast<FunctionDecl>(D); Function && hasCode(Function))
       C.Functions.push_back(Function);
+    forEachFunctionIn(D, [&](NamedDecl *Member) {
+      if (auto *Inner = dyn_cast<FunctionDecl>(Member); Inner && hasCode(Inner))
+        C.Members.push_back(Inner);
+    });
   }
   if (std::exchange(MayBeUnused, false))
     destroyUnused(C);

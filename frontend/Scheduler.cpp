@@ -63,6 +63,11 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
       llvm::append_range(Wanted, Names);
     }
   }
+  for (const FunctionDecl *F : C.Members)
+    for (GlobalDecl Variant : variantsOf(F)) {
+      Forced.push_back(Variant);
+      Wanted.push_back(CodeGen.symbolOf(Variant));
+    }
   for (const Event &E : C.Events) {
     EventSymbols.push_back(E.What == Event::Destroy ? "" : freeNames(E.Subject).front());
     if (E.What == Event::Construct)

@@ -115,6 +115,8 @@ private:
       return reply(encodeMends(C));
 
     LinkPolicy Policy = decodePolicy(*Fields.getObject("policy"));
+    if (!Fields.getBoolean("members").value_or(false))
+      C.Members.clear();
     std::optional<Schedule> Planned;
     if (!F.sema().getDiagnostics().hasErrorOccurred())
       Planned = F.scheduler().schedule(C, Policy, Fields.getBoolean("everything").value());

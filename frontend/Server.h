@@ -4,7 +4,7 @@
 //   fork {folder, include_paths: [{path, is_library}]}, with a socket
 //       This process moves to that socket, where it first says {pid}, and a copy of it stays on the
 //       old one. No other answer.
-//   compile {name, code, mends, policy, types, helper, everything}
+//   compile {name, code, mends, policy, types, helper, everything, members?}
 //       {mends}                      to try again, in another fork, with those;
 //       {diagnostics}                if the cell is refused; or
 //       {diagnostics, stale, steps, units: [{size, level, storage, patches}]}, and their bitcode.

@@ -89,7 +89,7 @@ def _with_users_headers(session: Session, source: str) -> Iterator[str]:
 def _link_flags(session: Session) -> Iterator[str]:
     from livecxx.resolver import PathKind
 
-    for loaded in session.libraries.loaded:
+    for loaded in session.libraries.in_search_order:
         library = loaded.library
         stem = library.name.partition(".so")[0].removesuffix(".a").removeprefix("lib")
         if library.path.is_relative_to(bundle.ROOT):

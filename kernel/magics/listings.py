@@ -51,7 +51,7 @@ def intermediate(call: Call) -> None:
 
 def _compile(call: Call) -> Iterator[tuple[Unit, list[re.Match[str]]]]:
     """Each unit of the cell, with the IR of those functions whose source is in the cell."""
-    for unit in call.session.compiler.preview(call.code(), call.cell):
+    for unit in call.session.compiler.preview(call.code(), call.cell, members=True):
         if not unit.bitcode:
             continue
         text = call.session.listing(unit, assembly=False)
@@ -78,7 +78,10 @@ def _assembly_of(symbol: str, text: str) -> str:
 
 def _print(call: Call, listings: list[str]) -> None:
     if not listings:
-        raise UsageError(f"{call.magic.name} shows functions, and this cell defines none")
+        raise UsageError(
+            f"{call.magic.name} shows functions, and this cell defines none; "
+            "a template has code only where a function calls it"
+        )
     plain = (_MANGLED.sub(lambda match: demangle(match[0]), each) for each in listings)
     # A constructor is two functions, which are mostly alike.
     call.console.stdout("\n\n".join(dict.fromkeys(plain)).replace(_DATA_PREFIX, "") + "\n")

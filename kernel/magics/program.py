@@ -37,6 +37,7 @@ class Item:
     can_be_local: bool  # It declares only variables, of a kind that a function can have.
     needs_static: bool  # As locals, they would not be zeroed, or would not fit on the stack.
     runs_code: bool  # Their initialisers are not constant.
+    is_expression: bool = False
     head: str = ""  # of a function definition: all before its body
 
     @cached_property
@@ -60,7 +61,8 @@ class Item:
             for token in tokenize(self.above)
             if token.kind is Kind.COMMENT and token.starts_line and self._is_about_it(token)
         )
-        is_block = self.head or (self.is_statement and self.words[-1] == "}")
+        ends_in_block = self.is_statement and self.words[-1] == "}" and not self.is_expression
+        is_block = self.head or ends_in_block
         needs_semicolon = self.words[-1] != ";" and not is_block
         return comments + prefix + self.text + ";" * needs_semicolon
 

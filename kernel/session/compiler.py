@@ -89,10 +89,14 @@ class Compiler:
     def drop_helper(self) -> None:
         self._pending.pop().close()
 
-    def preview(self, code: str, name: str) -> Sequence[Unit]:
-        """All the code that a cell defines, whether or not it would run. Nothing is kept."""
+    def preview(self, code: str, name: str, members: bool = False) -> Sequence[Unit]:
+        """All the code that a cell defines, whether or not it would run. Nothing is kept.
+
+        Functions that are written in a class are built where they are used, or with ``members``.
+        """
         self._ignore_idle_interrupt()
-        request = self._request(code, name, policy=self._policy(most_shares=1), everything=True)
+        policy = self._policy(most_shares=1)
+        request = self._request(code, name, policy=policy, everything=True, members=members)
         frontend, compiled = self._compile(request)
         frontend.close()
         self._prepare()

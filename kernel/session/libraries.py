@@ -53,6 +53,12 @@ class Libraries:
         return tuple(self._loaded)
 
     @property
+    def in_search_order(self) -> Sequence[Loaded]:
+        """The same, as a symbol is looked for: what the user asked for last comes first."""
+        asked = [entry for entry in self._loaded if entry.is_preferred]
+        return (*reversed(asked), *(entry for entry in self._loaded if not entry.is_preferred))
+
+    @property
     def folder(self) -> Path:
         """The session's current folder."""
         with contextlib.suppress(FileNotFoundError):  # Its folder may be deleted under a kernel.
@@ -86,6 +92,10 @@ class Libraries:
         if "/" in name:
             name = str(self.folder / os.path.expanduser(name))
         self._record(self._current_loader().load(name), console)
+
+    def check(self, name: str) -> None:
+        """Raises ``UsageError`` unless there is a library of that name."""
+        self._current_loader().find(name)
 
     def add_path(self, folder: str | os.PathLike[str]) -> None:
         """Search ``folder`` before any that the user did not name."""

@@ -166,6 +166,10 @@ class Session:
         effects = flag_rules.sort(flags)
         if effects.at_start:
             prelude.check(self._processes, [*self._start_flags, *effects.at_start])
+        for folder in effects.library_folders:
+            self.libraries.add_path(folder)
+        for library in effects.libraries:
+            self.libraries.check(library)
         self._apply(effects)
         self._start_flags += effects.at_start
         self._flags += flags
@@ -179,9 +183,9 @@ class Session:
         """Search ``folder`` for libraries, before the system's folders."""
         self.libraries.add_path(folder)
 
-    def load_library(self, name: str, console: Console | None = None) -> None:
+    def load_library(self, name: StrPath, console: Console | None = None) -> None:
         """Load a library by its path, its file's name, or the name that ``-l`` would take."""
-        console = console or self._console
+        name, console = os.fspath(name), console or self._console
         self._begin(console)
         with self._rolling_back():
             self._compile("", name, console)  # Both processes must count each commit.

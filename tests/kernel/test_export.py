@@ -17,6 +17,7 @@ def exported_output(run, folder):
 @pytest.mark.parametrize(
     ("cells", "output"),
     [
+        (["struct P { int x; };\nP{1}", "std::cout << 1;"], "1"),
         (
             [
                 "struct S { int v; S() : v(1) {} int get() const { return v; }\n"
@@ -129,3 +130,9 @@ def test_executable(run):
     run("%%executable square -- -DN=7\nstd::cout << square(N);")
     assert run("!./square").stdout == "49"
     assert "In[4]:2" in run.attempt("%%executable bad\nnothing();").said
+
+
+def test_what_threw_or_never_ran_is_left_out(run, tmp_path):
+    run.fails("int n = 0; n += 1; throw 2; n += 3;")
+    run("%export main.cpp")
+    assert (tmp_path / "main.cpp").read_text().endswith("int n = 0;\n    n += 1;\n}\n")

@@ -124,6 +124,7 @@ def test_timeit_runs_each_loop(run):
 @pytest.mark.parametrize(
     "code",
     [
+        "(void)peek(0)",
         "*wild + 1",
         "std::as_const(*wild);",
         "int n = *wild;",
@@ -196,3 +197,15 @@ def test_listings_show_only_the_cells_functions(run):
     assert "mul nsw" in ir
     assert not re.search(r"_Z|\.cfi|dbg|livecxx", assembly + ir)
     assert "undeclared" in run.fails("square(2)")
+
+
+def test_whos_lists_no_helper_and_no_reference_as_a_value(run):
+    run("struct I {}; auto &operator<<(std::ostream &o, I) { return o << 1; }\nI{}")
+    listed = run("int g = 3; int &r = g;\n%whos").stdout
+    assert "livecxx" not in listed
+    assert "refers to g" in listed
+
+
+def test_asm_shows_functions_that_are_written_in_a_class(run):
+    cell = "%%asm\nstruct B { int n; int twice() const { return 2 * n; } };"
+    assert "B::twice() const:" in run(cell).stdout

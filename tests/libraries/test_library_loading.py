@@ -266,3 +266,36 @@ def test_pkg_is_named_by_a_failed_include_and_mends_it(run_alone, shop):
     assert "%pkg widget" in run_alone.fails("#include <widget.h>")
     assert run_alone("%pkg widget\n#include <widget.h>\nanswer() * scale").result == "(int) 42"
     assert "absent" in run_alone.fails("%pkg absent")
+
+
+def test_a_library_with_gnu_openmp_works_after_a_rollback(run, shop):
+    source = """
+        void GOMP_parallel(void (*)(void *), void *, unsigned, unsigned);
+        static void count(void *total) { __atomic_add_fetch((int *)total, 1, __ATOMIC_SEQ_CST); }
+        int answer(void) { int total = 0; GOMP_parallel(count, &total, 2, 0); return total; }
+    """
+    shop.shared("libteam.so", source, "-l:libgomp.so.1")
+    assert run(ANSWER).result == "(int) 2"
+    run.fails("std::abort();")
+    assert run.attempt("answer()", interrupt=60).result == "(int) 2"
+
+
+def test_which_and_export_follow_the_library_that_was_loaded_last(run, shop, tmp_path):
+    first, last = (shop.shared(f"lib{name}.so", returning(n)) for n, name in enumerate("ab"))
+    run(f"%load {first}\n%load {last}")
+    assert run(ANSWER).result == "(int) 1"
+    assert f"1. {last}" in run("%which answer").stdout
+    said = run("%export main.cpp").said
+    assert said.index(" -lb") < said.index(" -la")
+
+
+def test_a_flag_that_cannot_be_honoured_is_refused_at_once(run):
+    assert "cannot load -lnothing" in run.fails("%flags -lnothing")
+    assert "%export" in run.fails("%flags -fsanitize=undefined,address")
+    assert "-lnothing" not in run("%flags").stdout
+    assert run("1").result == "(int) 1"
+
+
+def test_a_second_python_is_refused(run, shop):
+    shop.shared("libpython3.99.so", returning(1))
+    assert "cannot embed a second Python" in run.fails(ANSWER)

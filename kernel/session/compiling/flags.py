@@ -1,6 +1,7 @@
 """The compiler's flags: those of every session, and what the user's own mean to a live one."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,7 +42,8 @@ COMMON = (
 
 _TAKE_A_VALUE = ("-isystem", "-I", "-D", "-U", "-L", "-l")
 _LEVELS = {"-O": 1, "-O0": 0, "-Og": 1, "-O1": 1, "-O2": 2, "-Os": 2, "-Oz": 2, "-O3": 3}
-_ALWAYS_ON = ("-pthread", "-fopenmp", "-fPIC", "-g", "-march=native", "-D_REENTRANT")
+_ALWAYS_ON = ("-pthread", "-fopenmp", "-fPIC", "-g", "-march=native", "-D_REENTRANT", "-lstdc++fs")
+_SANITISER_RUNTIMES = {"address", "hwaddress", "leak", "memory", "thread"}
 
 
 @dataclass
@@ -57,11 +59,17 @@ class Effects:
 
 
 def sort(flags: Sequence[str]) -> Effects:
-    """Raises ``UsageError`` for a flag that lacks its value."""
+    """Raises ``UsageError`` for a flag that lacks its value, or that no session can honour."""
+    if isinstance(flags, str):
+        raise UsageError(f"flags are a list of words, as in {flags.split()}")
     effects = Effects()
     for name, value in _pairs(flags):
         if name + value in _ALWAYS_ON:
             continue
+        if name.startswith("-fsanitize=") and _SANITISER_RUNTIMES & set(re.split("[=,]", name)):
+            raise UsageError(
+                f"{name} needs a process that starts under it: %export the session, and build that"
+            )
         if name in ("-I", "-isystem"):
             effects.folders.append((value, name == "-isystem"))
         elif name == "-L":

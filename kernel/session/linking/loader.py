@@ -47,6 +47,11 @@ class Loaded:
         return f"for {demangle(self.symbol)}{user}"
 
     @property
+    def is_preferred(self) -> bool:
+        """Whether it is searched before those that were loaded earlier."""
+        return self.symbol is None and not self.library.is_archive
+
+    @property
     def notice(self) -> str | None:
         """The line that tells the user, unless they asked, or a compiler would link it unasked."""
         if self.symbol is None or self.library.kind is PathKind.TOOLCHAIN:
@@ -77,11 +82,17 @@ class Loader:
             missing = relink()
         return attempt.loaded
 
+    def find(self, name: str) -> list[LibraryInfo]:
+        try:
+            return self.resolver.find_library(name)
+        except Unusable as error:
+            raise UsageError(f"cannot load {name}: {error}") from error
+
     def load(self, name: str) -> list[Loaded]:
         """Load what the user names. An archive is kept, to give its members as they are needed."""
         attempt = _Attempt(self)
         try:
-            for library in self.resolver.find_library(name):
+            for library in self.find(name):
                 if not library.is_archive:
                     attempt.open(library, first=True)
                 attempt.record(Loaded(library))
@@ -154,6 +165,8 @@ class _Attempt:
 
     def open(self, library: LibraryInfo, first: bool = False) -> None:
         """Load a shared object, and what it needs that the loader does not find by itself."""
+        if library.name.startswith("libpython3"):
+            raise Unusable("cells run in a Python process, which cannot embed a second Python")
         try:
             self._runner.load(self._loader.spelling(library), first)
         except LinkError as error:

@@ -59,7 +59,13 @@ def which(libraries: Libraries, name: str) -> dict[str, list[Candidate]]:
     resolver.manager.set_loaded([*loaded, *(n for n in needed if n and not n.is_runtime)])
     known = headers(libraries.declarations(symbols))
     query = resolver.resolve(symbols, headers=known, policy=EXHAUSTIVE)
-    return {symbol: ranked for symbol, ranked in query.candidates.items() if ranked}
+    preferred = [each.library for each in libraries.in_search_order if each.is_preferred]
+    places = {library: place for place, library in enumerate(preferred)}
+    return {
+        symbol: sorted(ranked, key=lambda each: places.get(each.library, len(places)))
+        for symbol, ranked in query.candidates.items()
+        if ranked
+    }
 
 
 def _parameters(name: str) -> str:

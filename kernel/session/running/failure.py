@@ -90,7 +90,10 @@ def cause(account: Account, status: int | None) -> str:
     if "terminate" in facts and "type" in facts:
         return f"std::terminate was called, since nothing could catch {account.exception}"
     if "terminate" in facts:
-        return "std::terminate was called, as when a std::thread is destroyed and was not joined"
+        return (
+            "std::terminate was called, as when a std::thread is destroyed and was not joined, "
+            "or `throw;` has nothing to throw"
+        )
     if "pure" in facts:
         return "a pure virtual function was called, as from a constructor or a destructor"
     if "heap" in facts:
