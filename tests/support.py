@@ -21,6 +21,9 @@ ROOT = Path(__file__).parent.parent
 FUZZ_ROUNDS = int(os.environ.get("LIVECXX_FUZZ_ROUNDS", "1"))
 PATIENCE = 120  # seconds for one cell, on a busy machine
 
+PIECES = ("stdout_has", "result_has", "says", "error_has", "lacks")
+CELL_KEYS = {"code", "id", "stdin", "interrupt", "stdout", "result", "silent", "mime", *PIECES}
+
 _ANSI = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -56,19 +59,32 @@ class Outcome:
         return {mime for bundle in (self.bundle, *self.displays) for mime in bundle}
 
 
+def validate(cell):
+    """Refuse expectations that would check less than they seem to."""
+    if unknown := cell.keys() - CELL_KEYS:
+        raise ValueError(f"unknown keys: {sorted(unknown)}")
+    for key in cell.keys() & PIECES:
+        if not (isinstance(cell[key], list) and cell[key] and all(cell[key])):
+            raise ValueError(f"{key} must list at least one piece of text, and no empty one")
+
+
 def check(cell, outcome):
     """Hold an outcome against a cell's expectations, which test_cases.py lists."""
+    validate(cell)
     assert (outcome.error is not None) == ("error_has" in cell), outcome.error
     assert outcome.stdout == cell.get("stdout", outcome.stdout)
     assert outcome.result == cell.get("result", outcome.result)
-    for key, text in {
+    texts = {
         "stdout_has": outcome.stdout,
         "result_has": outcome.result,
         "says": outcome.said,
-        "error_has": outcome.error,
-    }.items():
+        "error_has": outcome.error or "",
+    }
+    for key, text in texts.items():
         for piece in cell.get(key, ()):
             assert piece in text
+        for piece in cell.get("lacks", ()):
+            assert piece not in text
     if cell.get("silent"):
         assert not outcome.said
     if "mime" in cell:
@@ -187,9 +203,14 @@ class Kernel(Cells):
             assert self.manager.is_alive(), "the kernel died"
         raise TimeoutError
 
-    def attempt(self, code, stdin=(), interrupt=None):
-        request = self.client.execute(code, allow_stdin=True, stop_on_error=False)
+    def attempt(self, code, stdin=(), interrupt=None, cell_id=None):
+        request = self.client.session.msg(
+            "execute_request",
+            {"code": code, "silent": False, "allow_stdin": True, "stop_on_error": False},
+            metadata={"cellId": cell_id} if cell_id else {},
+        )
+        self.client.shell_channel.send(request)
         recorder = Recorder()
-        for kind, content in self.messages(request, stdin, interrupt):
+        for kind, content in self.messages(request["header"]["msg_id"], stdin, interrupt):
             recorder.take(kind, content)
         return recorder.outcome
