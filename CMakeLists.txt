@@ -35,14 +35,16 @@ bundle_binary($<TARGET_FILE:livecxx_instances> lib/liblivecxx_instances.so --str
 
 # The frontend. Its time goes into Clang's prebuilt libraries, so its own code is built for a quick
 # install. It emits bitcode only, and links no back end.
-file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*.cpp)
+file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*/*.cpp)
 add_executable(livecxx-frontend ${frontend_sources})
+target_include_directories(livecxx-frontend PRIVATE frontend)
 target_include_directories(livecxx-frontend SYSTEM PRIVATE "${TOOLCHAIN}/include")
 target_compile_options(livecxx-frontend PRIVATE -O1 -fno-exceptions -ffunction-sections)
 target_compile_definitions(livecxx-frontend PRIVATE NDEBUG)
 set_target_properties(livecxx-frontend PROPERTIES CXX_STANDARD 20)
-target_precompile_headers(livecxx-frontend PRIVATE frontend/Clang.h)
-set_source_files_properties(frontend/Internals.cpp PROPERTIES COMPILE_OPTIONS -fno-access-control)
+target_precompile_headers(livecxx-frontend PRIVATE frontend/Basic/Clang.h)
+set_source_files_properties(frontend/Basic/Internals.cpp
+                            PROPERTIES COMPILE_OPTIONS -fno-access-control)
 
 set(clang_libraries
     Analysis AnalysisLifetimeSafety APINotes AST ASTMatchers Basic CodeGen Driver Edit Frontend Lex

@@ -28,6 +28,7 @@ lint: .venv/test.tools build/links
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
+	$(BIN)/python frontend/check_layers.py frontend
 	$(BIN)/mypy
 	PYTHONPATH=build/links $(BIN)/lint-imports
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from livecxx.kernel import bundle
+from livecxx.kernel.session.compiling.advice import advice
 from livecxx.kernel.session.compiling.frontend import Fields
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.names import GENERATION_TAG
@@ -20,12 +21,14 @@ _GENERATED = [
     (re.compile(r"__livecxx_statement_\d+"), "this cell"),
     (re.compile(re.escape(f"{bundle.ROOT}/include/") + r"(c\+\+/)?"), ""),
 ]
+_END_OF_MESSAGE = "\x1f"  # in a rendered diagnostic that has a hint
 _MISSING_HEADER = re.compile(r"'(.+)' file not found")
 
 
 def refusal(diagnostics: Sequence[Fields], environment: Mapping[str, str]) -> CompileError:
     """The error for a cell that Clang refused."""
-    summary = _clean(next(each["message"] for each in diagnostics if each["is_error"]))
+    first = next(each for each in diagnostics if each["is_error"])
+    summary = _clean(first["message"] + _advice(first))
     report = render(diagnostics)
     if missing := _MISSING_HEADER.fullmatch(summary):
         from livecxx.kernel.session.packages import include_hint
@@ -47,7 +50,10 @@ def render(diagnostics: Sequence[Fields]) -> str:
             causes.add(cause)
         errors += each["is_error"]
         if errors <= _MOST_ERRORS:
-            parts += [each["rendered"], *_notes(each["notes"])]
+            parts += [
+                each["rendered"].replace(_END_OF_MESSAGE, _advice(each), 1),
+                *_notes(each["notes"]),
+            ]
     if errors > _MOST_ERRORS:
         parts.append(f"... and {errors - _MOST_ERRORS} more errors\n")
     return _clean("".join(parts))
@@ -65,6 +71,13 @@ def stale_notice(stale: Sequence[Fields]) -> str:
         users[_MOST_USERS:] = [f"{len(users) - _MOST_USERS} more"]
     replaced = _listed(list(dict.fromkeys(old["name"] for old in stale)))
     return _clean(f"{_listed(users)} still {uses} the old {replaced}: run {them} again")
+
+
+def _advice(diagnostic: Fields) -> str:
+    """What to add to the message of a diagnostic, which may be empty."""
+    if "hint" not in diagnostic:
+        return ""
+    return ("; " if diagnostic["message"] else "") + advice(**diagnostic["hint"])
 
 
 def _notes(notes: Sequence[Fields]) -> Iterator[str]:

@@ -1,0 +1,38 @@
+// All that the frontend needs of Clang's private members. Only Internals.cpp is compiled without
+// access control, so this is the list to check against a new release of Clang.
+
+#pragma once
+
+#include "Basic/Clang.h"
+
+namespace livecxx::internals {
+
+/// Whether the parser stands at a declaration, as it would decide inside a function.
+bool isDeclarationStatement(clang::Parser &P);
+clang::StmtResult parseStatement(clang::Parser &P);
+/// Makes `T` the parser's current token, ahead of the one that was.
+void pushToken(clang::Parser &P, const clang::Token &T);
+
+/// The declaration last written in `DC`, without loading those of the PCH.
+clang::Decl *lastDeclaration(const clang::DeclContext *DC);
+/// Sets the identifier namespaces of `D`, and gives those that it had. With 0, no lookup finds it.
+unsigned exchangeLookupKinds(clang::Decl *D, unsigned Kinds);
+/// Takes `Name` out of the table of `extern "C"` declarations. Clang checks each new global against
+/// that table, whether or not lookup would find what is in it.
+void forgetCDeclarations(clang::ASTContext &Context, clang::IdentifierInfo *Name);
+
+/// Makes a template forget one of its specialisations, explicit, partial or instantiated.
+void removeSpecialisation(clang::NamedDecl *D);
+/// Forgets which constraints were satisfied: a later definition may change the answer.
+void forgetSatisfactions(clang::Sema &S);
+
+/// Makes the next look at this file read it anew, as a file that was never seen.
+void forgetFile(clang::FileManager &Files, const clang::FileEntry &File);
+/// A file that no search finds, and that shares nothing with any other of its name.
+clang::FileEntryRef createFile(clang::FileManager &Files, llvm::StringRef Name, size_t Size);
+/// Forgets which files did not exist, and where each header was found.
+void forgetSearches(clang::Preprocessor &PP);
+/// Forgets what each relative path led to.
+void forgetRelativePaths(clang::FileManager &Files);
+
+} // namespace livecxx::internals

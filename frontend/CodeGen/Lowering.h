@@ -1,0 +1,42 @@
+// Rewrites of the IR, for what the JIT lacks and for what a notebook needs beyond C++.
+
+#pragma once
+
+#include "Basic/Clang.h"
+
+namespace livecxx {
+
+struct Constructor {
+  unsigned Priority;
+  llvm::Function *Function;
+};
+
+/// Takes the constructors out of `M`, in the order to run them. The JIT would run them on linking.
+std::vector<Constructor> takeConstructors(llvm::Module &M);
+
+/// Whether CodeGen made `F` to construct or destroy a variable.
+bool isVariableHelper(const llvm::Function &F);
+
+/// Makes the destructors that `Initialiser` registers run on `__cxa_finalize(Handle)`.
+void registerCleanupsWith(llvm::Function &Initialiser, llvm::GlobalVariable &Handle);
+
+/// Turns each ifunc into a function that asks its resolver once, and jumps.
+void lowerIndirectFunctions(llvm::Module &M);
+
+/// The symbol of the function that constructs the thread-local `Variable` and gives its address.
+std::string threadWrapperName(llvm::StringRef Variable);
+/// Defines that function if CodeGen has not. It leaves out the wrapper of an unused `static`
+/// variable, and no later module could make it.
+void defineThreadWrapper(llvm::GlobalVariable &Variable);
+
+/// Replaces a thread-local variable, which the JIT cannot link, with a call for its address.
+void lowerThreadLocal(llvm::GlobalVariable &Variable, bool InLibrary);
+
+/// Makes each function that `Applies` find `Variable` through the pointer `Slot`.
+void reachThrough(llvm::GlobalVariable &Variable, llvm::GlobalVariable &Slot,
+                  llvm::function_ref<bool(const llvm::Function &)> Applies);
+
+/// Takes our ABI tags out of what `typeid(x).name()` gives. The tagged name follows its NUL.
+void untagTypeNames(llvm::Module &M, const llvm::StringSet<> &Own);
+
+} // namespace livecxx

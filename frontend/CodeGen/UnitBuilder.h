@@ -1,0 +1,28 @@
+// Copies what a plan names out of the store, into a module that the executor can link.
+
+#pragma once
+
+#include "CodeGen/LinkPlan.h"
+
+namespace livecxx {
+
+/// A module for the executor to link. executor/messages.py explains each part.
+struct Unit {
+  struct ZeroedStorage {
+    std::string Symbol;
+    uint64_t Size, Align;
+  };
+  struct Patch {
+    std::string Entry, Body;
+  };
+
+  std::string Bitcode;
+  unsigned Level = 0;
+  std::vector<ZeroedStorage> Storage;
+  std::vector<Patch> Patches;
+};
+
+/// Builds the unit, and notes in `Code` that its symbols are linked.
+Unit buildUnit(IRStore &Code, const LinkPolicy &Policy, const LinkPlan &Plan);
+
+} // namespace livecxx

@@ -1,0 +1,132 @@
+#include "Interpreter/Frontend.h"
+
+#include "Basic/Internals.h"
+#include "CodeGen/Emitter.h"
+#include "Lex/HeaderTracker.h"
+#include "Lex/MacroTracker.h"
+#include "Parse/CellParser.h"
+
+#include "clang/Basic/DiagnosticSema.h"
+#include "clang/Frontend/FrontendAction.h"
+#include "clang/Frontend/MultiplexConsumer.h"
+#include "clang/Lex/HeaderSearch.h"
+#include "clang/Lex/PreprocessorOptions.h"
+
+using namespace clang;
+
+namespace livecxx {
+namespace {
+
+template <class Callbacks> Callbacks &attach(Preprocessor &PP, Callbacks *Observer) {
+  PP.addPPCallbacks(std::unique_ptr<PPCallbacks>(Observer));
+  return *Observer;
+}
+
+} // namespace
+
+/// Begun and never executed: that loads the PCH, and leaves the parsing to us.
+class Frontend::Action : public ASTFrontendAction {
+public:
+  explicit Action(StringRef InstancesPath) : InstancesPath(InstancesPath) {}
+
+  Emitter *CodeGen = nullptr;
+  /// Hears of each top-level declaration before CodeGen does, once it exists.
+  Frontend *Session = nullptr;
+
+private:
+  struct Observer : ASTConsumer {
+    explicit Observer(Action &Owner) : Owner(Owner) {}
+    bool HandleTopLevelDecl(DeclGroupRef Group) override {
+      if (Owner.Session)
+        for (Decl *D : Group)
+          Owner.Session->noteTopLevel(D);
+      return true;
+    }
+    Action &Owner;
+  };
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &Compiler, StringRef) override {
+    std::vector<std::unique_ptr<ASTConsumer>> Consumers;
+    Consumers.push_back(std::make_unique<Observer>(*this));
+    Consumers.emplace_back(CodeGen = new Emitter(Compiler, PrebuiltInstances(InstancesPath)));
+    return std::make_unique<MultiplexConsumer>(std::move(Consumers));
+  }
+
+  StringRef InstancesPath;
+};
+
+Frontend *Frontend::create(CompilerInstance &Compiler, DiagnosticLog &Log,
+                           StringRef InstancesPath) {
+  Compiler.createFileManager();
+  // The user's headers are copied and not mapped, since they change while the session lives.
+  Compiler.setSourceManager(llvm::makeIntrusiveRefCnt<SourceManager>(
+      Compiler.getDiagnostics(), Compiler.getFileManager(), /*UserFilesAreVolatile=*/true));
+  auto *Begun = new Action(InstancesPath);
+  // CodeGen's sanitizer checks expect the main file to be a file.
+  FrontendInputFile Empty("<session>", Language::CXX);
+  Compiler.getPreprocessorOpts().addRemappedFile(Empty.getFile(),
+                                                 llvm::MemoryBuffer::getMemBuffer("").release());
+  if (!Compiler.createTarget() || !Begun->BeginSourceFile(Compiler, Empty) ||
+      !Compiler.getASTContext().getExternalSource())
+    return nullptr;
+  Compiler.createSema(TU_Complete, /*CompletionConsumer=*/nullptr);
+  Begun->Session = new Frontend(Compiler, Log, *Begun->CodeGen);
+  return Compiler.getDiagnostics().hasErrorOccurred() ? nullptr : Begun->Session;
+}
+
+Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &CodeGen)
+    : Compiler(Compiler), Log(Log), CodeGen(CodeGen), Steps(CodeGen, Code, Tags),
+      Templates(sema(), Definitions, Tags, CodeGen), Dependents(sema(), Definitions, Templates),
+      Objects(sema(), Log, Definitions, Tags),
+      Replacer(sema(), Definitions, Tags, Templates, Objects, CodeGen),
+      Parser(sema().PP, sema(), /*SkipFunctionBodies=*/false), Names(sema(), Definitions, Replacer),
+      Results(sema()), Headers(attach(sema().PP, new HeaderTracker(sema().PP))),
+      Macros(attach(sema().PP, new MacroTracker(sema().PP, Definitions))) {
+  Preprocessor &PP = Compiler.getPreprocessor();
+  PP.enableIncrementalProcessing();
+  PP.EnterMainSourceFile();
+  Compiler.getASTContext().getExternalSource()->StartTranslationUnit(&CodeGen);
+  Parser.Initialize();
+  CodeGen.attach(Compiler.getASTContext());
+  // `auto f = [&] {...};` at the top of a cell.
+  Compiler.getDiagnostics().setSeverity(diag::err_capture_default_non_local,
+                                        diag::Severity::Ignored, {});
+}
+
+void Frontend::noteTopLevel(Decl *D) {
+  Printers.noteDeclaration(D);
+  if (auto *Function = dyn_cast<FunctionDecl>(D); Function && Function->isTemplateInstantiation()) {
+    Results.noteInstance(Function);
+    Dependents.noteInstance(Function);
+  }
+}
+
+void Frontend::parse(Cell &C) {
+  SourceManager &SM = Compiler.getSourceManager();
+  Headers.beginCell();
+  if (StringRef(C.Code).contains("include"))
+    Headers.refresh();
+
+  // A cell needs a FileEntry of its own: given bare buffers, Clang misses some redefinitions.
+  FileEntryRef File = internals::createFile(Compiler.getFileManager(), C.Name, C.Code.size());
+  SM.overrideFileContents(File, llvm::MemoryBuffer::getMemBufferCopy(C.Code, C.Name));
+  Compiler.getPreprocessor().getHeaderSearchInfo().getFileInfo(File); // Every includer has one.
+  if (C.OnFile)
+    C.OnFile(File);
+  SourceLocation Origin = SM.getLocForStartOfFile(SM.getMainFileID());
+  FileID ID = SM.createFileID(File, Origin, SrcMgr::C_User);
+  Definitions.beginCell(C.Name, SM.getLocForStartOfFile(ID));
+  Compiler.getPreprocessor().EnterSourceFile(ID, nullptr, Origin);
+  const ParseContext Context{Parser,  Log,      Definitions, Headers,   Macros,    Names,
+                             Results, Replacer, Objects,     Templates, Dependents};
+  CellParser(Context, C, ID).parse();
+}
+
+void Frontend::retract(const Cell &C, unsigned Position) {
+  for (const Event &Missed : ArrayRef(C.Events).drop_front(Position))
+    if (Missed.What == Event::Construct)
+      Steps.abandon(Missed);
+  Replacer.retract(C, Position, [&](const VarDecl *V) { return Steps.isBuilt(V); });
+}
+
+} // namespace livecxx

@@ -1,0 +1,85 @@
+// One live Clang: a Parser and a Sema that last for the session, with CodeGen attached. This class
+// owns all of the session's state, and connects its parts.
+
+#pragma once
+
+#include "Basic/AbiTags.h"
+#include "CodeGen/Scheduler.h"
+#include "Interpreter/PrinterTracker.h"
+#include "Parse/NameShadowing.h"
+#include "Parse/ResultCapture.h"
+#include "Redefine/DependentInstances.h"
+#include "Redefine/ObjectLifetime.h"
+#include "Redefine/Redefinitions.h"
+#include "Redefine/Specialisations.h"
+#include "Redefine/StaleUsers.h"
+
+namespace livecxx {
+
+class HeaderTracker;
+class MacroTracker;
+
+/// Nothing here can be undone: a process forks before each cell, and a failed cell ends its fork.
+/// So a Frontend is never destroyed either.
+class Frontend {
+public:
+  /// Starts the compiler that `Compiler`'s invocation describes. Null if that fails.
+  static Frontend *create(clang::CompilerInstance &Compiler, DiagnosticLog &Log,
+                          llvm::StringRef InstancesPath);
+
+  /// Parses `C`, and fills in what it found. Generates no code.
+  void parse(Cell &C);
+  /// An exception left `C`, the newest cell, at the event at `Position`. Takes back the variables
+  /// that were therefore never constructed.
+  void retract(const Cell &C, unsigned Position);
+  std::vector<StaleUse> staleUsers(const Cell &C) const {
+    return findStaleUsers(C, Definitions, Objects);
+  }
+
+  clang::CompilerInstance &compiler() { return Compiler; }
+  clang::Sema &sema() { return Compiler.getSema(); }
+  DiagnosticLog &log() { return Log; }
+  Catalog &catalog() { return Definitions; }
+  AbiTags &abiTags() { return Tags; }
+  HeaderTracker &headers() { return Headers; }
+  const Redefinitions &redefinitions() const { return Replacer; }
+  const ResultCapture &results() const { return Results; }
+  const PrinterTracker &printers() const { return Printers; }
+  Emitter &emitter() { return CodeGen; }
+  IRStore &store() { return Code; }
+  Scheduler &scheduler() { return Steps; }
+
+  /// The cell that a query parses, if it needs to.
+  Cell Probe{"this cell", ""};
+
+private:
+  class Action;
+
+  Frontend(clang::CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &CodeGen);
+  void noteTopLevel(clang::Decl *D);
+
+  clang::CompilerInstance &Compiler;
+  DiagnosticLog &Log;
+  Catalog Definitions;
+  AbiTags Tags;
+  PrinterTracker Printers;
+
+  /// The compiler owns the emitter.
+  Emitter &CodeGen;
+  IRStore Code;
+  Scheduler Steps;
+
+  Specialisations Templates;
+  DependentInstances Dependents;
+  ObjectLifetime Objects;
+  Redefinitions Replacer;
+
+  clang::Parser Parser;
+  NameShadowing Names;
+  ResultCapture Results;
+  /// The preprocessor owns these two.
+  HeaderTracker &Headers;
+  MacroTracker &Macros;
+};
+
+} // namespace livecxx

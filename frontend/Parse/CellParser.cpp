@@ -1,0 +1,319 @@
+#include "Parse/CellParser.h"
+
+#include "Basic/Diagnostics.h"
+#include "Basic/Internals.h"
+#include "Lex/MacroTracker.h"
+#include "Parse/Hints.h"
+#include "Parse/LambdaCaptures.h"
+#include "Parse/NameShadowing.h"
+#include "Redefine/DependentInstances.h"
+#include "Redefine/ObjectLifetime.h"
+#include "Redefine/Redefinitions.h"
+#include "Redefine/Specialisations.h"
+
+#include "clang/Basic/DiagnosticAST.h"
+#include "clang/Basic/DiagnosticLex.h"
+#include "clang/Basic/DiagnosticParse.h"
+#include "clang/Basic/DiagnosticSema.h"
+
+using namespace clang;
+
+namespace livecxx {
+namespace {
+
+/// Clang tries to evaluate the initialiser of every global. For `std::vector<int> v(1000000)` that
+/// takes a second, and fails. So an item that cannot define a constant gets only this many steps.
+constexpr unsigned QuickEvaluationSteps = 2000;
+
+bool mayDefineConstant(const CellTokens &T, unsigned Begin) {
+  unsigned End = T.find(Begin, {tok::semi, tok::equal, tok::l_paren, tok::l_brace});
+  return llvm::any_of(llvm::seq(Begin, End), [&](unsigned At) {
+    return T[At].isOneOf(tok::kw_const, tok::kw_constexpr, tok::kw_constinit, tok::kw_consteval,
+                         tok::kw_static_assert, tok::kw_template, tok::kw_struct, tok::kw_class,
+                         tok::kw_union, tok::kw_enum, tok::kw_extern, tok::kw_namespace);
+  });
+}
+
+bool isInLeadingQualifiedName(const CellTokens &T, unsigned Begin, SourceLocation Loc) {
+  for (unsigned At = Begin; T[At].is(tok::identifier) && T[At + 1].is(tok::coloncolon); At += 2)
+    if (Loc == T[At].getLocation() || Loc == T[At + 2].getLocation())
+      return true;
+  return false;
+}
+
+/// Clang lists the instances of a variable template beside what the user wrote.
+bool isWritten(const Decl *D) {
+  auto *Instance = dyn_cast<VarTemplateSpecializationDecl>(D);
+  return !D->isImplicit() && !D->isFromASTFile() &&
+         (!Instance || Instance->isExplicitInstantiationOrSpecialization() ||
+          isa<VarTemplatePartialSpecializationDecl>(D));
+}
+
+} // namespace
+
+CellParser::CellParser(const ParseContext &Context, Cell &C, FileID File)
+    : ParseContext(Context), C(C), S(P.getActions()), T(S.PP, File, Macros, Log),
+      Feeder(P, Definitions, T), Statements(P, Log, Definitions, Results, T, Feeder),
+      Earlier(S, Definitions, Replacer, C, T) {
+  for (const Fixup &Each : C.Fixups)
+    Given.emplace(Each.Token, Each);
+}
+
+void CellParser::parse() {
+  if (S.getDiagnostics().hasFatalErrorOccurred())
+    return;
+  C.Retired = Macros.takeRetired();
+  llvm::erase_if(Log.Entries, [&](LoggedDiagnostic &Logged) {
+    FullSourceLoc Previous =
+        Logged.Notes.empty() ? FullSourceLoc() : Logged.Notes.front().getLocation();
+    return Logged.id() == diag::ext_pp_macro_redef &&
+           isInUserCode(S.getSourceManager(), Previous) && Definitions.isEarlier(Previous);
+  });
+
+  Feeder.feed(C.Fixups);
+  parseItems();
+  Names.switchSide(/*ToUser=*/true);
+  if (S.getPreprocessor().isCodeCompletionEnabled())
+    return;
+  Earlier.withdrawDropped(Headers);
+  if (C.NeedsRetry || S.getDiagnostics().hasErrorOccurred())
+    return;
+  LIVECXX_ASSERT(S.CurContext->isTranslationUnit(), "a cell with no errors has left a scope open");
+  Feeder.drain();
+  runMain();
+  if (Shown)
+    C.Events.push_back({Event::Run, Statements.show(Shown)});
+  instantiate();
+}
+
+void CellParser::parseItems() {
+  bool InNamespace = !S.CurContext->isTranslationUnit();
+  while (P.getCurToken().isNot(tok::eof) && !(InNamespace && P.getCurToken().is(tok::r_brace))) {
+    unsigned Begin = Feeder.position();
+    SourceLocation Start = P.getCurToken().getLocation();
+    size_t FirstLogged = Log.Entries.size();
+    bool IsUsers = isInUserCode(S.getSourceManager(), Start);
+    Names.switchSide(IsUsers);
+    applyFixups(Begin);
+    const Item *I = nullptr;
+    if (IsUsers) {
+      NameShadowing::FavouredScope Favoured(P, Names);
+      I = parseUserItem(Begin);
+    } else {
+      parseWithClang();
+    }
+    if (IsUsers && llvm::any_of(llvm::drop_begin(Log.Entries, FirstLogged),
+                                std::mem_fn(&LoggedDiagnostic::isError)))
+      Names.fixSuspects(C, T, Begin, Feeder.position());
+    findFixups(Begin, FirstLogged, I);
+    if (P.getCurToken().isNot(tok::eof) && P.getCurToken().getLocation() == Start)
+      P.ConsumeAnyToken(/*ConsumeCodeCompletionTok=*/true);
+  }
+}
+
+void CellParser::applyFixups(unsigned Begin) {
+  for (const Fixup &Each : llvm::make_second_range(llvm::make_range(Given.equal_range(Begin)))) {
+    if (Each.What == Fixup::Withdraw || Each.What == Fixup::Undefine)
+      Earlier.withdraw(Begin, Each);
+    else if (Each.What == Fixup::Respecialise)
+      Templates.forgetInstance(C, Each.declaration());
+    else if (Each.What == Fixup::Favour)
+      Names.favour(T[Each.nameToken()].getIdentifierInfo());
+    else if (Each.What == Fixup::Contest)
+      Names.contest(C, T[Each.nameToken()].getIdentifierInfo());
+  }
+}
+
+void CellParser::findFixups(unsigned Begin, size_t FirstLogged, const Item *I) {
+  SmallVector<unsigned> RefusedCaptures;
+  for (size_t Index = FirstLogged; Index < Log.Entries.size(); ++Index) {
+    LoggedDiagnostic &Logged = Log.Entries[Index];
+    if (!Logged.isError() || std::exchange(Logged.Examined, true))
+      continue;
+    // Looking ahead leaves that name half annotated, and the parser stumbles on it again.
+    Logged.Derails = isInLeadingQualifiedName(T, Begin, Logged.Main.getLocation());
+    addHint(S, Definitions, Logged);
+    Earlier.fixConflict(Begin, Logged);
+    Names.fixClash(C, T, Begin, Logged);
+    if (Logged.note(diag::note_constexpr_step_limit_exceeded))
+      C.addFixup({Fixup::FullEvaluation, Begin});
+    if (Logged.id() == diag::err_capture_non_automatic_variable ||
+        Logged.id() == diag::err_ambiguous_reference)
+      if (std::optional<unsigned> At = T.indexOf(Logged.Main.getLocation());
+          At && isCapture(T, *At))
+        RefusedCaptures.push_back(*At);
+  }
+  if (I)
+    fixCaptures(Definitions, C, T, *I, RefusedCaptures);
+}
+
+const Item *CellParser::parseUserItem(unsigned Begin) {
+  if (P.getCurToken().is(tok::semi)) {
+    P.ConsumeToken();
+    return nullptr;
+  }
+  if (parseNamespace(Begin))
+    return nullptr;
+  if (const Item *Same = Earlier.findUnchanged(Begin)) {
+    skipTo(Begin + Same->ReusableTokens);
+    if (!Same->ReusesTypeOnly || P.getCurToken().is(tok::semi)) {
+      noteLast(*Same, Begin + Same->ReusableTokens);
+      return nullptr;
+    }
+    Token Type;
+    Type.startToken();
+    Type.setKind(tok::annot_typename);
+    Type.setAnnotationRange(T[Begin].getLocation());
+    auto *Tag = cast<TagDecl>(Same->Decls.front());
+    Type.setAnnotationValue(ParsedType::make(S.Context.getTagType(ElaboratedTypeKeyword::None,
+                                                                  std::nullopt, Tag, false))
+                                .getAsOpaquePtr());
+    internals::pushToken(P, Type);
+    return parseDeclaration(Begin);
+  }
+  Earlier.withdrawPredicted(Begin);
+  if (!S.CurContext->isTranslationUnit() || Statements.isDeclaration(Begin))
+    return parseDeclaration(Begin);
+
+  if (Statements.isResult(Begin))
+    runMain();
+  size_t FirstLogged = Log.Entries.size();
+  FunctionDecl *Function = Statements.parse(Begin);
+  unsigned End = std::max(Feeder.position(), Begin + 1);
+  // In a notebook, a last `x;` is how one asks not to see a value.
+  if (auto &Entries = Log.Entries; End == T.size() && Entries.size() == FirstLogged + 1 &&
+                                   Entries.back().id() == diag::warn_unused_expr)
+    Entries.pop_back();
+  return addStatement(Function, {T[Begin].getLocation(), T[End - 1].getLocation()});
+}
+
+/// Parses a plain namespace here, so that its members are items too.
+bool CellParser::parseNamespace(unsigned Begin) {
+  bool IsInline = T[Begin].is(tok::kw_inline);
+  unsigned Keyword = Begin + IsInline, Brace = Keyword + 1;
+  if (T[Keyword].isNot(tok::kw_namespace))
+    return false;
+  if (T[Brace].is(tok::identifier))
+    for (++Brace; T[Brace].is(tok::coloncolon) && T[Brace + 1].is(tok::identifier);)
+      Brace += 2;
+  if (T[Brace].isNot(tok::l_brace))
+    return false;
+
+  size_t FirstLogged = Log.Entries.size();
+  std::deque<Parser::ParseScope> Scopes;
+  SmallVector<Decl *> Opened;
+  for (unsigned Name = Keyword + 1; Opened.empty() || Name < Brace; Name += 2) {
+    Scopes.emplace_back(&P, Scope::DeclScope);
+    UsingDirectiveDecl *Implicit = nullptr;
+    Opened.push_back(S.ActOnStartNamespaceDef(
+        P.getCurScope(), IsInline ? T[Begin].getLocation() : SourceLocation(),
+        T[Keyword].getLocation(), T[Name].getLocation(), T[Name].getIdentifierInfo(),
+        T[Brace].getLocation(), ParsedAttributesView::none(), Implicit, !Opened.empty()));
+    if (auto *Namespace = cast<NamespaceDecl>(Opened.back()); !Definitions.entityOf(Namespace))
+      Definitions.addEntity(Namespace);
+  }
+  findFixups(Begin, FirstLogged, nullptr);
+  skipTo(Brace + 1);
+  parseItems();
+  SourceLocation Close = P.getCurToken().getLocation();
+  if (P.getCurToken().is(tok::r_brace)) {
+    P.ConsumeAnyToken();
+  } else {
+    S.Diag(Close, diag::err_expected) << tok::r_brace;
+    S.Diag(T[Brace].getLocation(), diag::note_matching) << tok::l_brace;
+  }
+  for (Decl *Namespace : llvm::reverse(Opened)) {
+    Scopes.pop_back();
+    S.ActOnFinishNamespaceDef(Namespace, Close);
+  }
+  return true;
+}
+
+const Item *CellParser::parseDeclaration(unsigned Begin) {
+  Item Parsed;
+  Parsed.Context = S.CurContext;
+  auto &Language = const_cast<LangOptions &>(S.getLangOpts());
+  const unsigned FullSteps = Language.ConstexprStepLimit;
+  if (!mayDefineConstant(T, Begin) &&
+      !llvm::is_contained(C.Fixups, Fixup{Fixup::FullEvaluation, Begin}))
+    Language.ConstexprStepLimit = QuickEvaluationSteps;
+  Parsed.Decls = parseWithClang();
+  Language.ConstexprStepLimit = FullSteps;
+  unsigned End = std::max(Feeder.position(), Begin + 1);
+  Parsed.Range = {T[Begin].getLocation(), T[End - 1].getLocation()};
+  Item &I = Earlier.record(std::move(Parsed), Begin, End);
+  for (Decl *Written : I.Decls)
+    forEachDeclared(Written, [&](NamedDecl *D) { Names.fixSilentClash(C, T, Begin, D); });
+  Replacer.adopt(C, I, T.macrosIn(Begin, End));
+  if (!S.CurContext->isTranslationUnit())
+    Feeder.resolveScopes();
+  noteLast(I, End);
+  return &I;
+}
+
+/// Notes what the declaration `I`, which ends at `End`, leaves for the end of the cell.
+void CellParser::noteLast(const Item &I, unsigned End) {
+  if (I.Decls.empty())
+    return;
+  auto *Function = dyn_cast<FunctionDecl>(I.Decls.back());
+  auto IsCall = [&](unsigned At) {
+    return T[At].is(tok::identifier) && T[At].getIdentifierInfo()->isStr("main") &&
+           T[At + 1].is(tok::l_paren) && !T[At - 1].isOneOf(tok::period, tok::arrow);
+  };
+  if (Function && Function->isMain() && Function->isThisDeclarationADefinition() &&
+      llvm::none_of(llvm::seq<unsigned>(End, T.size()), IsCall))
+    Main = Function;
+  auto *Variable = dyn_cast<VarDecl>(I.Decls.back());
+  if (Variable && T.isSupplied(End - 1) && Variable->isThisDeclarationADefinition() &&
+      !Variable->isTemplated() && !isa<DecompositionDecl>(Variable) && !I.ReusesTypeOnly)
+    Shown = Variable;
+}
+
+SmallVector<Decl *, 1> CellParser::parseWithClang() {
+  DeclContext *Context = S.CurContext;
+  Decl *Last = internals::lastDeclaration(Context);
+  Parser::DeclGroupPtrTy Group;
+  auto State = Sema::ModuleImportState::NotACXX20Module;
+  P.ParseTopLevelDecl(Group, State);
+  if (Group)
+    S.getASTConsumer().HandleTopLevelDecl(Group.get());
+
+  // The group leaves some out, such as the class in `struct S {} s;`.
+  SmallVector<Decl *, 1> Written;
+  for (Decl *D = Last ? Last->getNextDeclInContext() : *Context->noload_decls_begin(); D;
+       D = D->getNextDeclInContext())
+    if (isWritten(D))
+      Written.push_back(D);
+  return Written;
+}
+
+const Item *CellParser::addStatement(FunctionDecl *Function, SourceRange Range) {
+  C.Events.push_back({Event::Run, Function});
+  Objects.noteStatement(C, Function->getBody());
+  return &Definitions.addItem(
+      {.Range = Range, .Context = S.CurContext, .Decls = {Function}, .IsStatement = true});
+}
+
+void CellParser::skipTo(unsigned End) {
+  while (P.getCurToken().isNot(tok::eof) && Feeder.position() < End)
+    P.ConsumeAnyToken();
+}
+
+void CellParser::runMain() {
+  if (FunctionDecl *Function = std::exchange(Main, nullptr); Function && !Function->isInvalidDecl())
+    C.Events.push_back({Event::Run, Statements.callMain(Function)});
+}
+
+/// Does what Clang leaves for the end of the translation unit.
+void CellParser::instantiate() {
+  size_t FirstLogged = Log.Entries.size();
+  finishInstantiations(S);
+  for (const LoggedDiagnostic &Logged : ArrayRef(Log.Entries).drop_front(FirstLogged))
+    if (Logged.id() == diag::err_ovl_ambiguous_call)
+      Names.fixClash(C, T, 0, Logged);
+  if (!S.getDiagnostics().hasErrorOccurred())
+    Dependents.refresh(C);
+  Templates.renewReplacements();
+}
+
+} // namespace livecxx

@@ -1,0 +1,61 @@
+// Every question that the kernel can ask of Clang. Each is answered in a fork that is then thrown
+// away, so it may parse and instantiate freely. Offsets count bytes.
+//
+// kernel/session/compiling/queries.py is the other side: one method for each, with the fields of
+// its answer.
+
+#pragma once
+
+#include "Interpreter/Frontend.h"
+
+namespace livecxx {
+
+using Query = llvm::json::Value (*)(Frontend &, const llvm::json::Object &Request);
+
+/// The query of that name, or null.
+Query findQuery(llvm::StringRef Name);
+
+/// What may stand between `code` and `rest`, and starts with `prefix`.
+llvm::json::Value complete(Frontend &F, const llvm::json::Object &Request);
+
+/// The declarations and macros that `name` would mean after `code`. With `is_called`, a class or an
+/// object is followed by the functions that brackets after it would call.
+llvm::json::Value inspect(Frontend &F, const llvm::json::Object &Request);
+
+/// All that the user has defined, in the same form.
+llvm::json::Value listEntities(Frontend &F, const llvm::json::Object &Request);
+
+/// Whether the user has a variable, function, enumerator or macro called `name`.
+llvm::json::Value isDeclared(Frontend &F, const llvm::json::Object &Request);
+
+/// The type, size, alignment and members of `code`, a type or an expression; null on an error.
+llvm::json::Value layOut(Frontend &F, const llvm::json::Object &Request);
+
+/// The expressions and variables that the optimiser could drop from `code`, a function's body; null
+/// on an error.
+llvm::json::Value findDiscardedValues(Frontend &F, const llvm::json::Object &Request);
+
+/// The cells' declarations and statements, with what `%export` needs to make a program of them.
+llvm::json::Value listItems(Frontend &F, const llvm::json::Object &Request);
+
+/// The headers that a program would have to include for `words`, where the prelude declares them.
+/// This goes by spelling, so it may name one too many.
+llvm::json::Value findHeaders(Frontend &F, const llvm::json::Object &Request);
+
+/// For each of `symbols`, which a link is missing: where it is declared, which of the user's
+/// definitions needs it, what else its header declares, and what the session defines by that name.
+llvm::json::Value describeDeclarations(Frontend &F, const llvm::json::Object &Request);
+
+/// How a type lies in memory, and the types that it leads to. valueprint/types.py states the
+/// answer.
+///
+/// The request names the type by one of `capture` (a capture id), `type` (a type id) and `rtti`
+/// (the name in a polymorphic object's `type_info`). `known` lists the library classes that the
+/// kernel reads from memory, for which the library's own printers need not be looked for.
+llvm::json::Value describeTypes(Frontend &F, const llvm::json::Object &Request);
+
+/// For the queries: parses `Code` as a cell of one item, and gives the last thing that it declares;
+/// null if it has an error.
+clang::Decl *parseProbe(Frontend &F, const llvm::Twine &Code);
+
+} // namespace livecxx

@@ -1,0 +1,82 @@
+// Decides what each new declaration replaces, and changes the AST and the catalog to match.
+//
+// Before an item that conflicts with an earlier cell is parsed, the earlier declaration is
+// withdrawn. If something else declares it too, such as its class, only its definition is taken
+// away. Otherwise it is hidden from lookup. After the item, each new declaration either succeeds a
+// withdrawn one, so that earlier code follows it, or leaves that one retired and its users stale.
+
+#pragma once
+
+#include "Basic/Catalog.h"
+#include "Basic/Cell.h"
+#include "Redefine/Friendships.h"
+
+namespace livecxx {
+
+class AbiTags;
+class ObjectLifetime;
+class Specialisations;
+
+class Redefinitions {
+public:
+  /// What is known, before it is parsed, of the item that will define a name again.
+  struct Upcoming {
+    /// It writes the name with a qualifier, and so needs the earlier declaration to stay.
+    bool IsQualified = false;
+    bool DefinesClass = false;
+  };
+
+  Redefinitions(clang::Sema &S, Catalog &Definitions, AbiTags &Tags, Specialisations &Templates,
+                ObjectLifetime &Objects, DefinitionListener &Listener)
+      : S(S), Definitions(Definitions), Tags(Tags), Templates(Templates), Objects(Objects),
+        Listener(Listener), Friends(Definitions) {}
+
+  /// Clears the way for a new definition of `D`, which is from an earlier cell.
+  void withdraw(Cell &C, clang::NamedDecl *D, Upcoming Next);
+  /// Enters what `I` declares in the catalog, and adds the events that it makes to `C`. `Macros`
+  /// are those that were expanded in it.
+  void adopt(Cell &C, const Item &I, llvm::ArrayRef<Entity *> Macros);
+  /// An exception left `C` at the event at `Position`, so the variables from there on were never
+  /// constructed. Gives their names back to the earlier variables for which `IsBuilt` holds.
+  void retract(const Cell &C, unsigned Position,
+               llvm::function_ref<bool(const clang::VarDecl *)> IsBuilt);
+
+  /// Notes that a library has a symbol called `Name`, which a global variable must therefore avoid.
+  void reserveSymbol(clang::DeclarationName Name) { LibrarySymbols.insert(Name); }
+
+  /// Whether `D` has lost its definition, and waits for another.
+  bool isUndefined(const clang::Decl *D) const { return Undefined.contains(D->getCanonicalDecl()); }
+  /// The body that `D` had in its class, if a definition outside it has replaced that.
+  const clang::Stmt *overriddenBody(const clang::Decl *D) const { return Overridden.lookup(D); }
+
+private:
+  void retire(Cell &C, Entity &E);
+  void retireParts(Cell &C, Entity &Class);
+  void hide(clang::NamedDecl *D);
+  void restore(Entity &E, clang::NamedDecl *D, bool Visible);
+  Entity &enter(Cell &C, clang::NamedDecl *D);
+  Entity &enterLate(clang::NamedDecl *Function);
+  Entity &redefine(Cell &C, clang::NamedDecl *Old, clang::NamedDecl *New);
+  void succeed(Cell &C, Entity &E, clang::NamedDecl *New);
+
+  clang::Sema &S;
+  Catalog &Definitions;
+  AbiTags &Tags;
+  Specialisations &Templates;
+  ObjectLifetime &Objects;
+  DefinitionListener &Listener;
+  Friendships Friends;
+  /// The former definition of each declaration that waits for a new one.
+  llvm::DenseMap<const clang::Decl *, clang::NamedDecl *> Undefined;
+  /// The bodies that were written in a class, and that a definition outside it has replaced.
+  llvm::DenseMap<const clang::Decl *, clang::Stmt *> Overridden;
+  /// The undefined variables that were followable. Without its initialiser, one cannot tell.
+  llvm::DenseSet<const clang::Decl *> WasFollowable;
+  /// The identifier namespaces that each hidden declaration had.
+  llvm::DenseMap<const clang::Decl *, unsigned> LookupKinds;
+  /// Names that a hidden declaration has already mangled; a new one needs an ABI tag.
+  llvm::DenseSet<clang::DeclarationName> MangledNames;
+  llvm::DenseSet<clang::DeclarationName> LibrarySymbols;
+};
+
+} // namespace livecxx

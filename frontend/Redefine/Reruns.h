@@ -1,0 +1,59 @@
+// Decides, item by item, what a cell repeats of earlier cells and what it defines again.
+//
+// Clang's own errors say what an item conflicts with, at the price of parsing the cell again with a
+// fixup. A guess saves most of those retries: an item that starts as an earlier one did defines the
+// same thing.
+
+#pragma once
+
+#include "Basic/Catalog.h"
+#include "Basic/Cell.h"
+
+namespace livecxx {
+
+class CellTokens;
+class HeaderTracker;
+class Redefinitions;
+struct LoggedDiagnostic;
+
+/// Lives while one cell is parsed. `Begin` is always the index of an item's first token.
+class Reruns {
+public:
+  Reruns(clang::Sema &S, Catalog &Definitions, Redefinitions &Replacer, Cell &C,
+         const CellTokens &T);
+
+  /// The earlier item that the tokens at `Begin` repeat, if nothing that it uses has changed.
+  const Item *findUnchanged(unsigned Begin);
+  /// Withdraws what the item at `Begin` is expected to define again.
+  void withdrawPredicted(unsigned Begin);
+  /// Applies a fixup of the item at `Begin` that withdraws a declaration.
+  void withdraw(unsigned Begin, const Fixup &Given);
+  /// If `Error` is a conflict of the item at `Begin` with an earlier cell, adds a fixup for it.
+  void fixConflict(unsigned Begin, const LoggedDiagnostic &Error);
+  /// Adds fixups that withdraw what the cell's edited headers no longer declare.
+  void withdrawDropped(const HeaderTracker &Headers);
+  /// Adds the declaration in [Begin, End) to the catalog's items.
+  Item &record(Item I, unsigned Begin, unsigned End);
+
+private:
+  unsigned headEnd(unsigned Begin) const;
+  size_t head(unsigned Begin) const;
+  bool definesClass(unsigned Begin) const;
+  void fixSpecialisation(unsigned Begin, const LoggedDiagnostic &Error);
+  size_t fingerprint(unsigned Begin, unsigned End) const;
+  bool isUnchanged(const Item &I, unsigned Begin) const;
+  void noteDeclared(const Item &I, unsigned Begin);
+  unsigned whereToWithdraw(const clang::NamedDecl *D, unsigned Begin) const;
+
+  clang::Sema &S;
+  Catalog &Definitions;
+  Redefinitions &Replacer;
+  Cell &C;
+  const CellTokens &T;
+  /// The size of the AST's memory when the cell began. What lies below it is in every fork.
+  int64_t Watermark;
+  /// The first item of this cell that declared each name.
+  llvm::DenseMap<clang::DeclarationName, unsigned> FirstDeclared;
+};
+
+} // namespace livecxx

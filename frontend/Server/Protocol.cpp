@@ -1,0 +1,173 @@
+#include "Server/Protocol.h"
+
+#include "Basic/JSON.h"
+
+#include "clang/Frontend/TextDiagnostic.h"
+
+using namespace clang;
+namespace json = llvm::json;
+
+namespace livecxx::protocol {
+namespace {
+
+/// In the order of `Fixup::Kind`.
+constexpr StringRef FixupKinds[] = {
+    "withdraw",       "undefine",           "respecialise",          "contest",
+    "favour",         "capture_implied",    "capture_implied_array", "qualify",
+    "capture_copy",   "capture_array_copy", "capture_nothing",       "keep_instances",
+    "full_evaluation"};
+static_assert(std::size(FixupKinds) == Fixup::FullEvaluation + 1);
+
+/// To Clang, the empty main file includes each cell. This leaves that out.
+class CellDiagnostic : public TextDiagnostic {
+public:
+  using TextDiagnostic::TextDiagnostic;
+
+protected:
+  void emitIncludeLocation(FullSourceLoc Loc, PresumedLoc Presumed) override {
+    if (Loc.getFileID() != Loc.getManager().getMainFileID() && isInUserCode(Loc.getManager(), Loc))
+      TextDiagnostic::emitIncludeLocation(Loc, Presumed);
+  }
+};
+
+json::Object encodeDiagnostic(CompilerInstance &Compiler, StoredDiagnostic &D, bool HasHint) {
+  std::string Rendered;
+  {
+    std::string Message = D.getMessage().str() + (HasHint ? "\x1f" : "");
+    StringRef Flag =
+        Compiler.getDiagnostics().getDiagnosticIDs()->getWarningOptionForDiag(D.getID());
+    if (!Flag.empty())
+      Message += (" [-W" + Flag + "]").str();
+    llvm::raw_string_ostream Out(Rendered);
+    Out.enable_colors(true);
+    CellDiagnostic(Out, Compiler.getLangOpts(), Compiler.getDiagnosticOpts())
+        .emitDiagnostic(D.getLocation(), D.getLevel(), Message, D.getRanges(), D.getFixIts(), &D);
+  }
+  FullSourceLoc Loc = D.getLocation();
+  return json::Object{{"is_error", D.getLevel() >= DiagnosticsEngine::Error},
+                      {"in_user_code", Loc.isValid() && isInUserCode(Loc.getManager(), Loc)},
+                      {"message", jsonText(D.getMessage())},
+                      {"rendered", jsonText(Rendered)}};
+}
+
+json::Object encodeHint(const Hint &Advice) {
+  json::Object Facts;
+  for (const auto &[Name, Value] : Advice.Facts)
+    Facts[Name] = jsonText(Value);
+  return json::Object{{"kind", Advice.Kind}, {"facts", std::move(Facts)}};
+}
+
+} // namespace
+
+StringRef text(const json::Object &Fields, StringRef Key) {
+  std::optional<StringRef> Text = Fields.getString(Key);
+  LIVECXX_ASSERT(Text, "a request lacks a string");
+  return *Text;
+}
+
+uint64_t number(const json::Object &Fields, StringRef Key) {
+  const json::Value *Value = Fields.get(Key);
+  LIVECXX_ASSERT(Value && Value->getAsUINT64(), "a request lacks a number");
+  return *Value->getAsUINT64();
+}
+
+bool flag(const json::Object &Fields, StringRef Key) {
+  return Fields.getBoolean(Key).value_or(false);
+}
+
+std::vector<Fixup> decodeFixups(const json::Array &Encoded) {
+  std::vector<Fixup> Fixups;
+  for (const json::Value &Entry : Encoded) {
+    const json::Object &Fields = *Entry.getAsObject();
+    const StringRef *Kind = llvm::find(FixupKinds, text(Fields, "kind"));
+    LIVECXX_ASSERT(Kind != std::end(FixupKinds), "a fixup of an unknown kind");
+    Fixup Decoded{Fixup::Kind(Kind - FixupKinds), unsigned(number(Fields, "token"))};
+    if (Fields.get("declaration"))
+      Decoded.Subject = reinterpret_cast<NamedDecl *>(number(Fields, "declaration"));
+    else if (Fields.get("name_token"))
+      Decoded.Subject = Fixup::NameAt{unsigned(number(Fields, "name_token"))};
+    Fixups.push_back(Decoded);
+  }
+  return Fixups;
+}
+
+json::Array encodeFixups(ArrayRef<Fixup> Fixups) {
+  json::Array Encoded;
+  for (const Fixup &Each : Fixups) {
+    json::Object Fields{{"kind", FixupKinds[Each.What]}, {"token", Each.Token}};
+    if (auto *D = std::get_if<NamedDecl *>(&Each.Subject))
+      Fields["declaration"] = reinterpret_cast<uint64_t>(*D);
+    else if (auto *Name = std::get_if<Fixup::NameAt>(&Each.Subject))
+      Fields["name_token"] = Name->Token;
+    Encoded.push_back(std::move(Fields));
+  }
+  return Encoded;
+}
+
+LinkPolicy decodePolicy(const json::Object &Fields) {
+  return {number(Fields, "level"),        number(Fields, "copy_limit"),
+          number(Fields, "import_limit"), number(Fields, "storage_limit"),
+          number(Fields, "share_size"),   number(Fields, "most_shares")};
+}
+
+json::Value encodeUnit(const Unit &U) {
+  json::Array Storage, Patches;
+  for (const Unit::ZeroedStorage &Each : U.Storage)
+    Storage.push_back(
+        json::Object{{"symbol", Each.Symbol}, {"size", Each.Size}, {"align", Each.Align}});
+  for (const Unit::Patch &Each : U.Patches)
+    Patches.push_back(json::Object{{"entry", Each.Entry}, {"body", Each.Body}});
+  return json::Object{{"size", U.Bitcode.size()},
+                      {"level", U.Level},
+                      {"storage", std::move(Storage)},
+                      {"patches", std::move(Patches)}};
+}
+
+json::Value encodeStep(const Step &S) {
+  auto NameOf = [](const Symbol *Of) { return Of ? json::Value(Of->LinkName) : nullptr; };
+  const char *Kinds[] = {"call", "overwrite", "destroy"};
+  json::Object Fields{
+      {"kind", Kinds[S.Kind]}, {"position", S.Position}, {"symbol", NameOf(S.Subject)}};
+  if (S.Kind == Step::Overwrite) {
+    const llvm::GlobalObject &V = *S.Subject->Definition;
+    Fields["size"] = V.getDataLayout().getTypeAllocSize(V.getValueType()).getFixedValue();
+    Fields["image"] = NameOf(S.Image);
+    Fields["initialiser"] = NameOf(S.Initialiser);
+    Fields["keep"] = S.Keep;
+  }
+  return Fields;
+}
+
+json::Array encodeStale(ArrayRef<StaleUse> Stale, const Catalog &Definitions) {
+  json::Array Encoded;
+  for (const StaleUse &Use : Stale) {
+    json::Array Users;
+    for (const Entity *User : Use.Users)
+      Users.push_back(json::Object{{"name", jsonText(User->name())},
+                                   {"cell", Definitions.cellName(User->Cell).str()}});
+    Encoded.push_back(
+        json::Object{{"name", jsonText(Use.Old->name())}, {"users", std::move(Users)}});
+  }
+  return Encoded;
+}
+
+json::Array takeDiagnostics(DiagnosticLog &Log, CompilerInstance &Compiler) {
+  json::Array All;
+  for (LoggedDiagnostic &Logged : std::exchange(Log.Entries, {})) {
+    json::Array Notes;
+    for (StoredDiagnostic &Note : Logged.Notes)
+      Notes.push_back(encodeDiagnostic(Compiler, Note, /*HasHint=*/false));
+    json::Object Fields = encodeDiagnostic(Compiler, Logged.Main, Logged.Advice.has_value());
+    Fields["notes"] = std::move(Notes);
+    if (Logged.Advice)
+      Fields["hint"] = encodeHint(*Logged.Advice);
+    // Looking ahead at an item, and then parsing it, can report the same thing.
+    if (json::Value Next = std::move(Fields); All.empty() || All.back() != Next)
+      All.push_back(std::move(Next));
+    if (Logged.Derails)
+      break;
+  }
+  return All;
+}
+
+} // namespace livecxx::protocol

@@ -1,0 +1,37 @@
+// The JSON form of each thing that a request or an answer holds. Server.h lists the messages.
+
+#pragma once
+
+#include "Basic/Diagnostics.h"
+#include "CodeGen/Scheduler.h"
+#include "Redefine/StaleUsers.h"
+
+namespace livecxx::protocol {
+
+// The kernel is part of this program, so a request that lacks a field fails an assertion.
+
+llvm::StringRef text(const llvm::json::Object &Fields, llvm::StringRef Key);
+uint64_t number(const llvm::json::Object &Fields, llvm::StringRef Key);
+/// False if the field is absent.
+bool flag(const llvm::json::Object &Fields, llvm::StringRef Key);
+
+/// A fixup is {kind, token}, and has its subject as "declaration" or "name_token".
+std::vector<Fixup> decodeFixups(const llvm::json::Array &Encoded);
+llvm::json::Array encodeFixups(llvm::ArrayRef<Fixup> Fixups);
+
+LinkPolicy decodePolicy(const llvm::json::Object &Fields);
+
+/// {size, level, storage: [{symbol, size, align}], patches: [{entry, body}]}, where `size` counts
+/// the bytes of its bitcode.
+llvm::json::Value encodeUnit(const Unit &U);
+/// {kind, position, symbol}, and the other fields of that kind in executor/messages.py.
+llvm::json::Value encodeStep(const Step &S);
+/// [{name, users: [{name, cell}]}]
+llvm::json::Array encodeStale(llvm::ArrayRef<StaleUse> Stale, const Catalog &Definitions);
+
+/// Empties the log. Each diagnostic is {is_error, in_user_code, message, rendered, notes, hint?},
+/// where `rendered` is what Clang prints, in colour. If there is a hint, {kind, facts}, U+001F
+/// marks the end of the message in `rendered`, where the kernel puts its advice.
+llvm::json::Array takeDiagnostics(DiagnosticLog &Log, clang::CompilerInstance &Compiler);
+
+} // namespace livecxx::protocol

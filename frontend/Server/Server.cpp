@@ -1,0 +1,165 @@
+#include "Server/Server.h"
+
+#include "Basic/JSON.h"
+#include "Lex/HeaderTracker.h"
+#include "Query/Queries.h"
+#include "Server/Protocol.h"
+#include "Server/Wire.h"
+
+#include "llvm/Support/CrashRecoveryContext.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <unistd.h>
+
+using namespace clang;
+namespace json = llvm::json;
+
+namespace livecxx {
+
+namespace {
+
+using namespace protocol;
+
+json::Object retryWith(const Cell &C) { return json::Object{{"mends", encodeFixups(C.Fixups)}}; }
+
+/// Lines for the kernel's log, on where a cell's time went and what was built for it.
+class Trace {
+public:
+  explicit Trace(bool IsOn) : IsOn(IsOn) {}
+
+  void endPhase(StringRef Name) {
+    if (!IsOn)
+      return;
+    const Clock::time_point Now = Clock::now();
+    const std::chrono::duration<double, std::milli> Taken = Now - std::exchange(Start, Now);
+    Lines.push_back(llvm::formatv("{0} took {1:f1} ms", Name, Taken.count()).str());
+  }
+
+  void addPlans(ArrayRef<LinkPlan> Plans) {
+    if (IsOn)
+      for (const LinkPlan &Plan : Plans)
+        Lines.push_back(jsonText("link plan: " + describe(Plan)));
+  }
+
+  json::Array Lines;
+
+private:
+  using Clock = std::chrono::steady_clock;
+  bool IsOn;
+  Clock::time_point Start = Clock::now();
+};
+
+class Server {
+public:
+  Server(Frontend &F, int &Socket) : F(F), Socket(Socket) {}
+
+  void answer(const Request &R) {
+    StringRef Operation = text(R.Fields, "op");
+    if (Operation == "fork")
+      return fork(R);
+    if (Operation == "compile")
+      return compile(R.Fields);
+    if (Operation == "retract")
+      return retract(number(R.Fields, "position"));
+    query(findQuery(Operation), R.Fields);
+  }
+
+private:
+  void reply(const json::Value &Answer, StringRef Bytes = {}) {
+    transmit(Socket, encode(Answer, Bytes));
+  }
+
+  /// The parent takes the next request, and the child sleeps: a child has to fault Clang's code in
+  /// again, page by page.
+  void fork(const Request &R) {
+    if (::fork() <= 0) {
+      close(R.Descriptor);
+      return;
+    }
+    close(std::exchange(Socket, R.Descriptor));
+    reply(json::Object{{"pid", getpid()}});
+    F.headers().changeFolder(text(R.Fields, "folder"));
+    for (const json::Value &Entry : *R.Fields.getArray("include_paths")) {
+      const json::Object &Folder = *Entry.getAsObject();
+      F.headers().addSearchPath(text(Folder, "path"), flag(Folder, "is_library"));
+    }
+  }
+
+  /// Gives names to types that generated code could not spell.
+  void declareAliases(const json::Object &Types) {
+    Sema &S = F.sema();
+    for (StringRef Name : llvm::make_first_range(Types)) {
+      QualType T = QualType::getFromOpaquePtr(reinterpret_cast<void *>(number(Types, Name)));
+      auto *Alias =
+          TypedefDecl::Create(S.Context, S.CurContext, {}, {}, &S.Context.Idents.get(Name),
+                              S.Context.getTrivialTypeSourceInfo(T));
+      Alias->setImplicit();
+      S.PushOnScopeChains(Alias, S.TUScope);
+    }
+  }
+
+  void retract(unsigned Position) {
+    F.retract(Last, Position);
+    reply(json::Object{{"stale", encodeStale(F.staleUsers(Last), F.catalog())}});
+  }
+
+  void query(Query Asked, const json::Object &Fields) {
+    LIVECXX_ASSERT(Asked, "a request of an unknown kind");
+    F.Probe.Fixups = decodeFixups(*Fields.getArray("mends"));
+    json::Value Answer = Asked(F, Fields);
+    reply(F.Probe.NeedsRetry ? retryWith(F.Probe) : json::Object{{"answer", std::move(Answer)}});
+  }
+
+  void compile(const json::Object &Fields) {
+    Trace Phases(flag(Fields, "trace"));
+    Cell C{text(Fields, "name").str(), text(Fields, "code").str(),
+           decodeFixups(*Fields.getArray("mends"))};
+    declareAliases(*Fields.getObject("types"));
+    // Clang's recovery from an error can crash, and the error is then what the user needs to see.
+    if (!llvm::CrashRecoveryContext().RunSafely([&] { F.parse(C); }) && !F.log().getNumErrors())
+      _exit(EXIT_FAILURE);
+    if (C.NeedsRetry)
+      return reply(retryWith(C));
+    Phases.endPhase("parsing");
+
+    LinkPolicy Policy = decodePolicy(*Fields.getObject("policy"));
+    if (!flag(Fields, "members"))
+      C.Members.clear();
+    std::optional<Schedule> Planned;
+    if (!F.sema().getDiagnostics().hasErrorOccurred())
+      Planned = F.scheduler().schedule(C, Policy, flag(Fields, "everything"));
+    json::Object Answer{{"diagnostics", takeDiagnostics(F.log(), F.compiler())}};
+    if (!Planned)
+      return reply(std::move(Answer));
+    Phases.endPhase("generating code");
+    Phases.addPlans(Planned->Plans);
+
+    std::string Bitcode;
+    for (const Unit &U : Planned->Units)
+      Bitcode += U.Bitcode;
+    Answer["units"] = json::Array(llvm::map_range(Planned->Units, encodeUnit));
+    Answer["steps"] = json::Array(llvm::map_range(Planned->Steps, encodeStep));
+    Answer["printing"] = F.printers().revision();
+    Answer["stale"] = encodeStale(F.staleUsers(C), F.catalog());
+    Answer["trace"] = std::move(Phases.Lines);
+    reply(std::move(Answer), Bitcode);
+    if (!flag(Fields, "helper"))
+      Last = std::move(C);
+  }
+
+  Frontend &F;
+  int &Socket;
+  /// The last cell of the user's.
+  Cell Last;
+};
+
+} // namespace
+
+void serve(Frontend &F, int &Socket) {
+  llvm::CrashRecoveryContext::Enable();
+  Server S(F, Socket);
+  while (std::optional<Request> R = receive(Socket))
+    S.answer(*R);
+}
+
+} // namespace livecxx

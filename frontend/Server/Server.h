@@ -1,0 +1,30 @@
+// Answers the kernel's requests. A request is a JSON object whose "op" is one of these, or the name
+// of a query (Query/Queries.h). Protocol.h gives the form of each part, and
+// kernel/session/compiling/ is the other side.
+//
+//   fork {folder, include_paths: [{path, is_library}]}, with a socket
+//       This process moves to that socket, where it first says {pid}, and a copy of it stays on the
+//       old one. No other answer.
+//   compile {name, code, fixups, policy, types, helper?, everything?, members?, trace?}
+//       {fixups}                     to try again, in another fork, with those;
+//       {diagnostics}                if the cell is refused; or
+//       {diagnostics, units, steps, printing, stale, trace}, and the units' bitcode.
+//       Only after the last can this process compile another cell.
+//   retract {position}
+//       An exception left the last cell at that position. The answer is {stale}.
+//   a query {fixups, ...}
+//       {fixups}, as above, or {answer}.
+//
+// At any time the answer may be {exhausted: true} if memory ran out, or {fatal: reason} if an
+// assertion failed. The process then ends.
+
+#pragma once
+
+#include "Interpreter/Frontend.h"
+
+namespace livecxx {
+
+/// Serves until the peer goes. `Socket` is kept up to date as the process forks.
+void serve(Frontend &F, int &Socket);
+
+} // namespace livecxx
