@@ -10,8 +10,8 @@ import signal
 import socket
 from typing import NoReturn
 
-from livecxx.executor import holdings, native
 from livecxx.executor import messages as m
+from livecxx.executor import native, resources
 from livecxx.executor.channel import Channel, Ended
 from livecxx.executor.executor import Executor
 
@@ -35,8 +35,8 @@ class Server:
         self._runtime = runtime
         self._channel = Channel(socket.socket(fileno=moved))
         self._executor = Executor(runtime, self._ask)
-        self._own_descriptors = holdings.open_descriptors()
-        self._released: dict[int, holdings.ReleasedFile | None] = {}
+        self._own_descriptors = resources.open_descriptors()
+        self._released: dict[int, resources.ReleasedFile | None] = {}
         self._openmp: dict[str, int] = {}  # its settings when this process was last copied
         self._checks_heap = False
         self._has_checked_heap = False  # since the last commit
@@ -85,10 +85,10 @@ class Server:
                     self._has_checked_heap = True
                 return answer
             case m.Copy():
-                return self._copy(self._channel.take_descriptors(), holdings.private_bytes())
+                return self._copy(self._channel.take_descriptors(), resources.private_bytes())
             case m.Release(descriptors):
                 for descriptor in set(descriptors) - self._released.keys():
-                    self._released[descriptor] = holdings.release(descriptor)
+                    self._released[descriptor] = resources.release(descriptor)
             case m.TakeOver():
                 for file in filter(None, self._released.values()):
                     file.reopen()
@@ -102,8 +102,8 @@ class Server:
         return m.Done()
 
     def _checkpoint(self, channel: int) -> m.Copied | m.Refused | None:
-        size = holdings.private_bytes()
-        if size > _ALWAYS_AFFORDABLE and size > holdings.available_bytes():
+        size = resources.private_bytes()
+        if size > _ALWAYS_AFFORDABLE and size > resources.available_bytes():
             os.close(channel)
             self._checks_heap = False
             return m.Refused(f"memory could not hold a second copy of {size / 1e9:.1f} GB")
@@ -123,7 +123,7 @@ class Server:
         os.close(channels[0])
         if pid < 0:
             return m.Refused(f"no process could be made ({os.strerror(-pid)})")
-        shared = holdings.open_descriptors() - self._own_descriptors
+        shared = resources.open_descriptors() - self._own_descriptors
         for descriptor in shared:
             self._runtime.api.livecxx_note_shared(descriptor)
         return m.Copied(pid, self._runtime.threads_of_cells(), tuple(shared), size)

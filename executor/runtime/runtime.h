@@ -47,7 +47,7 @@ void forgetCell();
 // report.cpp
 
 /// Writes an account of a failure, as records of the form "key value\0", which
-/// kernel/session/running/failure.py reads. It allocates no memory unless it
+/// kernel/session/running/crash_report.py reads. It allocates no memory unless it
 /// writes to a string, so that a signal handler can use it.
 class Report {
 public:

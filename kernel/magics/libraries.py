@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.linking.search import which as find_candidates
-from livecxx.kernel.session.names import demangle
-from livecxx.kernel.session.packages import find_package
+from livecxx.kernel.session.mangling import demangle
+from livecxx.kernel.session.pkg_config import find_package
 from livecxx.resolver import Candidate, LibraryState
 
 _SOURCE_SUFFIXES = (".c", ".C", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx")

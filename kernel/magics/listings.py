@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from livecxx.executor.messages import Unit
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import UsageError
-from livecxx.kernel.session.names import demangle, is_generated
+from livecxx.kernel.session.mangling import demangle, is_generated
 
 _MANGLED = re.compile(r"\b_Z\w+(?:\.\w+)*")
 _DATA_PREFIX = "__livecxx_data."

@@ -10,7 +10,7 @@ from typing import Any
 from livecxx.kernel.magics.inspection import Entity
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import UsageError
-from livecxx.kernel.session.names import shorten
+from livecxx.kernel.session.mangling import shorten
 
 _WIDTH = 88
 _VALUE_WIDTH = 50

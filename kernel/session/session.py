@@ -8,17 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from livecxx.executor.messages import Unit
-from livecxx.kernel.session.compiler import Compiler, CompilerLost
 from livecxx.kernel.session.compiling import flags as flag_rules
 from livecxx.kernel.session.compiling import prelude
 from livecxx.kernel.session.compiling.compiled import Compiled
+from livecxx.kernel.session.compiling.compiler import Compiler, CompilerLost
 from livecxx.kernel.session.console import Console
+from livecxx.kernel.session.display.publisher import DisplayPublisher
 from livecxx.kernel.session.errors import CellError, LinkError, SetupError, UsageError
-from livecxx.kernel.session.libraries import Libraries
-from livecxx.kernel.session.processes import Processes
-from livecxx.kernel.session.runner import Loss, Runner, Thrown
-from livecxx.kernel.session.running.waiting import Interrupts
-from livecxx.kernel.session.showing import Shower
+from livecxx.kernel.session.linking.libraries import Libraries
+from livecxx.kernel.session.process.interrupts import Interrupts
+from livecxx.kernel.session.process.processes import Processes
+from livecxx.kernel.session.running.runner import Loss, Runner, Thrown
 from livecxx.valueprint import Value
 
 StrPath = str | os.PathLike[str]
@@ -63,7 +63,7 @@ class Session:
             parts.callback(self._runner.close)
             self.libraries: Libraries = Libraries(self._runner, self.compiler.query)
             parts.callback(self.libraries.close)
-            self._shower = Shower(self.compiler, self._runner, self._link_helper)
+            self._display = DisplayPublisher(self.compiler, self._runner, self._link_helper)
             self._apply(effects)
             self._parts: contextlib.ExitStack | None = parts.pop_all()
 
@@ -98,7 +98,7 @@ class Session:
         self._commit((name, code))
         if notice:
             console.notice(notice)
-        result = self._shower.take_result()
+        result = self._display.take_result()
         if thrown:
             raise thrown
         return result
@@ -190,7 +190,7 @@ class Session:
         with self._rolling_back():
             self._compile("", name, console)  # Both processes must count each commit.
             self.libraries.load(name, console)
-            self._runner.run(console, self._shower.on_send, self._sources)
+            self._runner.run(console, self._display.on_send, self._sources)
         self._commit(None)
 
     def chdir(self, folder: StrPath) -> None:
@@ -225,7 +225,7 @@ class Session:
     def peek(self, symbol: str, type_id: int) -> Value | None:
         """Read a variable between cells, and run none of the user's code."""
         address = self._runner.address_of(symbol)
-        return self._shower.peek(type_id, address) if address else None
+        return self._display.peek(type_id, address) if address else None
 
     def _begin(self, console: Console) -> None:
         self._check_open()
@@ -259,7 +259,7 @@ class Session:
     def _link_helper(self, code: str, types: Mapping[str, int]) -> None:
         helper = self.compiler.compile_helper(code, types)
         try:
-            self.libraries.link(helper.units, self._shower.console)
+            self.libraries.link(helper.units, self._display.console)
         except CellError:
             self.compiler.drop_helper()
             raise
@@ -269,9 +269,9 @@ class Session:
         """Give the exception that left the cell, if one did, and the notice of stale code."""
         if cell.warnings:
             console.warning(cell.warnings)
-        self._shower.begin(console, cell.printing_revision)
+        self._display.begin(console, cell.printing_revision)
         try:
-            self._runner.run(console, self._shower.on_send, self._sources)
+            self._runner.run(console, self._display.on_send, self._sources)
         except Thrown as error:
             return error, self.compiler.retract(cell.positions[error.step])
         return None, cell.stale_notice
@@ -292,7 +292,7 @@ class Session:
 
     def _follow(self, loss: Loss) -> None:
         """Take all the rest back as far as the executor went."""
-        self._shower.forget()
+        self._display.forget()
         self._libraries_to_load = list(self._named_libraries)
         match loss:
             case Loss.NOTHING:

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from livecxx.kernel import Session
-from livecxx.kernel.session.supervisor import descendants
+from livecxx.kernel.session.process.supervisor import descendants
 from support import FUZZ_ROUNDS, Notebook
 
 START = """#include <unistd.h>

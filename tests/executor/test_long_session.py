@@ -109,14 +109,14 @@ WEIGHTS = {
 
 
 @dataclass(frozen=True)
-class Holdings:
+class Resources:
     processes: int
     descriptors: int
     mappings: int  # of the process that has most
     memory: int
 
 
-def holdings(supervisor):
+def resources(supervisor):
     """What the session holds, once the processes that it has let go have ended."""
     gc.collect()
     deadline = time.monotonic() + PATIENCE / 10
@@ -124,7 +124,7 @@ def holdings(supervisor):
         time.sleep(0.3)
         try:
             family = [psutil.Process(), supervisor, *supervisor.children(recursive=True)]
-            found = Holdings(
+            found = Resources(
                 len(family),
                 sum(process.num_fds() for process in family),
                 max(len(process.memory_maps(grouped=False)) for process in family[1:]),
@@ -143,7 +143,7 @@ def anonymous_share(process):
     return int(words[words.index("Pss_Anon:") + 1]) * 1024 if words else 0
 
 
-def test_results_stay_right_and_holdings_steady():
+def test_results_stay_right_and_resources_steady():
     others = set(psutil.Process().children())
     with Session() as session:
         (supervisor,) = set(psutil.Process().children()) - others
@@ -154,7 +154,7 @@ def test_results_stay_right_and_holdings_steady():
         def play(kinds, first):
             for number, kind in enumerate([*kinds, Model.look, Model.look], first):
                 kind(model, number)
-            return holdings(supervisor)
+            return resources(supervisor)
 
         early = play([*WEIGHTS] * 3, 1)
         late = play(rng.choices([*WEIGHTS], [*WEIGHTS.values()], k=CELLS), 100)

@@ -14,7 +14,7 @@ import pytest
 from livecxx.executor import messages as m
 from livecxx.executor.channel import Channel, Ended, encode
 from livecxx.kernel.session.compiling.frontend import Frontend, Gone
-from livecxx.kernel.session.running.failure import Account, cause
+from livecxx.kernel.session.running.crash_report import CrashReport, cause
 from support import FUZZ_ROUNDS
 
 MESSAGES = [
@@ -109,5 +109,5 @@ def test_any_last_words_give_a_cause():
     values = ["", "x", "4", "6", "8", "11", "-1", "128", "9" * 30, "\xff"]
     for _ in range(2000 * FUZZ_ROUNDS):
         records = (f"{rng.choice(keys)} {rng.choice(values)}\0" for _ in range(rng.randint(1, 8)))
-        account = Account.parse(damage("".join(records).encode(), rng))
+        account = CrashReport.parse(damage("".join(records).encode(), rng))
         assert cause(account, rng.choice((None, 0, 1, -9, -11, -40)))

@@ -11,7 +11,7 @@ from pathlib import Path
 import llvmlite.binding as llvm
 import pytest
 
-from livecxx.kernel.session import compiler
+from livecxx.kernel.session.compiling import compiler
 from livecxx.kernel.session.running import optimisers
 from support import toolchain
 

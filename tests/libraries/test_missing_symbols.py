@@ -2,7 +2,7 @@
 
 import pytest
 
-from livecxx.kernel.session.names import demangle, qualified_name
+from livecxx.kernel.session.mangling import demangle, qualified_name
 
 
 def test_it_says_what_where_and_where_we_looked(run, shop):

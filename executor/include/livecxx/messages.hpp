@@ -1,4 +1,5 @@
-// What the display and plot headers send to the kernel, where kernel/session/showing.py reads it.
+// What the display and plot headers send to the kernel, where kernel/session/display/publisher.py
+// reads it.
 
 #pragma once
 

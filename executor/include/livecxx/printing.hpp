@@ -1,5 +1,5 @@
-// The parts of the helpers that kernel/session/printers.py generates. Part of every session's
-// prelude.
+// The parts of the helpers that kernel/session/display/printers.py generates. Part of every
+// session's prelude.
 //
 // A helper runs in a fork that ends once the value is read, so nothing here is ever freed.
 

@@ -7,7 +7,7 @@ from livecxx.kernel import bundle
 from livecxx.kernel.session.compiling.advice import advice
 from livecxx.kernel.session.compiling.frontend import Fields
 from livecxx.kernel.session.errors import CompileError
-from livecxx.kernel.session.names import GENERATION_TAG
+from livecxx.kernel.session.mangling import GENERATION_TAG
 
 _MOST_ERRORS = 10
 _MOST_NOTES = 6  # in the user's code, for one error
@@ -31,7 +31,7 @@ def refusal(diagnostics: Sequence[Fields], environment: Mapping[str, str]) -> Co
     summary = _clean(first["message"] + _advice(first))
     report = render(diagnostics)
     if missing := _MISSING_HEADER.fullmatch(summary):
-        from livecxx.kernel.session.packages import include_hint
+        from livecxx.kernel.session.pkg_config import include_hint
 
         report += include_hint(missing[1], environment) or ""
     return CompileError(summary, report.rstrip("\n"))

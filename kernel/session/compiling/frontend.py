@@ -9,7 +9,7 @@ import struct
 from collections.abc import Mapping
 from typing import Any
 
-from livecxx.kernel.session.running.waiting import Interrupts
+from livecxx.kernel.session.process.interrupts import Interrupts
 
 _SIZES = struct.Struct("=II")
 _CHUNK = 1 << 18

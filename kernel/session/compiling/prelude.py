@@ -19,8 +19,8 @@ from livecxx.kernel import bundle
 from livecxx.kernel.session.compiling import flags
 from livecxx.kernel.session.compiling.frontend import Frontend, Gone
 from livecxx.kernel.session.errors import SetupError, UsageError
-from livecxx.kernel.session.processes import Processes
-from livecxx.kernel.session.running.waiting import Interrupts
+from livecxx.kernel.session.process.interrupts import Interrupts
+from livecxx.kernel.session.process.processes import Processes
 
 MEMORY_LIMIT = 4 << 30  # bytes, for each frontend
 

@@ -11,8 +11,8 @@ from livecxx.kernel.session.errors import LinkError, UsageError
 from livecxx.kernel.session.linking.declarations import Declaration, headers
 from livecxx.kernel.session.linking.group import group_object
 from livecxx.kernel.session.linking.missing import CLASS_DATA, MissingSymbol, missing_symbols_error
-from livecxx.kernel.session.names import demangle
-from livecxx.kernel.session.runner import Runner
+from livecxx.kernel.session.mangling import demangle
+from livecxx.kernel.session.running.runner import Runner
 from livecxx.resolver import (
     EXHAUSTIVE,
     LibraryInfo,

@@ -9,7 +9,12 @@ from pathlib import Path
 from livecxx.kernel.session.errors import LinkError
 from livecxx.kernel.session.linking.declarations import Declaration
 from livecxx.kernel.session.linking.search import mangled_definitions
-from livecxx.kernel.session.names import demangle, is_mangled, qualified_name, uses_new_string_abi
+from livecxx.kernel.session.mangling import (
+    demangle,
+    is_mangled,
+    qualified_name,
+    uses_new_string_abi,
+)
 from livecxx.resolver import Candidate, LibraryInfo, LibraryResolver, PathKind, SearchPath
 from livecxx.resolver.archive import archives_defining
 from livecxx.resolver.files import File, Unusable

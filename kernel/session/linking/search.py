@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from livecxx.kernel import bundle
-from livecxx.kernel.session.libraries import Libraries
 from livecxx.kernel.session.linking.declarations import headers
-from livecxx.kernel.session.names import demangle, is_mangled, qualified_name
+from livecxx.kernel.session.linking.libraries import Libraries
+from livecxx.kernel.session.mangling import demangle, is_mangled, qualified_name
 from livecxx.resolver import (
     EXHAUSTIVE,
     Candidate,

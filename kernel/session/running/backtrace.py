@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from livecxx.kernel import bundle
-from livecxx.kernel.session.names import demangle, is_generated, qualified_name, shorten
-from livecxx.kernel.session.running.codemap import CodeMap, Placed
-from livecxx.kernel.session.running.failure import Account, Frame
-from livecxx.kernel.session.running.lines import LineTable, Place
+from livecxx.kernel.session.mangling import demangle, is_generated, qualified_name, shorten
+from livecxx.kernel.session.running.code_map import CodeMap, Placed
+from livecxx.kernel.session.running.crash_report import CrashReport, Frame
+from livecxx.kernel.session.running.line_table import LineTable, Place
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class _Call:
 
 
 def backtrace(
-    account: Account, code: CodeMap, sources: Mapping[str, str], folders: Sequence[str]
+    account: CrashReport, code: CodeMap, sources: Mapping[str, str], folders: Sequence[str]
 ) -> list[str]:
     """The lines to show, innermost call first. Files are looked for in ``folders``, in order."""
     calls = list(_concerning_the_user(list(_calls(account.frames, code, sources, folders))))

@@ -9,13 +9,13 @@ from typing import NoReturn
 
 from livecxx.executor import messages as m
 from livecxx.executor.channel import Ended
-from livecxx.kernel.session import supervisor
 from livecxx.kernel.session.errors import Interrupted
-from livecxx.kernel.session.processes import Processes
+from livecxx.kernel.session.process import supervisor
+from livecxx.kernel.session.process.interrupts import Interrupts
+from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.running.host import Died, Overdue
 from livecxx.kernel.session.running.launcher import Peer
 from livecxx.kernel.session.running.streams import Streams
-from livecxx.kernel.session.running.waiting import Interrupts
 
 _TICK = 0.02
 # A request that runs no cell ends soon by itself, and killing the executor would cost its threads.

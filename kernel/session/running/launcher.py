@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from livecxx.executor.channel import Channel, Ended
 from livecxx.kernel import bundle
-from livecxx.kernel.session import supervisor
-from livecxx.kernel.session.processes import Processes
+from livecxx.kernel.session.process import supervisor
+from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.running.host import Died
 
 RUNTIME_FOLDER = str(bundle.ROOT / "lib")

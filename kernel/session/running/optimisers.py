@@ -13,8 +13,8 @@ from livecxx.executor.channel import Ended
 from livecxx.executor.memory_file import memory_file
 from livecxx.kernel import bundle
 from livecxx.kernel.session.errors import CompileError
+from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.running.launcher import Launcher
-from livecxx.kernel.session.running.waiting import Interrupts
 
 _MOST_AT_ONCE = 4
 # Less bitcode than this is compiled in about the time that starting another process takes.

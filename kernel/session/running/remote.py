@@ -15,14 +15,14 @@ from collections.abc import Callable
 from livecxx.executor import messages as m
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import LinkError, SetupError
-from livecxx.kernel.session.processes import Processes
+from livecxx.kernel.session.process.interrupts import Interrupts
+from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.running.checkpoint import Checkpoint
 from livecxx.kernel.session.running.conversation import Conversation
-from livecxx.kernel.session.running.failure import Account
+from livecxx.kernel.session.running.crash_report import CrashReport
 from livecxx.kernel.session.running.host import Answerer, Died, Loss, Overdue
 from livecxx.kernel.session.running.launcher import Launcher, Peer
 from livecxx.kernel.session.running.streams import Streams
-from livecxx.kernel.session.running.waiting import Interrupts
 
 SHUTDOWN_SECONDS = 2.0
 _COSTLY_MILLISECONDS = 250
@@ -314,7 +314,7 @@ class RemoteHost:
     def _failed_in_its_own_code(self) -> bool:
         if self._has_run or not self._live.death or not self._previous:
             return False
-        return Account.parse(self._live.death.last_words).is_fault_of_main_thread
+        return CrashReport.parse(self._live.death.last_words).is_fault_of_main_thread
 
     def _restore(self, checkpoint: Checkpoint | None, after_damage: bool = False) -> bool:
         self._live.kill()

@@ -12,7 +12,7 @@ import time
 from dataclasses import dataclass
 
 from livecxx.kernel.session.console import Console
-from livecxx.kernel.session.running.waiting import Interrupts
+from livecxx.kernel.session.process.interrupts import Interrupts
 
 SHOWN_PER_CELL = 10_000_000  # bytes
 _SAVED_PER_CELL = 1_000_000_000

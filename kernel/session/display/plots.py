@@ -7,7 +7,7 @@ import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
-from .console import Console
+from livecxx.kernel.session.console import Console
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

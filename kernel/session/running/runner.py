@@ -17,14 +17,14 @@ from livecxx.kernel.session.errors import (
     UncaughtException,
     UsageError,
 )
-from livecxx.kernel.session.processes import Processes
-from livecxx.kernel.session.running.codemap import CodeMap, Placed
-from livecxx.kernel.session.running.failure import Account, cause
+from livecxx.kernel.session.process.interrupts import Interrupts
+from livecxx.kernel.session.process.processes import Processes
+from livecxx.kernel.session.running.code_map import CodeMap, Placed
+from livecxx.kernel.session.running.crash_report import CrashReport, cause
 from livecxx.kernel.session.running.host import Died, Host, Loss, Overdue
 from livecxx.kernel.session.running.launcher import Launcher
 from livecxx.kernel.session.running.optimisers import Optimisers
 from livecxx.kernel.session.running.remote import RemoteHost
-from livecxx.kernel.session.running.waiting import Interrupts
 
 __all__ = ["Loss", "OnSend", "Runner", "Symbol", "Thrown"]
 
@@ -230,7 +230,7 @@ class Runner:
         if isinstance(answer, kind):
             return answer
         if isinstance(answer, m.Threw):
-            account = Account.parse(answer.report)
+            account = CrashReport.parse(answer.report)
             report = self._with_backtrace(f"uncaught {account.exception}", account)
             raise Thrown(account.exception.partition("\n")[0], report, answer.step)
         if isinstance(answer, m.Refused):
@@ -251,7 +251,7 @@ class Runner:
             raise self._crash(death) from None
 
     def _crash(self, death: Died) -> CellError:
-        account = Account.parse(death.last_words)
+        account = CrashReport.parse(death.last_words)
         if death.interrupted or account.is_interrupt:
             return Interrupted("interrupted", self._with_backtrace("interrupted", account))
         summary = cause(account, death.status)
@@ -259,7 +259,7 @@ class Runner:
             summary = f"in a thread, {summary}"
         return Crash(summary.partition("\n")[0], self._with_backtrace(summary, account))
 
-    def _with_backtrace(self, summary: str, account: Account) -> str:
+    def _with_backtrace(self, summary: str, account: CrashReport) -> str:
         if not account.frames:
             return summary
         from livecxx.kernel.session.running.backtrace import backtrace

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from livecxx.executor.messages import CHANNEL_LOST, INTERRUPT_SIGNAL
-from livecxx.kernel.session.names import demangle
+from livecxx.kernel.session.mangling import demangle
 
 # How a mangled name numbers the types that have no name, which include those of lambdas.
 _UNNAMED = re.compile(r"\$_\d+|\{unnamed type#\d+\}")
@@ -41,14 +41,14 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Account:
+class CrashReport:
     """What the runtime's report.cpp wrote. It may be cut short, and then says less."""
 
     facts: Mapping[str, str]
     frames: tuple[Frame, ...]
 
     @classmethod
-    def parse(cls, report: bytes) -> "Account":
+    def parse(cls, report: bytes) -> "CrashReport":
         facts: dict[str, str] = {}
         frames: list[dict[str, str]] = []
         for record in report.decode(errors="replace").split("\0")[:-1]:
@@ -82,7 +82,7 @@ class Account:
         return f"{name}: {self.facts['what']}" if self.facts.get("what") else name
 
 
-def cause(account: Account, status: int | None) -> str:
+def cause(account: CrashReport, status: int | None) -> str:
     """One line on what ended a process."""
     facts = account.facts
     if "assertion" in facts:
@@ -114,7 +114,7 @@ def cause(account: Account, status: int | None) -> str:
     return _with_name(_plain_signal(-status), -status)
 
 
-def _signal_in_words(account: Account) -> str:
+def _signal_in_words(account: CrashReport) -> str:
     number, code = account.number("signal"), account.number("code")
     if number == signal.SIGABRT:
         message = account.facts.get("message", "").strip()
@@ -140,7 +140,7 @@ def _signal_in_words(account: Account) -> str:
     return _plain_signal(number)
 
 
-def _bad_access(account: Account) -> str:
+def _bad_access(account: CrashReport) -> str:
     address, access = account.number("address") % 2**64, account.number("access")
     if account.number("code") == _SI_KERNEL:
         return "use of an invalid or misaligned pointer"

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from livecxx.kernel.session.console import Console
     from livecxx.kernel.session.linking.declarations import Declaration, Query
     from livecxx.kernel.session.linking.loader import Loaded, Loader
-    from livecxx.kernel.session.runner import Runner
+    from livecxx.kernel.session.running.runner import Runner
     from livecxx.resolver import LibraryResolver
 
 _WARM_UP_DELAY = 5.0  # seconds; by then the launch and the first cells have had the processors

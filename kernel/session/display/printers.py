@@ -10,13 +10,12 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
+from livecxx.kernel.session.console import Console
+from livecxx.kernel.session.errors import CellError, Crash, Interrupted, UncaughtException
 from livecxx.valueprint import Elements, Form, Printer, Type, limits
 
-from .console import Console
-from .errors import CellError, Crash, Interrupted, UncaughtException
-
 if TYPE_CHECKING:
-    from .runner import Runner
+    from livecxx.kernel.session.running.runner import Runner
 
 LinkHelper = Callable[[str, Mapping[str, int]], object]
 """Compiles and links code, in which each alias names the type of its id."""

@@ -9,8 +9,8 @@ import sys
 import time
 from collections.abc import Collection, Sequence
 
-from livecxx.kernel.session import supervisor
 from livecxx.kernel.session.errors import SetupError
+from livecxx.kernel.session.process import supervisor
 
 _STATUS_PATIENCE = 1.0
 _CLOSE_PATIENCE = 5.0

@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
+from livecxx.kernel.session.console import Console
+from livecxx.kernel.session.display.printers import CompiledPrinters, LinkHelper, PrinterCrashed
+from livecxx.kernel.session.errors import CompileError
+from livecxx.kernel.session.mangling import demangle
 from livecxx.valueprint import Kind, Value, ValueResultManager
 
-from .console import Console
-from .errors import CompileError
-from .names import demangle
-from .printers import CompiledPrinters, LinkHelper, PrinterCrashed
-
 if TYPE_CHECKING:
-    from .compiler import Compiler
-    from .plots import Plotter
-    from .runner import Runner
+    from livecxx.kernel.session.compiling.compiler import Compiler
+    from livecxx.kernel.session.display.plots import Plotter
+    from livecxx.kernel.session.running.runner import Runner
 
 
 class Message(IntEnum):
@@ -46,7 +45,7 @@ class _ExecutorMemory:
         return demangle(symbol.name) if symbol and symbol.offset == 0 else None
 
 
-class Shower:
+class DisplayPublisher:
     """Shows the values of one session."""
 
     def __init__(self, compiler: "Compiler", runner: "Runner", link_helper: LinkHelper) -> None:
@@ -120,7 +119,7 @@ class Shower:
                 return Value("?", Kind.UNREAD, "<Clang could not describe this type>")
 
     def _plot(self, *words: int) -> bytes | None:
-        from .plots import Plotter, Request
+        from livecxx.kernel.session.display.plots import Plotter, Request
 
         command, label, style = (self._text(*words[at : at + 2]) for at in (0, 2, 4))
         numbers, count, parameter = words[6:]

@@ -11,9 +11,9 @@ from livecxx.kernel.session.compiling.compiled import Compiled
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, Gone
 from livecxx.kernel.session.compiling.snapshot import Snapshot, SnapshotLost
 from livecxx.kernel.session.errors import CompileError
-from livecxx.kernel.session.processes import Processes
+from livecxx.kernel.session.process.interrupts import Interrupts
+from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.running import optimisers
-from livecxx.kernel.session.running.waiting import Interrupts
 
 _MOST_CHARACTERS = 4_000_000  # in a cell
 _MOST_TRIES = 100  # Each mends all that it finds, so a cell needs more only if mends beget mends.

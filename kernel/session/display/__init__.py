@@ -1,0 +1,1 @@
+"""Showing what a running cell sends: its result, its displays and its plots."""

@@ -1,0 +1,1 @@
+"""Starting, reaping and ending the processes of a session, and interrupting a wait for one."""
