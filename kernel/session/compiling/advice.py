@@ -1,4 +1,4 @@
-"""What to tell the user about an error, given the frontend's hint (frontend/Basic/Diagnostics.h)."""
+"""What to tell the user about an error, given its hint from frontend/Basic/Diagnostics.h."""
 
 from collections.abc import Mapping
 
