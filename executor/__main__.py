@@ -12,9 +12,9 @@ import socket
 import sys
 import traceback
 
+from livecxx.executor import log, native
 from livecxx.executor import messages as m
-from livecxx.executor import native
-from livecxx.executor.channel import Channel, Ended
+from livecxx.executor.channel import Channel, ChannelClosed
 
 _CHANNEL = 3
 
@@ -30,7 +30,7 @@ def _optimise(request: m.StartOptimiser, descriptor: int, log: int) -> None:
     for level in (0, 2):
         if not channel.wait(until=0):
             optimiser.warm_up(level)
-    with contextlib.suppress(Ended):
+    with contextlib.suppress(ChannelClosed):
         while True:
             channel.send(optimiser.handle(channel.receive()))
 
@@ -40,19 +40,21 @@ def _fork_orphan() -> bool:
     if between := os.fork():
         os.waitpid(between, 0)
         return False
-    with contextlib.suppress(OSError):
+    with log.suppress(OSError):
         if os.fork() == 0:
             return True
     os._exit(0)
 
 
 def main() -> None:
+    with contextlib.suppress(OSError):  # The kernel has reported that.
+        log.start()
     runtime = native.runtime(sys.argv[1])
     # This loads llvmlite, which must come after the runtime's libstdc++.
     from livecxx.executor.server import Server
 
     channel = Channel(socket.socket(fileno=_CHANNEL))
-    with contextlib.suppress(Ended):
+    with contextlib.suppress(ChannelClosed):
         while True:
             request = channel.receive()
             descriptors = channel.take_descriptors()

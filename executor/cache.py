@@ -9,14 +9,16 @@ import hashlib
 import os
 import tempfile
 
-_MOST_BYTES = 256 << 20
+from livecxx.executor import log
+
+_MAX_BYTES = 256 << 20
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 
 class ObjectCache:
     """Keeps about ``limit`` bytes at most, and drops what was used longest ago."""
 
-    def __init__(self, folder: str | None, target: str, limit: int = _MOST_BYTES) -> None:
+    def __init__(self, folder: str | None, target: str, limit: int = _MAX_BYTES) -> None:
         self._folder = folder
         self._target = target
         self._limit = limit
@@ -33,20 +35,26 @@ class ObjectCache:
         try:
             with open(os.path.join(self._folder, key), "rb") as file:
                 status = os.fstat(file.fileno())
-                # This is code that will run, so nobody else may have had a hand in it.
+                # This is code that will run, so nobody else may have been able to write it.
                 if status.st_uid != os.geteuid() or status.st_mode & 0o022:
                     return None
                 checksum, code = file.read(_DIGEST_SIZE), file.read()
                 with contextlib.suppress(OSError):
                     os.utime(file.fileno())
-        except OSError:
+        except FileNotFoundError:
             return None
-        return code if checksum == _checksum(key, code) else None
+        except OSError as error:
+            log.debug("cannot read a cached object: %s", error)
+            return None
+        if checksum != _checksum(key, code):
+            log.debug("the cached object %s is damaged", key)
+            return None
+        return code
 
     def put(self, key: str, code: bytes) -> None:
         if self._folder is None:
             return
-        with contextlib.suppress(OSError):
+        with log.suppress(OSError):
             for folder in (os.path.dirname(self._folder), self._folder):
                 os.makedirs(folder, mode=0o700, exist_ok=True)
             descriptor, draft = tempfile.mkstemp(dir=self._folder)
@@ -77,5 +85,5 @@ def _trim(folder: str, limit: int) -> None:
     for _, size, path in sorted(files, reverse=True):
         kept += size
         if kept > limit:
-            with contextlib.suppress(OSError):
+            with log.suppress(OSError):
                 os.unlink(path)

@@ -1,7 +1,7 @@
 """Messages on a socket.
 
 A frame is a mark, the payload's length and its CRC-32, and then one pickled object of
-``messages``. An executor that is dying sends ``LASTWORD`` and a report in place of a frame.
+``messages``. An executor that is dying sends another mark and a crash report in place of a frame.
 
 A cell can write to any descriptor. So nothing is decoded before its checksum agrees, and nothing
 but a message is ever built.
@@ -18,13 +18,13 @@ import struct
 import time
 from collections.abc import Sequence
 
-from livecxx.executor import messages
+from livecxx.executor import log, messages
 
 _HEADER = struct.Struct("<4sII")
 _MARK = b"LCX1"
-_LAST_WORDS_MARK = b"LASTWORD"
-_LAST_WORDS_PATIENCE = 0.25
-_LONGEST_LAST_WORDS = 1 << 20
+_CRASH_REPORT_MARK = b"LASTWORD"
+_CRASH_REPORT_TIMEOUT = 0.25
+_MAX_CRASH_REPORT = 1 << 20
 _CHUNK = 1 << 16
 _ROOM_FOR_DESCRIPTORS = socket.CMSG_SPACE(3 * 4)
 _NO_SIGPIPE = int(socket.MSG_NOSIGNAL)
@@ -37,12 +37,12 @@ _CLASSES = {
 }
 
 
-class Ended(Exception):
-    """The peer is gone, or has stopped making sense."""
+class ChannelClosed(Exception):
+    """The peer is gone, or has sent something that is not a frame."""
 
-    def __init__(self, last_words: bytes = b"", garbled: bool = False) -> None:
+    def __init__(self, crash_report: bytes = b"", garbled: bool = False) -> None:
         super().__init__("the channel was garbled" if garbled else "the channel was closed")
-        self.last_words = last_words
+        self.crash_report = crash_report
         self.garbled = garbled
 
 
@@ -69,7 +69,7 @@ class Channel:
     def send(self, message: object, descriptors: Sequence[int] = ()) -> None:
         """Send a message. If the peer is gone, the next ``receive`` says so."""
         frame = encode(message)
-        with contextlib.suppress(OSError):
+        with log.suppress(OSError):
             if descriptors:
                 rights = (socket.SOL_SOCKET, socket.SCM_RIGHTS, array.array("i", descriptors))
                 frame = frame[self._socket.sendmsg([frame], [rights], _NO_SIGPIPE) :]
@@ -77,19 +77,19 @@ class Channel:
                 self._socket.sendall(frame, _NO_SIGPIPE)
 
     def receive(self) -> object:
-        """Wait for the next message. Raises ``Ended``."""
+        """Wait for the next message. Raises ``ChannelClosed``."""
         header = self._read(_HEADER.size)
-        if header.startswith(_LAST_WORDS_MARK):
-            raise Ended(header.removeprefix(_LAST_WORDS_MARK) + self._read_last_words())
+        if header.startswith(_CRASH_REPORT_MARK):
+            raise ChannelClosed(header.removeprefix(_CRASH_REPORT_MARK) + self._read_crash_report())
         if len(header) < _HEADER.size:
-            raise Ended(garbled=bool(header))
+            raise ChannelClosed(garbled=bool(header))
         mark, size, checksum = _HEADER.unpack(header)
         if mark != _MARK or binascii.crc32(payload := self._read(size)) != checksum:
-            raise Ended(garbled=True)
+            raise ChannelClosed(garbled=True)
         try:
             return _Unpickler(io.BytesIO(payload)).load()
-        except Exception as error:  # Pickle has no narrower family.
-            raise Ended(garbled=True) from error
+        except Exception as error:  # Unpickling can raise any exception.
+            raise ChannelClosed(garbled=True) from error
 
     def wait(self, until: float) -> bool:
         """Whether there is something to receive by that time of the monotonic clock."""
@@ -121,7 +121,7 @@ class Channel:
         return bool(poll.poll(seconds * 1000))
 
     def _read(self, size: int) -> bytes:
-        """Read ``size`` bytes, or all that come. None are read ahead, so polling stays true."""
+        """Read ``size`` bytes, or all that come. It reads no further, so that ``poll`` is right."""
         parts = []
         with contextlib.suppress(OSError):
             while size:
@@ -136,14 +136,14 @@ class Channel:
                 size -= len(data)
         return b"".join(parts)
 
-    def _read_last_words(self) -> bytes:
-        # The speaker may hang, if it failed while it held a lock that the unwinder needs.
-        words = b""
-        deadline = time.monotonic() + _LAST_WORDS_PATIENCE
+    def _read_crash_report(self) -> bytes:
+        # The sender may hang, if it failed while it held a lock that the unwinder needs.
+        report = b""
+        deadline = time.monotonic() + _CRASH_REPORT_TIMEOUT
         with contextlib.suppress(OSError):
-            while len(words) < _LONGEST_LAST_WORDS and (left := deadline - time.monotonic()) > 0:
+            while len(report) < _MAX_CRASH_REPORT and (left := deadline - time.monotonic()) > 0:
                 self._socket.settimeout(left)
                 if not (data := self._socket.recv(_CHUNK)):
                     break
-                words += data
-        return words
+                report += data
+        return report

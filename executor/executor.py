@@ -6,8 +6,8 @@ import os
 import resource
 from collections.abc import Callable
 
+from livecxx.executor import log, native
 from livecxx.executor import messages as m
-from livecxx.executor import native
 from livecxx.executor.jit import Jit, LinkFailure
 from livecxx.executor.linker import Linker
 
@@ -37,11 +37,12 @@ class Executor:
         try:
             return self._handle(request) or m.Done()
         except (LinkFailure, OSError, ValueError) as error:
+            log.debug("refused %s: %s", type(request).__name__, error)
             return m.Refused(str(error))
 
-    def rehearse(self) -> None:
-        """Go through the motions of a cell, with no effect."""
-        self._jit.rehearse()
+    def prefault(self) -> None:
+        """Link and run something with no effect, to take a cell's copy-on-write faults early."""
+        self._jit.prefault()
         self.handle(m.Link(()))
         self._run_units(m.Run((((), (m.Call("getpid"),)),)))
 
@@ -53,8 +54,8 @@ class Executor:
                 return self._run_units(request) if self._is_running else self._run_cell(request)
             case m.Commit():
                 self._linker.commit()
-                if self._jit.is_crowded:
-                    self._jit.end_generation(alone=not self._runtime.threads_of_cells())
+                if self._jit.needs_recycling:
+                    self._jit.recycle(alone=not self._runtime.threads_of_cells())
             case m.Read(ranges):
                 return m.Memory(tuple(itertools.starmap(self._runtime.read, ranges)))
             case m.Invoke(symbol, arguments):
@@ -68,8 +69,8 @@ class Executor:
                 return m.Returned(self._linker.address(symbol))
             case m.Load(path, first):
                 self._linker.load(path, first)
-            case m.Forget():
-                self._linker.forget()
+            case m.Rollback():
+                self._linker.rollback()
             case m.Configure(folder, variables):
                 os.environ.update(variables)
                 if folder:
@@ -104,7 +105,7 @@ class Executor:
                     self._linker.patch(patch)
                 for number, step in enumerate(steps):
                     reached = number
-                    self._take(step)
+                    self._run_step(step)
             self._call(self._runtime.run_deferred)
         except _Uncaught as error:
             return m.Threw(reached, error.report)
@@ -112,7 +113,7 @@ class Executor:
         system = int((after.ru_stime - before.ru_stime) * 1000)
         return m.Finished(after.ru_minflt - before.ru_minflt, system)
 
-    def _take(self, step: m.Step) -> None:
+    def _run_step(self, step: m.Step) -> None:
         address = self._linker.address(step.symbol)
         match step:
             case m.Call():

@@ -7,7 +7,6 @@ pages of small libraries are saved, the libraries closed, and the pages put back
 Later they move into a file in memory, since a fork pays only for those of a file that are in use.
 """
 
-import contextlib
 import ctypes
 import itertools
 import mmap
@@ -18,17 +17,17 @@ from dataclasses import dataclass
 
 import llvmlite.binding as llvm
 
-from livecxx.executor import native
+from livecxx.executor import log, native
 from livecxx.executor.memory_file import memory_file
 from livecxx.executor.messages import Image
 from livecxx.executor.native import libc
 
-_LIBRARIES_PER_GENERATION = 16
+_LIBRARIES_PER_ORC = 16
 _PAGES_PER_FILE = 512
 _PAGE = mmap.PAGESIZE
 _MAP_FIXED = 0x10
 _LARGEST_ADOPTED = 1 << 18
-_LARGEST_REHEARSED = 1 << 13
+_LARGEST_PREFAULTED = 1 << 13
 _BYTES_PER_SYMBOL = 16  # JITLink may add a pointer and a stub.
 
 
@@ -39,7 +38,7 @@ class LinkFailure(Exception):
 @dataclass(frozen=True)
 class _Library:
     tracker: llvm.ResourceTracker
-    pages: list[range]  # They take in all of its own, and maybe some of its neighbours'.
+    pages: list[range]  # These cover all of its own, and maybe some of its neighbours'.
     frames: list[int]
 
 
@@ -50,41 +49,43 @@ class Jit:
         self._libraries: list[_Library] = []
         self._adopted: list[int] = []  # pages that are in no file yet
         self._names = map(str, itertools.count())
-        self._rehearsal: tuple[Sequence[Image], Mapping[str, int], Collection[str]] | None = None
-        self._start_generation()
+        self._prefault_link: tuple[Sequence[Image], Mapping[str, int], Collection[str]] | None = (
+            None
+        )
+        self._start_orc()
 
     @property
-    def is_crowded(self) -> bool:
-        return self._count >= _LIBRARIES_PER_GENERATION
+    def needs_recycling(self) -> bool:
+        return self._count >= _LIBRARIES_PER_ORC
 
     def link(
         self, images: Sequence[Image], imports: Mapping[str, int], exports: Collection[str]
     ) -> dict[str, int]:
         """Give the addresses of ``exports`` and of the images' markers."""
-        tracker, placed = self._link(images, imports, exports)
-        if len(images) == 1 and len(images[0].data) < _LARGEST_REHEARSED:
-            self._rehearsal = (images, imports, exports)
+        tracker, addresses = self._link(images, imports, exports)
+        if len(images) == 1 and len(images[0].data) < _LARGEST_PREFAULTED:
+            self._prefault_link = (images, imports, exports)
         self._count += 1
         if all(
             0 < sum(image.sizes) <= _LARGEST_ADOPTED and not image.has_commons for image in images
         ):
-            pages = [_pages(image, placed) for image in images]
-            frames = [placed[image.frames] for image in images if image.frames]
+            pages = [_pages(image, addresses) for image in images]
+            frames = [addresses[image.frames] for image in images if image.frames]
             self._libraries.append(_Library(tracker, pages, frames))
         else:
             tracker.detach()
-        return placed
+        return addresses
 
-    def rehearse(self) -> None:
+    def prefault(self) -> None:
         """Link something and drop it, only to touch the memory that the next link will."""
-        if self._rehearsal:
-            self._link(*self._rehearsal)[0].close()
+        if self._prefault_link:
+            self._link(*self._prefault_link)[0].close()
 
-    def end_generation(self, alone: bool) -> None:
-        """Start a new JIT. If no other thread can be running code, take that from the old one."""
+    def recycle(self, alone: bool) -> None:
+        """Start a new ORC instance. If this thread is ``alone``, adopt the old one's code pages."""
         # Each tracker keeps its own JIT alive.
         self._orc.close()
-        self._start_generation()
+        self._start_orc()
         if not alone or not _allows_any_access():
             return
         blocked = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
@@ -92,19 +93,19 @@ class Jit:
             while self._libraries:
                 self._adopt(self._libraries.pop())
             if len(self._adopted) >= _PAGES_PER_FILE:
-                with contextlib.suppress(OSError):
+                with log.suppress(OSError):
                     _move_to_file(sorted(self._adopted))
                 self._adopted.clear()
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
     def abandon(self) -> None:
-        """Leave with ORC for good all that it holds now."""
+        """Start a new ORC instance, and never touch the old one, whose memory may be damaged."""
         while self._libraries:
             self._libraries.pop().tracker.detach()
         self._orc.detach()
-        self._rehearsal = None
-        self._start_generation()
+        self._prefault_link = None
+        self._start_orc()
 
     def __del__(self) -> None:
         # A tracker that is collected unmaps its code, which a thread may still be running.
@@ -128,11 +129,12 @@ class Jit:
             raise LinkFailure(str(error).strip()) from error
         return tracker, {name: tracker[name] for name in wanted}
 
-    def _start_generation(self) -> None:
+    def _start_orc(self) -> None:
         self._orc = llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
         self._count = 0
 
     def _adopt(self, library: _Library) -> None:
+        """Close a library, and map its pages again at the same addresses."""
         saved = {page: self._runtime.read(page, _PAGE) for each in library.pages for page in each}
         library.tracker.close()
         for page, contents in saved.items():
@@ -155,11 +157,11 @@ def _move_to_file(pages: Sequence[int]) -> None:
             file.write(ctypes.string_at(start, size))
             file.flush()
             # A mapping that fails may have unmapped the old one, so try it elsewhere first.
-            place = (file.fileno(), index * _PAGE)
-            if (trial := libc.mmap(0, size, native.ANY_ACCESS, mmap.MAP_PRIVATE, *place)) == -1:
+            source = (file.fileno(), index * _PAGE)
+            if (trial := libc.mmap(0, size, native.ANY_ACCESS, mmap.MAP_PRIVATE, *source)) == -1:
                 return
             libc.munmap(trial, size)
-            libc.mmap(start, size, native.ANY_ACCESS, flags, *place)
+            libc.mmap(start, size, native.ANY_ACCESS, flags, *source)
 
 
 def _allows_any_access() -> bool:
@@ -168,8 +170,8 @@ def _allows_any_access() -> bool:
     return probe is not None and not libc.munmap(probe, _PAGE)
 
 
-def _pages(image: Image, placed: Mapping[str, int]) -> range:
-    starts = [placed[name] for name in image.markers]
+def _pages(image: Image, addresses: Mapping[str, int]) -> range:
+    starts = [addresses[name] for name in image.markers]
     added = (
         _BYTES_PER_SYMBOL * (len(image.needed) + len(image.optional) + len(image.defined)) + _PAGE
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from livecxx.executor import native
 from livecxx.executor.jit import Jit, LinkFailure
-from livecxx.executor.messages import Link, Linked, Missing, Patch, Storage, Symbol
+from livecxx.executor.messages import Link, Linked, Missing, Patch, Storage, SymbolOffset
 from livecxx.executor.native import libc
 
 _PAGE = mmap.PAGESIZE
@@ -64,13 +64,13 @@ class Linker:
                 name: imports.get(name, 0) for name in image.optional if name not in provided
             }
         storage = {each.symbol: self._allocate(each) for each in request.storage}
-        placed = self._jit.link(images, imports | storage, exports) if images else {}
+        addresses = self._jit.link(images, imports | storage, exports) if images else {}
         self._define(storage.items())
-        self._define((name, placed[name]) for name in exports)
+        self._define((name, addresses[name]) for name in exports)
         for image in images:
             for marker, count in image.constructors:
-                self._constructors += (ctypes.c_uint64 * count).from_address(placed[marker])
-        return Linked(tuple(tuple(placed[name] for name in image.markers) for image in images))
+                self._constructors += (ctypes.c_uint64 * count).from_address(addresses[marker])
+        return Linked(tuple(tuple(addresses[name] for name in image.markers) for image in images))
 
     def load(self, path: str, first: bool) -> None:
         try:
@@ -101,12 +101,12 @@ class Linker:
         storage = self._storage.get(address)
         return storage is not None and not libc.madvise(address, storage.size, mmap.MADV_DONTNEED)
 
-    def identify(self, address: int) -> Symbol | None:
+    def identify(self, address: int) -> SymbolOffset | None:
         for start, storage in self._storage.items():
             if start <= address < start + storage.size:
-                return Symbol(storage.symbol, address - start)
+                return SymbolOffset(storage.symbol, address - start)
         if found := native.library_symbol_at(address):
-            return Symbol(found[0], address - found[1])
+            return SymbolOffset(found[0], address - found[1])
         return None
 
     def commit(self) -> None:
@@ -114,7 +114,7 @@ class Linker:
         self._uncommitted_libraries.clear()
         self._committed_libraries = self._libraries
 
-    def forget(self) -> None:
+    def rollback(self) -> None:
         """Take back all since the last commit."""
         while self._uncommitted:
             self._symbols.pop(self._uncommitted.pop(), None)

@@ -8,7 +8,7 @@ into object code, and executors, which link and run it. Each answers requests in
 
 from dataclasses import dataclass
 
-# Asks an executor to say where it is, and end. faults.cpp has the same number.
+# Asks an executor to send its stack as a crash report, and end. faults.cpp has the same number.
 INTERRUPT_SIGNAL = 63
 # The exit status of an executor that finds its channel closed.
 CHANNEL_LOST = 250
@@ -124,7 +124,7 @@ class Compile:
 
 
 @dataclass(frozen=True)
-class List:
+class EmitListing:
     """Answered by ``Output``, with the assembly or the optimised IR."""
 
     bitcode: bytes
@@ -142,7 +142,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Image:
-    """An object file that is ready to link, and the symbols that it gives and takes."""
+    """An object file that is ready to link, and the symbols that it defines and needs."""
 
     data: bytes
     markers: tuple[str, ...]  # a symbol at the start of each section that is loaded
@@ -185,7 +185,7 @@ class Load:
 
 
 @dataclass(frozen=True)
-class Forget:
+class Rollback:
     """Take back what was linked and loaded since the last ``Commit``. None of it has run."""
 
 
@@ -259,7 +259,7 @@ class Resume:
 Question = Sent | InputWanted | Closed
 
 
-# To an executor: looking.
+# To an executor: inspection.
 
 
 @dataclass(frozen=True)
@@ -283,13 +283,13 @@ class Locate:
 
 @dataclass(frozen=True)
 class Identify:
-    """Answered by ``Symbol`` if storage or a library's symbol is there, else by ``Done``."""
+    """Answered by ``SymbolOffset`` if storage or a library's symbol is there, else by ``Done``."""
 
     address: int
 
 
 @dataclass(frozen=True)
-class Symbol:
+class SymbolOffset:
     """An address, as a mangled name and the bytes past it."""
 
     name: str
@@ -301,22 +301,22 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Commit:
-    """Keep what was linked. With a descriptor, also take a checkpoint, as ``Copy`` does.
+    """Keep what was linked. With a descriptor, also take a checkpoint, as ``Fork`` does.
 
     That is refused where memory could not hold it.
     """
 
 
 @dataclass(frozen=True)
-class Copy:
-    """Fork an executor whose channel is the descriptor. Answered by ``Copied``."""
+class Fork:
+    """Fork an executor whose channel is the descriptor. Answered by ``Forked``."""
 
 
 @dataclass(frozen=True)
-class Copied:
+class Forked:
     pid: int
-    threads: int  # those of cells, which the copy lacks
-    descriptors: tuple[int, ...]  # those of cells, which the copy holds too
+    threads: int  # those of cells, which the fork lacks
+    descriptors: tuple[int, ...]  # those of cells, which the fork holds too
     resident_bytes: int
 
 
@@ -331,7 +331,7 @@ class Release:
 class TakeOver:
     """To a checkpoint: you are the executor now."""
 
-    after_damage: bool  # The last one failed in its own code, so old memory is best left alone.
+    after_damage: bool  # The last executor crashed in its own code, so the JIT's heap is suspect.
 
 
 @dataclass(frozen=True)

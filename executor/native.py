@@ -57,7 +57,7 @@ _declare(libc, "mmap", ctypes.c_ssize_t, c_void_p, c_size_t, c_int, c_int, c_int
 
 
 def open_library(path: str) -> int:
-    """Give a handle, with every symbol bound and on offer to later libraries. Raises OSError."""
+    """Give a handle, with every symbol bound and visible to later libraries. Raises OSError."""
     handle: int | None = libc.dlopen(os.fsencode(path), os.RTLD_NOW | os.RTLD_GLOBAL)
     if not handle:
         raise OSError(os.fsdecode(libc.dlerror() or b"the library cannot be loaded"))
@@ -66,7 +66,7 @@ def open_library(path: str) -> int:
 
 def map_pages(address: int, size: int, access: int) -> int | None:
     """Map zeros at ``address`` if nothing is there, or anywhere if it is 0."""
-    # Without MAP_FIXED the address is a wish, which is granted if it can be.
+    # Without MAP_FIXED the address is only a hint.
     start: int = libc.mmap(address, size, access, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
     if start != -1 and address and start != address:
         libc.munmap(start, size)
@@ -121,7 +121,7 @@ class Runtime:
 
     @functools.cached_property
     def _instances(self) -> int | None:
-        # Not on offer to libraries, which may have been built from other versions of the templates.
+        # Not visible to libraries, which may have been built from other versions of the templates.
         path = os.fsencode(f"{self._folder}/liblivecxx_instances.so")
         handle: int | None = libc.dlopen(path, os.RTLD_NOW | os.RTLD_LOCAL)
         return handle
@@ -149,7 +149,7 @@ class Runtime:
         getter = ctypes.CFUNCTYPE(c_int)
         return {name: getter(self.find(get) or 0)() for name, get in _OPENMP_SETTINGS.items()}
 
-    def dismiss_gnu_openmp(self) -> None:
+    def pause_gnu_openmp(self) -> None:
         """A library may bring libgomp, which in a fork waits for threads that are not there."""
         if self.threads_of_cells() and (handle := _if_loaded("libgomp.so.1")):
             if pause := libc.dlsym(handle, b"omp_pause_resource_all"):
@@ -163,7 +163,7 @@ class Runtime:
     def find(self, name: str) -> int | None:
         """The address of what every C++ program may use without naming a library.
 
-        What Python happens to have loaded is no answer, so the global scope is not searched.
+        The global scope is not searched, since it has whatever Python happens to have loaded.
         """
         address: int | None = libc.dlsym(self._handle, (_FOR_CELLS + name).encode())
         if address:

@@ -46,7 +46,7 @@ class _Section(NamedTuple):
     entry_size: int
 
 
-class _Symbol(NamedTuple):
+class _ElfSymbol(NamedTuple):
     name: int
     info: int
     visibility: int
@@ -56,7 +56,7 @@ class _Symbol(NamedTuple):
 
 
 class Definition(NamedTuple):
-    """A function or a variable, at its place in its section."""
+    """A function or a variable, at its offset in its section."""
 
     name: str
     section: int
@@ -79,7 +79,7 @@ class ObjectFile:
             self._section_names = self._contents(names)
             self._symtab = [each.type for each in self._sections].index(_SHT_SYMTAB)
             self._symbols = list(
-                map(_Symbol._make, _SYMBOL.iter_unpack(self._contents(self._symtab)))
+                map(_ElfSymbol._make, _SYMBOL.iter_unpack(self._contents(self._symtab)))
             )
             self._names = self._contents(self._sections[self._symtab].link)
         except (struct.error, ValueError, IndexError) as error:
@@ -173,7 +173,7 @@ class ObjectFile:
             tuple((markers[index], sections[index] // 8) for _, index in constructors),
         )
 
-    def placed(self, addresses: Mapping[int, int]) -> bytes:
+    def relocated_to(self, addresses: Mapping[int, int]) -> bytes:
         """A copy whose debugging data, once relocated, has these addresses for its sections."""
         symbols = bytearray()
         for symbol in self._symbols:
@@ -210,7 +210,7 @@ def without_unique_symbols(library: bytes) -> bytearray:
     headers = _SECTION.iter_unpack(library[table : table + count * _SECTION.size])
     symbols = next(each for each in map(_Section._make, headers) if each.type == _SHT_DYNSYM)
     for at in range(symbols.offset, symbols.offset + symbols.size, _SYMBOL.size):
-        symbol = _Symbol._make(_SYMBOL.unpack_from(library, at))
+        symbol = _ElfSymbol._make(_SYMBOL.unpack_from(library, at))
         binding, kind = divmod(symbol.info, 16)
         if binding == _STB_GNU_UNIQUE:
             _SYMBOL.pack_into(copy, at, *symbol._replace(info=_STB_GLOBAL << 4 | kind))

@@ -55,7 +55,7 @@ class Optimiser:
             match request:
                 case m.Compile(bitcode, level):
                     return m.Output(self._compile(bitcode, level))
-                case m.List(bitcode, level, assembly):
+                case m.EmitListing(bitcode, level, assembly):
                     return m.Output(self._list(bitcode, level, assembly).encode())
         except (RuntimeError, ValueError) as error:
             return m.Refused(str(error))

@@ -1,10 +1,11 @@
-"""What an executor's process holds for its cells: descriptors and memory."""
+"""The descriptors and the memory of an executor's process."""
 
-import contextlib
 import fcntl
 import os
 import stat
 from dataclasses import dataclass
+
+from livecxx.executor import log
 
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 # The limit and the use of a control group, in versions 2 and 1.
@@ -15,7 +16,7 @@ _CONTROL_GROUPS = (
 
 
 def open_descriptors() -> set[int]:
-    """Those that are open, less the one that lists them."""
+    """This process's descriptors, without the one that lists them."""
     return {number for number in map(int, os.listdir("/proc/self/fd")) if _is_open(number)}
 
 
@@ -48,7 +49,7 @@ class ReleasedFile:
     offset: int
 
     def reopen(self) -> None:
-        with contextlib.suppress(OSError):
+        with log.suppress(OSError):
             opened = os.open(self.path, self.flags)
             os.lseek(opened, self.offset, os.SEEK_SET)
             _move(opened, self.descriptor)
@@ -57,7 +58,7 @@ class ReleasedFile:
 def release(descriptor: int) -> ReleasedFile | None:
     """Let go of what is behind a descriptor, but keep its number, which cells still have."""
     released = None
-    with contextlib.suppress(OSError):
+    with log.suppress(OSError):
         if stat.S_ISREG(os.fstat(descriptor).st_mode):
             released = ReleasedFile(
                 descriptor,

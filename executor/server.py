@@ -1,6 +1,5 @@
 """An executor that has a process to itself, and so can take checkpoints."""
 
-import contextlib
 import fcntl
 import gc
 import locale
@@ -10,9 +9,9 @@ import signal
 import socket
 from typing import NoReturn
 
+from livecxx.executor import log, native, resources
 from livecxx.executor import messages as m
-from livecxx.executor import native, resources
-from livecxx.executor.channel import Channel, Ended
+from livecxx.executor.channel import Channel, ChannelClosed
 from livecxx.executor.executor import Executor
 
 # Our descriptors lie here, so that those of cells have the numbers that a program's would.
@@ -37,7 +36,7 @@ class Server:
         self._executor = Executor(runtime, self._ask)
         self._own_descriptors = resources.open_descriptors()
         self._released: dict[int, resources.ReleasedFile | None] = {}
-        self._openmp: dict[str, int] = {}  # its settings when this process was last copied
+        self._openmp: dict[str, int] = {}  # its settings when this process last forked
         self._checks_heap = False
         self._has_checked_heap = False  # since the last commit
         # A collection writes to every object, and so copies all the pages that hold them.
@@ -56,7 +55,7 @@ class Server:
         while True:
             try:
                 request = self._channel.receive()
-            except Ended:
+            except ChannelClosed:
                 os._exit(m.CHANNEL_LOST)
             if isinstance(request, m.Resume):
                 return request.answer
@@ -65,15 +64,15 @@ class Server:
             # After a fork, the first write to each page copies it. That is most of what a small
             # cell costs here, so have it done while the next cell is still being compiled.
             if isinstance(request, m.Commit) and answer and not self._channel.wait(until=0):
-                self._executor.rehearse()
+                self._executor.prefault()
 
     def _handle(self, request: object) -> object:
-        """Give the answer, or nothing in a copy that has just woken."""
+        """Give the answer, or nothing in a new fork, whose parent answers."""
         match request:
             case m.Commit():
                 answer = self._executor.handle(request)
                 descriptors = self._channel.take_descriptors()
-                # A cell is blamed only for damage that a rollback would mend.
+                # A cell is blamed only for damage that a rollback would repair.
                 is_known, self._has_checked_heap = self._has_checked_heap, False
                 self._checks_heap = bool(descriptors) and (is_known or self._is_heap_sound())
                 return self._checkpoint(descriptors[0]) if descriptors else answer
@@ -84,8 +83,8 @@ class Server:
                         self._runtime.api.livecxx_report_damaged_heap()
                     self._has_checked_heap = True
                 return answer
-            case m.Copy():
-                return self._copy(self._channel.take_descriptors(), resources.private_bytes())
+            case m.Fork():
+                return self._fork(self._channel.take_descriptors(), resources.private_bytes())
             case m.Release(descriptors):
                 for descriptor in set(descriptors) - self._released.keys():
                     self._released[descriptor] = resources.release(descriptor)
@@ -101,22 +100,22 @@ class Server:
                 return self._executor.handle(request)
         return m.Done()
 
-    def _checkpoint(self, channel: int) -> m.Copied | m.Refused | None:
+    def _checkpoint(self, channel: int) -> m.Forked | m.Refused | None:
         size = resources.private_bytes()
         if size > _ALWAYS_AFFORDABLE and size > resources.available_bytes():
             os.close(channel)
             self._checks_heap = False
             return m.Refused(f"memory could not hold a second copy of {size / 1e9:.1f} GB")
-        return self._copy([channel], size)
+        return self._fork([channel], size)
 
     def _is_heap_sound(self) -> bool:
         return bool(self._runtime.threads_of_cells() or self._runtime.api.livecxx_is_heap_sound())
 
-    def _copy(self, channels: list[int], size: int) -> m.Copied | m.Refused | None:
+    def _fork(self, channels: list[int], size: int) -> m.Forked | m.Refused | None:
         if not channels:
             return m.Refused("too many files are open")
         self._openmp = self._runtime.openmp_settings()
-        self._runtime.dismiss_gnu_openmp()
+        self._runtime.pause_gnu_openmp()
         pid = self._runtime.copy_process(channels[0])
         if pid == 0:
             return None
@@ -126,7 +125,7 @@ class Server:
         shared = resources.open_descriptors() - self._own_descriptors
         for descriptor in shared:
             self._runtime.api.livecxx_note_shared(descriptor)
-        return m.Copied(pid, self._runtime.threads_of_cells(), tuple(shared), size)
+        return m.Forked(pid, self._runtime.threads_of_cells(), tuple(shared), size)
 
 
 def _prepare_process() -> None:
@@ -136,5 +135,5 @@ def _prepare_process() -> None:
     # Writing a core file would hold up the recovery, and litter the notebook's folder.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     # When a cell takes all the memory, it is this process that should be killed for it.
-    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
+    with log.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
         file.write("500")

@@ -1,4 +1,4 @@
-"""``python -m livecxx.resolver`` fills the cache, with what time other processes leave over."""
+"""``python -m livecxx.resolver`` fills the cache, at the lowest priority."""
 
 import os
 

@@ -17,17 +17,17 @@ from livecxx.resolver.archive import (
 )
 from livecxx.resolver.bloom import BloomFilter
 from livecxx.resolver.files import ELF_MAGIC, File, Stamp, Unusable
-from livecxx.resolver.listing import Contents, Listing, Sighting
+from livecxx.resolver.listing import Contents, FolderEntry, Listing
 from livecxx.resolver.paths import PathKind
 from livecxx.resolver.script import LinkerScript, read_script
 from livecxx.resolver.shared import GnuHash, SharedObject, SymbolTable, SysvHash
 
-_FORMAT = 1  # Raise it when a record, or the way that a file is read, changes.
+_FORMAT = 2  # Raise it when a record, or the way that a file is read, changes.
 _RECORDS = (
-    *(Listing, Sighting, PathKind, Stamp, BloomFilter, LinkerScript, Archive, ArchiveIndex),
+    *(Listing, FolderEntry, PathKind, Stamp, BloomFilter, LinkerScript, Archive, ArchiveIndex),
     *(SharedObject, SymbolTable, GnuHash, SysvHash),
 )
-_MOST_FOLDERS = 200
+_MAX_FOLDERS = 200
 _log = logging.getLogger(__name__)
 
 
@@ -88,10 +88,10 @@ class DiskCache:
 
     def _prune(self) -> None:
         files = list(self._root.iterdir())
-        if len(files) > _MOST_FOLDERS:
+        if len(files) > _MAX_FOLDERS:
             # The smallest are the quickest to make again, and mostly of folders that have gone.
             files.sort(key=lambda file: file.stat().st_size)
-            for file in files[: _MOST_FOLDERS // 2]:
+            for file in files[: _MAX_FOLDERS // 2]:
                 file.unlink(missing_ok=True)
 
 
@@ -100,7 +100,7 @@ def _checksum(data: bytes | memoryview) -> bytes:
 
 
 class _RecordReader(pickle.Unpickler):
-    """Builds our own inert records, and nothing else."""
+    """Builds our own plain records, and nothing else."""
 
     def find_class(self, module: str, name: str) -> type:
         for record in _RECORDS:

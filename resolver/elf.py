@@ -20,8 +20,8 @@ from livecxx.resolver.files import ELF_IDENTITY_SIZE, File, Unusable, require_na
 from livecxx.resolver.shared import GnuHash, SharedObject, SymbolTable, SysvHash, string_at
 from livecxx.resolver.symbols import decode, replaces_the_c_library
 
-_MOST_SEGMENTS = 256
-_MOST_TAGS = 2048
+_MAX_SEGMENTS = 256
+_MAX_TAGS = 2048
 _LONGEST_STRING = 65536
 
 
@@ -90,7 +90,7 @@ class _Dynamic:
         if header.e_type != "ET_DYN":
             raise Unusable("not a shared library")
         size = structs.Elf_Phdr.sizeof()
-        if header.e_phentsize != size or header.e_phnum > _MOST_SEGMENTS:
+        if header.e_phentsize != size or header.e_phnum > _MAX_SEGMENTS:
             raise Unusable("truncated or corrupt")
         segments = [
             _parse(structs.Elf_Phdr, file, header.e_phoff + index * size, size)
@@ -106,7 +106,7 @@ class _Dynamic:
 
         tags = defaultdict[str, list[int]](list)
         size = structs.Elf_Dyn.sizeof()
-        for index in range(min(table.p_filesz // size, _MOST_TAGS)):
+        for index in range(min(table.p_filesz // size, _MAX_TAGS)):
             tag = _parse(structs.Elf_Dyn, file, table.p_offset + index * size, size)
             if tag.d_tag == "DT_NULL":
                 break

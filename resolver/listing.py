@@ -1,4 +1,4 @@
-"""What the scan of one folder found, and what it would take to make that wrong."""
+"""What the scan of one folder found, and the stamps that tell whether that still holds."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ Contents = SharedObject | Archive | LinkerScript
 Summaries = Mapping[Stamp, Contents | None]  # None for a file that is no library
 
 
-class Sighting(NamedTuple):
+class FolderEntry(NamedTuple):
     """A library as one folder shows it."""
 
     path: str
@@ -28,7 +28,7 @@ class Sighting(NamedTuple):
 class Listing:
     """The default is that of a folder which was never scanned."""
 
-    sightings: Sequence[Sighting] = ()
+    entries: Sequence[FolderEntry] = ()
     summaries: Summaries = field(default_factory=dict)
     folder_stamp: Stamp | None = None  # None while a second change could leave the same stamp
     file_stamps: Mapping[str, Stamp] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from livecxx.resolver.archive import Archive
 from livecxx.resolver.files import File, Stamp, Unusable
-from livecxx.resolver.listing import Sighting
+from livecxx.resolver.listing import FolderEntry
 from livecxx.resolver.paths import PathKind
 from livecxx.resolver.shared import SharedObject
 from livecxx.resolver.symbols import Key, Symbol, decode, encode, strings_with
@@ -131,7 +131,7 @@ class LibraryManager:
     def __init__(self) -> None:
         self._known: dict[Stamp, LibraryInfo] = {}
         self._loaded: list[LibraryInfo] = []
-        self._folders: Sequence[Sequence[Sighting]] = []
+        self._folders: Sequence[Sequence[FolderEntry]] = []
         self._in_folders: list[LibraryInfo] = []
 
     @property
@@ -146,28 +146,28 @@ class LibraryManager:
         for library in self._loaded:
             library.state = LibraryState.LOADED
 
-    def register(self, sighting: Sighting) -> LibraryInfo:
+    def register(self, entry: FolderEntry) -> LibraryInfo:
         """The library that was seen, which need not be on a search path."""
-        library = self._known.get(sighting.stamp)
+        library = self._known.get(entry.stamp)
         if library is None:
-            library = self._known[sighting.stamp] = LibraryInfo(
-                sighting.path, sighting.stamp, sighting.contents, sighting.kind
+            library = self._known[entry.stamp] = LibraryInfo(
+                entry.path, entry.stamp, entry.contents, entry.kind
             )
-            library.names = sighting.names
+            library.names = entry.names
         return library
 
-    def libraries_in(self, folders: Sequence[Sequence[Sighting]]) -> list[LibraryInfo]:
-        """The libraries seen in ``folders``. The first folder that has one gives it its place."""
+    def libraries_in(self, folders: Sequence[Sequence[FolderEntry]]) -> list[LibraryInfo]:
+        """The libraries in ``folders``. Each takes its path from the first folder that has it."""
         # A search asks for the user's folders and then for all, which must not mean two merges.
         if folders != self._folders[: len(folders)]:
             merged: dict[Stamp, LibraryInfo] = {}
-            for position, sightings in enumerate(folders):
-                for sighting in sightings:
-                    if library := merged.get(sighting.stamp):
-                        library.names += sighting.names
+            for position, entries in enumerate(folders):
+                for entry in entries:
+                    if library := merged.get(entry.stamp):
+                        library.names += entry.names
                         continue
-                    library = merged[sighting.stamp] = self.register(sighting)
-                    library.location, library.names = sighting.path, sighting.names
-                    library.kind, library.position = sighting.kind, position
+                    library = merged[entry.stamp] = self.register(entry)
+                    library.location, library.names = entry.path, entry.names
+                    library.kind, library.position = entry.kind, position
             self._folders, self._in_folders = folders, list(merged.values())
         return [library for library in self._in_folders if library.position < len(folders)]

@@ -1,6 +1,6 @@
 """Which of the libraries that define a symbol a programmer would have linked."""
 
-import contextlib
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence, Set
 from difflib import SequenceMatcher
@@ -15,18 +15,19 @@ from livecxx.resolver.symbols import Binding, Key
 
 _INCLUDE_FOLDERS = ("include", "inc")
 _LIBRARY_FOLDERS = ("lib", "lib64", "libs")
-_MOST = 0.9  # of what the best candidate exports of a header; variants of a library differ a little
-_RESEMBLES = 0.6  # Below this share of a word, the letters in common are chance.
+_EXPORTED_FRACTION = 0.9  # of the best candidate's count; variants of a library differ a little
+_RESEMBLES = 0.6  # Below this fraction of a word, the letters in common are chance.
+_log = logging.getLogger(__name__)
 
 
-class Merit(NamedTuple):
-    """A candidate's standing. The fields are compared in this order, and more is better."""
+class Rank(NamedTuple):
+    """How good a candidate is. The fields are compared in this order, and more is better."""
 
     eligible: bool
     loaded: bool
     on_user_path: bool
     runtime: bool
-    not_a_stray: bool
+    not_incidental: bool
     linkable: bool
     in_header_prefix: bool
     exports_header: bool
@@ -49,29 +50,29 @@ def rank(query: SymbolQuery, loaded: Iterable[LibraryInfo]) -> None:
         if len(candidates) > 1:
             header = query.headers.get(symbol)
             exporters = evidence.exporters(header, candidates) if header else ()
-            merits = {
-                c: _merit(c, header, exporters, coverage[c.library], in_use) for c in candidates
+            ranks = {
+                c: _rank_of(c, header, exporters, coverage[c.library], in_use) for c in candidates
             }
-            candidates.sort(key=merits.__getitem__, reverse=True)
+            candidates.sort(key=ranks.__getitem__, reverse=True)
 
 
-def _merit(
+def _rank_of(
     candidate: Candidate,
     header: Header | None,
     exporters: Collection[LibraryInfo],
     coverage: int,
     in_use: Set[str | None],
-) -> Merit:
+) -> Rank:
     library = candidate.library
     in_prefix = header is not None and _shares_prefix(library, header)
-    return Merit(
+    return Rank(
         eligible=candidate.is_eligible,
         loaded=library.state is LibraryState.LOADED,
         on_user_path=library.kind.chosen_by_user,
         runtime=library.kind is PathKind.TOOLCHAIN
         or (library.is_runtime and library.kind is not PathKind.NOTEBOOK),
         # A file that merely lies beside the notebook comes last, unless its header lies there too.
-        not_a_stray=library.kind is not PathKind.NOTEBOOK or in_prefix,
+        not_incidental=library.kind is not PathKind.NOTEBOOK or in_prefix,
         linkable=library.is_linkable,
         in_header_prefix=in_prefix,
         exports_header=library in exporters,
@@ -100,7 +101,11 @@ class _HeaderEvidence:
         if len(libraries) < 2:
             return libraries
         counts = {library: self._count(header, library) for library in libraries}
-        return [library for library in counts if counts[library] >= _MOST * max(counts.values())]
+        return [
+            library
+            for library in counts
+            if counts[library] >= _EXPORTED_FRACTION * max(counts.values())
+        ]
 
     def _count(self, header: Header, library: LibraryInfo) -> int:
         if header.path not in self._keys:
@@ -108,8 +113,10 @@ class _HeaderEvidence:
         pair = header.path, library
         if pair not in self._counts:
             self._counts[pair] = 0
-            with contextlib.suppress(Unusable):
+            try:
                 self._counts[pair] = len(library.find(self._keys[header.path]))
+            except Unusable as error:
+                _log.debug("cannot read %s: %s", library.location, error)
         return self._counts[pair]
 
 

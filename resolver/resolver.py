@@ -1,6 +1,6 @@
 """The search for the libraries that define a batch of symbols."""
 
-import contextlib
+import logging
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 from livecxx.resolver.cache import DiskCache, default_cache_folder
 from livecxx.resolver.dependencies import Dependency, find_dependencies, find_undefined
 from livecxx.resolver.files import Unusable
-from livecxx.resolver.listing import Sighting
+from livecxx.resolver.listing import FolderEntry
 from livecxx.resolver.manager import LibraryInfo, LibraryManager
 from livecxx.resolver.paths import PathKind, SearchPath, default_search_paths
 from livecxx.resolver.query import LAZY, Candidate, Header, SearchPolicy, SymbolQuery
@@ -18,6 +18,7 @@ from livecxx.resolver.script import LinkerScript
 from livecxx.resolver.symbols import Key
 
 _DEEPEST_SCRIPT = 4
+_log = logging.getLogger(__name__)
 
 
 class LibraryResolver:
@@ -78,8 +79,10 @@ class LibraryResolver:
         """Every definition whose mangled name holds all ``fragments``. It opens every library."""
         found: list[Candidate] = []
         for library in self.libraries() if fragments else ():
-            with contextlib.suppress(Unusable):
+            try:
                 found += (Candidate(library, symbol) for symbol in library.search(fragments))
+            except Unusable as error:
+                _log.debug("cannot search %s: %s", library.location, error)
         return found
 
     def libraries(self) -> list[LibraryInfo]:
@@ -102,7 +105,8 @@ class LibraryResolver:
         def library_at(path: str) -> LibraryInfo | None:
             try:
                 found = self._inputs(path, 0)[0]
-            except Unusable:
+            except Unusable as error:
+                _log.debug("no dependency at %s: %s", path, error)
                 return None
             beside_notebook = folders.get(os.path.dirname(path)) is PathKind.NOTEBOOK
             return None if beside_notebook and found not in admitted else found
@@ -149,14 +153,16 @@ class LibraryResolver:
         real, stamp, contents = self.scanner.read(path)
         if not isinstance(contents, LinkerScript):
             names = (os.path.basename(path),)
-            return [self.manager.register(Sighting(real, stamp, contents, PathKind.USER, names))]
+            return [self.manager.register(FolderEntry(real, stamp, contents, PathKind.USER, names))]
         if depth == 0:
             raise Unusable("a linker script that leads to no library")
         beside = [os.path.dirname(real)]
         return [each for name in contents.inputs for each in self._named(name, beside, depth - 1)]
 
 
-def _past_their_filters(libraries: Sequence[LibraryInfo], keys: Sequence[Key]) -> list[LibraryInfo]:
+def _passing_bloom_filters(
+    libraries: Sequence[LibraryInfo], keys: Sequence[Key]
+) -> list[LibraryInfo]:
     hashes = [key.hash for key in keys]
     return [each for each in libraries if any(map(each.contents.bloom.may_contain, hashes))]
 
@@ -168,12 +174,13 @@ def _match(
     intact = True
     for candidates in query.candidates.values():
         candidates.clear()
-    for library in _past_their_filters(libraries, keys):
+    for library in _passing_bloom_filters(libraries, keys):
         if library.state not in policy.states:
             continue
         try:
             symbols = library.find(keys)
-        except Unusable:
+        except Unusable as error:
+            _log.debug("cannot read %s: %s", library.location, error)
             intact = False
             continue
         for symbol in filter(policy.symbol_filter, symbols):

@@ -14,7 +14,7 @@ from pathlib import Path
 from livecxx.resolver.archive import Archive
 from livecxx.resolver.cache import DiskCache, read_contents
 from livecxx.resolver.files import File, Stamp, Unusable
-from livecxx.resolver.listing import Contents, Listing, Sighting, Summaries
+from livecxx.resolver.listing import Contents, FolderEntry, Listing, Summaries
 from livecxx.resolver.paths import PathKind, PathResolver, SearchPath, expand_tokens
 from livecxx.resolver.script import LinkerScript
 from livecxx.resolver.shared import SharedObject
@@ -45,7 +45,9 @@ class LibraryScanner:
                 folders.setdefault(folder, path.kind)
         return folders
 
-    def scan(self, kinds: Collection[PathKind], thorough: bool = False) -> list[Sequence[Sighting]]:
+    def scan(
+        self, kinds: Collection[PathKind], thorough: bool = False
+    ) -> list[Sequence[FolderEntry]]:
         """The libraries in each folder of these kinds.
 
         An installed folder counts as unchanged while its own stamp is. That misses a file that is
@@ -60,7 +62,7 @@ class LibraryScanner:
             if not (kind.installed and listing.is_current(folder, thorough)):
                 listing = self._rescan(folder, kind, listing, folders)
             self._listings[folder, kind] = listing
-            found.append(listing.sightings)
+            found.append(listing.entries)
         return found
 
     def read(self, path: str) -> tuple[str, Stamp, Contents]:
@@ -120,7 +122,7 @@ class _FolderScan:
         self._follow_references(search_folders)
         return Listing(
             [
-                Sighting(
+                FolderEntry(
                     _loader_path(found.path, stamp, found.contents, found.names),
                     stamp,
                     found.contents,

@@ -5,17 +5,21 @@ from .manager import ValueResultManager
 from .memory import MemoryAccess
 from .printing import Elements, Printers
 from .text import ValueToString
-from .types import Form, Printer, Type
-from .value import Kind, Value
+from .tree import Kind
+from .types import Category, Field, Form, Printer, Type, TypeQuery
+from .value import Value
 
 __all__ = [
+    "Category",
     "Elements",
+    "Field",
     "Form",
     "Kind",
     "MemoryAccess",
     "Printer",
     "Printers",
     "Type",
+    "TypeQuery",
     "Value",
     "ValueResultManager",
     "ValueToString",

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from .value import Media
+from .tree import Media
 
 
 def is_json(mime: str) -> bool:

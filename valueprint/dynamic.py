@@ -9,7 +9,7 @@ from .objects import Object
 _OFFSET_TO_TOP, _TYPE_INFO = -2, -1
 _NAME = 1
 _LONGEST_NAME = 1 << 16
-_GENERATION_TAG = b"lcx"  # of frontend/Generations.cpp
+_GENERATION_TAG = b"lcx"  # the start of the ABI tag that the frontend gives a redefined class
 
 
 def most_derived(base: Object) -> Object:
@@ -36,7 +36,7 @@ def _type_name(type_info: Object) -> str:
     address = type_info.word(_NAME)
     name = _string_at(type_info.memory, address)
     # A star marks a class that has internal linkage, or that was defined again. The name of the
-    # latter is followed by the one that tells it from its namesakes.
+    # latter is followed by the one that tells it from its other definitions.
     if name.startswith(b"*"):
         with suppress(Unreadable):
             tagged = _string_at(type_info.memory, address + len(name) + 1)

@@ -22,7 +22,7 @@ _FORMATS = {
     "extended": _Format(15, 63, stores_leading_bit=True),
     "quad": _Format(15, 112),
 }
-_MOST_DIGITS = 37
+_MAX_DIGITS = 37
 # Enough to hold exactly every midpoint that so few digits could hit, and every float.
 _WORKING = Context(prec=160)
 _rounder = functools.cache(Context)
@@ -60,7 +60,7 @@ def _shortest(exact: Decimal, low: Decimal, high: Decimal, inclusive: bool) -> D
                 return near
         return None
 
-    fewest = bisect_left(range(_MOST_DIGITS), True, lo=1, key=lambda n: within(n) is not None)
+    fewest = bisect_left(range(_MAX_DIGITS), True, lo=1, key=lambda n: within(n) is not None)
     return within(fewest) or exact
 
 

@@ -29,7 +29,7 @@ class ValueResultManager:
         return Reading(readers.find).root(root)
 
     def code_added(self, revision: int) -> None:
-        """Take note of a cell, and of ``printingRevision`` (frontend/Printers.h) after it."""
+        """Take note of a cell, and of the revision of printers (frontend/Query/Printers.h)."""
         self._types.expire(may_be_redeclared=revision != self._revision)
         self._revision = revision
 

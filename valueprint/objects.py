@@ -1,4 +1,4 @@
-"""A typed place in memory, which a reader moves through by the names of fields."""
+"""An object in the executor's memory, whose fields a reader finds by name."""
 
 from .memory import Memory
 from .types import Field, Type, TypeTable, UnknownLayout

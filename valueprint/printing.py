@@ -9,8 +9,9 @@ from . import limits
 from .bundles import parse_bundle
 from .objects import Object
 from .reading import Reading
+from .tree import Kind, Media
 from .types import Form, Printer, Type
-from .value import Kind, Media, Value
+from .value import Value
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Printing:
 
     def __init__(self, printers: Printers) -> None:
         self._printers = printers
-        self._ahead: dict[tuple[Printer, Type, int], str | Elements] = {}
+        self._prefetched: dict[tuple[Printer, Type, int], str | Elements] = {}
 
     def value(self, of: Object, reading: Reading) -> Value | None:
         """What the best of a type's printers that works makes of an object."""
@@ -59,12 +60,12 @@ class Printing:
         printer = next((each for each in of.type.printers if each.form is form), None)
         if printer is None:
             return None
-        if (printer, of.type, of.address) not in self._ahead:
+        if (printer, of.type, of.address) not in self._prefetched:
             # A call costs round trips, so the rest of an array's elements go with its first.
             made = self._printers.run(printer, of.type, of.address, 1 + of.followers)
             for index, each in enumerate(made):
-                self._ahead[printer, of.type, of.address + index * of.type.size] = each
-        return self._ahead.pop((printer, of.type, of.address), None)
+                self._prefetched[printer, of.type, of.address + index * of.type.size] = each
+        return self._prefetched.pop((printer, of.type, of.address), None)
 
 
 def _plain(

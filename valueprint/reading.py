@@ -10,8 +10,9 @@ from . import limits
 from .dynamic import most_derived
 from .memory import TooLarge, Unreadable
 from .objects import Object
+from .tree import Kind
 from .types import Category, Type, UnknownLayout
-from .value import Kind, Value
+from .value import Value
 
 Item = TypeVar("Item")
 
@@ -77,22 +78,22 @@ class Reading:
         except Unreadable:
             return None
         whole = most_derived(of)
-        place = (whole.address, whole.type)
+        key = (whole.address, whole.type)
         followed = self._followed = self._followed + 1
-        if place in self._marks:
-            return unread(whole, self._marks[place])
+        if key in self._marks:
+            return unread(whole, self._marks[key])
         if self._chain == limits.POINTERS:
             return unread(whole, "...")
-        self._marks[place] = "<cycle>"
+        self._marks[key] = "<cycle>"
         self._budget -= limits.VALUES_PER_POINTER
         self._chain += 1
         value = self.value(whole)
         self._chain -= 1
-        # In a graph, the paths to a node can be without number. A leaf may as well repeat.
+        # A graph can have exponentially many paths to a node, so only leaves are shown twice.
         if self._followed > followed:
-            self._marks[place] = "<shown above>"
+            self._marks[key] = "<shown above>"
         else:
-            del self._marks[place]
+            del self._marks[key]
         return value if whole.type is of.type else replace(value, is_derived=True)
 
     def pointer(self, of: Object, pointee: Object) -> Value:
@@ -137,7 +138,7 @@ class Reading:
 
     def record(self, of: Object, names: list[str], members: list[Object]) -> Value:
         with self._nested():
-            children = tuple(map(self.value, self._affordable(members)))
+            children = tuple(map(self.value, self._within_budget(members)))
         shown, omitted = tuple(names[: len(children)]), len(members) - len(children)
         return Value(of.type.name, Kind.RECORD, children=children, names=shown, omitted=omitted)
 
@@ -152,7 +153,7 @@ class Reading:
         """A sequence of what ``read`` makes of each item."""
         wanted = limits.ELEMENTS if size is None else min(size, limits.ELEMENTS)
         with self._nested():
-            children = tuple(map(read, self._affordable(islice(items, wanted))))
+            children = tuple(map(read, self._within_budget(islice(items, wanted))))
         omitted = None if size is None else size - len(children)
         return Value(of.type.name, kind, children=children, omitted=omitted)
 
@@ -168,7 +169,7 @@ class Reading:
         finally:
             self._depth -= 1
 
-    def _affordable(self, items: Iterable[Item]) -> Iterator[Item]:
+    def _within_budget(self, items: Iterable[Item]) -> Iterator[Item]:
         for item in items:
             if self._budget <= 0 or self._depth > limits.DEPTH:
                 return

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from .text import ValueToString, ellipsis
-from .value import Kind, Value
+from .tree import Kind, ValueTree
 
 _CELL_TEXT = ValueToString(width=60)
 
 
-def html_table(value: Value) -> str | None:
+def html_table(value: ValueTree) -> str | None:
     """The table of a value that has the shape of one."""
     if value.kind is not Kind.SEQUENCE or not value.children:
         return None
@@ -24,20 +24,20 @@ def html_table(value: Value) -> str | None:
     return None
 
 
-def _is_plain_record(value: Value) -> bool:
+def _is_plain_record(value: ValueTree) -> bool:
     return value.kind is Kind.RECORD and value.text is None
 
 
-def _is_numbers(row: Value) -> bool:
+def _is_numbers(row: ValueTree) -> bool:
     numeric = (isinstance(cell.data, int | float | complex) for cell in row)
     return row.kind is Kind.SEQUENCE and all(numeric)
 
 
-def _length(row: Value) -> int | None:
+def _length(row: ValueTree) -> int | None:
     return None if row.omitted is None else len(row) + row.omitted
 
 
-def _own_html(value: Value) -> str | None:
+def _own_html(value: ValueTree) -> str | None:
     """The markup that a value offers for itself. Nothing else enters a table unescaped."""
     media = value.media or {}
     if isinstance(markup := media.get("text/html", media.get("image/svg+xml")), str):
@@ -55,7 +55,7 @@ def html_text(text: str) -> str:
     return f"<code>{escape(text)}</code>" if "$" in text or "\\" in text else escape(text)
 
 
-def _table(value: Value, columns: Sequence[str], rows: Iterable[Iterable[Value]]) -> str:
+def _table(value: ValueTree, columns: Sequence[str], rows: Iterable[Iterable[ValueTree]]) -> str:
     lines = ["<table>", f'<caption style="white-space: nowrap">{html_text(value.type)}</caption>']
     if columns:
         heads = "".join(f"<th>{html_text(column)}</th>" for column in columns)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .value import Kind, Value
+from .tree import Kind, ValueTree
 
 _INDENT = "  "
 _NARROWEST = 40
@@ -15,12 +15,12 @@ class ValueToString:
 
     width: int = 100
 
-    def __call__(self, value: Value) -> str:
+    def __call__(self, value: ValueTree) -> str:
         """Give ``(type) value``."""
         body = self.body(value)
         return f"({value.type})" + ("\n" if _is_block(value) else " ") + body
 
-    def body(self, value: Value) -> str:
+    def body(self, value: ValueTree) -> str:
         """Give the value without its type."""
         return _body(value, self.width)
 
@@ -29,7 +29,7 @@ def ellipsis(omitted: int | None) -> str:
     return "..." if omitted is None else f"... {omitted} more"
 
 
-def _body(value: Value, room: int) -> str:
+def _body(value: ValueTree, room: int) -> str:
     match value.kind:
         case Kind.POINTER if value.children:
             return _labelled(f"{value.text} ->", value[0], room)
@@ -40,28 +40,28 @@ def _body(value: Value, room: int) -> str:
     return _braces(value, room) if value.text is None else value.text
 
 
-def _nested(value: Value, room: int) -> str:
+def _nested(value: ValueTree, room: int) -> str:
     body = _body(value, room)
     return f"({value.type}) {body}" if value.is_derived else body
 
 
-def _is_block(value: Value) -> bool:
+def _is_block(value: ValueTree) -> bool:
     """Whether a printer wrote several lines, which stay aligned only if each starts a line."""
     return value.text is not None and "\n" in value.text
 
 
-def _labelled(label: str, value: Value, room: int) -> str:
+def _labelled(label: str, value: ValueTree, room: int) -> str:
     body = _nested(value, room)
     return f"{label}\n{_indented(body)}" if _is_block(value) else f"{label} {body}"
 
 
-def _entry(entry: Value, room: int) -> str:
+def _entry(entry: ValueTree, room: int) -> str:
     if len(entry) != 2:
         return _nested(entry, room)
     return _labelled(f"{_nested(entry[0], room)} =>", entry[1], room)
 
 
-def _braces(value: Value, room: int) -> str:
+def _braces(value: ValueTree, room: int) -> str:
     inner = max(room - len(_INDENT), _NARROWEST)
     is_map = value.kind in (Kind.MAP, Kind.MULTIMAP)
     if value.kind is Kind.RECORD:

@@ -1,18 +1,9 @@
-"""C++ types, as the frontend describes them.
-
-The frontend answers a request with a list of JSON objects, the type that was asked for first. Each
-has the keys of ``Type``, less those that do not apply, and refers to other types by id.
-"""
+"""C++ types, as the frontend describes them. A type refers to others by id."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Any
-
-from . import limits
-
-Json = dict[str, Any]
-Describe = Callable[[Json], Sequence[Json]]
+from typing import NamedTuple
 
 
 class Category(Enum):
@@ -100,6 +91,24 @@ class Type:
     printers: Sequence[Printer] = ()
 
 
+class TypeQuery(NamedTuple):
+    """Asks the frontend for one type, which one of the last three fields names."""
+
+    known: Sequence[str]
+    """The library templates that have readers, and so need no printer."""
+    first_temporary_id: int
+    """Types that exist only while the frontend answers take their ids from this one down."""
+    type_id: int | None = None
+    capture_id: int | None = None
+    """Identifies the expression whose value running code has sent."""
+    rtti: str | None = None
+    """The name in a polymorphic object's ``type_info``."""
+
+
+Describe = Callable[[TypeQuery], Sequence[Type]]
+"""Gives the type that was asked for, if there is one, and then those that it leads to."""
+
+
 class UnknownLayout(Exception):
     """A class lacks what its reader expects of it."""
 
@@ -118,12 +127,12 @@ class TypeTable:
     def __getitem__(self, type_id: int | None) -> Type:
         if type_id is None:
             raise UnknownLayout
-        return self._types.get(type_id) or self._require(type=type_id)
+        return self._types.get(type_id) or self._require(type_id=type_id)
 
     def captured(self, capture_id: int) -> Type:
         """The type of an object that running code sent."""
         if capture_id not in self._captured:
-            self._captured[capture_id] = self._require(capture=capture_id)
+            self._captured[capture_id] = self._require(capture_id=capture_id)
         return self._captured[capture_id]
 
     def dynamic(self, rtti: str) -> Type | None:
@@ -164,42 +173,16 @@ class TypeTable:
                 else:
                     parts.append((self[member.type], start + member.offset))
 
-    def _require(self, **name: int) -> Type:
-        if found := self._ask(**name):
+    def _require(self, type_id: int | None = None, capture_id: int | None = None) -> Type:
+        if found := self._ask(type_id, capture_id):
             return found
         raise UnknownLayout
 
-    def _ask(self, **name: int | str) -> Type | None:
-        # Types that exist only while the frontend answers count down from `passing`.
-        passing = min([0, *self._types]) - 1
-        answer = self._describe({**name, "known": self._known, "passing": passing})
-        for description in answer:
-            if description["id"] not in self._types:
-                self._types[description["id"]] = _parse(description)
-        return self._types[answer[0]["id"]] if answer else None
-
-
-def _shortened(name: str) -> str:
-    return name[: limits.NAME_CHARACTERS] + "..." * (len(name) > limits.NAME_CHARACTERS)
-
-
-def _fields(descriptions: Sequence[Json]) -> list[Field]:
-    return [Field(**description) for description in descriptions]
-
-
-_PARSERS: Mapping[str, Callable[[Any], Any]] = {
-    "name": _shortened,
-    "category": Category,
-    "fields": _fields,
-    "bases": _fields,
-    "virtual_bases": _fields,
-    "numbers": lambda numbers: [int(number) for number in numbers],
-    # Of two names for one value, the first counts.
-    "enumerators": lambda pairs: {int(number): name for name, number in reversed(pairs)},
-    "printers": lambda printers: [Printer(Form(p["form"]), p["origin"]) for p in printers],
-}
-
-
-def _parse(description: Json) -> Type:
-    parsed = {key: _PARSERS[key](description[key]) for key in description.keys() & _PARSERS.keys()}
-    return Type(**(description | parsed))
+    def _ask(
+        self, type_id: int | None = None, capture_id: int | None = None, rtti: str | None = None
+    ) -> Type | None:
+        unused_id = min([0, *self._types]) - 1
+        answer = self._describe(TypeQuery(self._known, unused_id, type_id, capture_id, rtti))
+        for described in answer:
+            self._types.setdefault(described.id, described)
+        return self._types[answer[0].id] if answer else None

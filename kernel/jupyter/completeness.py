@@ -3,7 +3,7 @@
 import enum
 
 from livecxx.kernel.magics import parser
-from livecxx.kernel.magics.tokens import Kind, Nesting, Token, code_tokens
+from livecxx.kernel.magics.tokens import Nesting, Token, TokenKind, code_tokens
 
 _INDENT = "    "
 _CAN_END = frozenset({";", "}", ")", "]", "++", "--"})
@@ -39,7 +39,7 @@ def _judge_code(code: str, insists: bool) -> tuple[Status, str]:
     nesting = Nesting()
     item: list[Token] = []  # the last top-level item, less what is inside its brackets
     for token in code_tokens(code):
-        if token.kind is Kind.UNFINISHED:
+        if token.kind is TokenKind.UNFINISHED:
             return Status.INCOMPLETE, ""
         depth = len(nesting.brackets)
         nesting.take(token)
@@ -60,7 +60,7 @@ def _judge_code(code: str, insists: bool) -> tuple[Status, str]:
 
 def _is_unclosed_quote(token: Token) -> bool:
     """libclang calls whatever it cannot lex punctuation."""
-    return token.kind is Kind.PUNCTUATION and ('"' in token.text or "'" in token.text)
+    return token.kind is TokenKind.PUNCTUATION and ('"' in token.text or "'" in token.text)
 
 
 def _goes_on(item: list[Token]) -> bool:
@@ -70,7 +70,7 @@ def _goes_on(item: list[Token]) -> bool:
         return first in ("try", "do")
     if last == ";":
         return first == "do" and "while" not in words
-    if last in _NEED_MORE or (item[-1].kind is Kind.PUNCTUATION and last not in _CAN_END):
+    if last in _NEED_MORE or (item[-1].kind is TokenKind.PUNCTUATION and last not in _CAN_END):
         return True
     if len(words) >= 3 and last == ")" and words[-3] in {*_TAKE_BODY, "constexpr"}:
         return first != "do"
@@ -83,7 +83,11 @@ def _is_function_head(item: list[Token]) -> bool:
     if "(" not in words or "=" in words or words[0] in _START_EXPRESSION:
         return False
     head = item[: words.index("(")]
-    if len(head) < 2 or head[-1].kind is not Kind.IDENTIFIER:
+    if len(head) < 2 or head[-1].kind is not TokenKind.IDENTIFIER:
         return "operator" in words[: len(head)] and "." not in words
     has_template_type = head[-2].text in (">", ">>") and "<" in words
-    return head[0].kind is Kind.KEYWORD or head[-2].kind is Kind.IDENTIFIER or has_template_type
+    return (
+        head[0].kind is TokenKind.KEYWORD
+        or head[-2].kind is TokenKind.IDENTIFIER
+        or has_template_type
+    )

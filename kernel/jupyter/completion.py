@@ -2,15 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from livecxx.kernel.jupyter.cursor import Place, locate
+from livecxx.executor import log
+from livecxx.kernel.jupyter.cursor import Region, locate
 from livecxx.kernel.magics import Shell, inspection
 from livecxx.kernel.magics.registry import magics
-from livecxx.kernel.magics.tokens import Kind, Nesting, code_tokens
+from livecxx.kernel.magics.tokens import Nesting, TokenKind, code_tokens
+from livecxx.kernel.session.compiling.queries import CompletionCandidate
 from livecxx.kernel.session.errors import CompileError
 
 
@@ -33,14 +33,14 @@ class Completion:
 def complete(shell: Shell, cell: str, position: int) -> Completion:
     position = max(0, min(position, len(cell)))
     cursor = locate(shell, cell[:position])
-    match cursor.place:
-        case Place.CODE:
+    match cursor.region:
+        case Region.CODE:
             typed, matches = _in_code(shell, cursor.text, cell[position:])
-        case Place.MAGIC_NAME:
+        case Region.MAGIC_NAME:
             typed, matches = cursor.text, _magics(cursor.text)
-        case Place.PATH:
-            typed, matches = _in_argument(shell.session.libraries.folder, cursor.text, cursor.magic)
-        case Place.OTHER:
+        case Region.PATH:
+            typed, matches = _in_argument(shell.session.config.folder, cursor.text, cursor.magic)
+        case Region.OTHER:
             typed, matches = "", []
     return Completion(matches, position - len(typed), position)
 
@@ -56,8 +56,8 @@ def _in_code(shell: Shell, code: str, following: str) -> tuple[str, list[Match]]
         if following.startswith(('"', ">")):  # The editor has closed it already.
             matches = [Match(each.text.removesuffix(following[0]), each.kind) for each in matches]
         return typed, matches
-    if line and line[-1].kind is Kind.PUNCTUATION and line[-1].text.startswith('"'):
-        return _paths(shell.session.libraries.folder, line[-1].text[1:])
+    if line and line[-1].kind is TokenKind.PUNCTUATION and line[-1].text.startswith('"'):
+        return _paths(shell.session.config.folder, line[-1].text[1:])
     typed = inspection.trailing_identifier(code)
     if typed[:1].isdigit():
         return typed, []
@@ -78,25 +78,23 @@ def _rest_of_brackets(code: str, following: str) -> str:
 
 
 def _from_clang(shell: Shell, code: str, typed: str, rest: str = "") -> list[Match]:
-    request = {"op": "complete", "code": code.removesuffix(typed), "rest": rest, "prefix": typed}
-    try:
-        candidates = shell.session.compiler.query(request)
-    except CompileError:
-        return []
+    candidates = []
+    with log.suppress(CompileError):
+        candidates = shell.session.queries.complete(code.removesuffix(typed), typed, rest)
     candidates.sort(key=lambda each: _rank(each, typed))
     overloads: dict[str, list[Match]] = {}
     for each in candidates:
-        match = Match(each["text"], each["kind"], each["signature"])
+        match = Match(each.text, each.kind, each.signature)
         overloads.setdefault(match.text, []).append(match)
     return [_merge(group) for group in overloads.values()]
 
 
-def _rank(candidate: Mapping[str, Any], typed: str) -> tuple[object, ...]:
-    text, priority = candidate["text"], candidate["priority"]
-    # Clang's priority is low for what is near or has the right type. Its units say less, such as
-    # that a method is const.
-    nearness = not candidate["is_users"], priority // 10
-    return *nearness, len(text) if typed else 0, text, len(candidate["signature"])
+def _rank(candidate: CompletionCandidate, typed: str) -> tuple[object, ...]:
+    text, priority = candidate.text, candidate.priority
+    # Clang's priority is low for what is near or has the right type. Differences under 10 mean
+    # little, such as that a method is const.
+    nearness = not candidate.is_users, priority // 10
+    return *nearness, len(text) if typed else 0, text, len(candidate.signature)
 
 
 def _merge(overloads: list[Match]) -> Match:

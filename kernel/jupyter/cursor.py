@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from livecxx.kernel.magics import Shell, inspection, parser
 from livecxx.kernel.magics.help import page
 from livecxx.kernel.magics.registry import magics
-from livecxx.kernel.magics.tokens import Kind, Nesting, Token, code_tokens
+from livecxx.kernel.magics.tokens import Nesting, Token, TokenKind, code_tokens
 
 _TAKE_CODE = ("CODE", "EXPRESSION", "NAME", "TYPE")
 _TAKE_PATHS = ("FILE", "FOLDER", "LIBRARY", "COMMAND")
@@ -15,7 +15,7 @@ _OPTIONS = re.compile(r"^(?:-[a-z] *\d+ +)+")
 _NEXT = "x"  # stands for the next character typed, so that a lone % reads as a magic
 
 
-class Place(enum.Enum):
+class Region(enum.Enum):
     CODE = enum.auto()
     MAGIC_NAME = enum.auto()
     PATH = enum.auto()
@@ -24,7 +24,7 @@ class Place(enum.Enum):
 
 @dataclass(frozen=True)
 class Cursor:
-    place: Place
+    region: Region
     text: str  # up to the cursor: the cell's C++, or the magic's name, or its argument
     magic: str = ""  # the one whose line the cursor is on
 
@@ -34,27 +34,27 @@ def locate(shell: Shell, before: str, above: str = "") -> Cursor:
     *earlier, last = parser.split(parser.normalise(before) + _NEXT, shell.is_declared)
     above += "".join(piece.text for piece in earlier if isinstance(piece, parser.Code))
     if isinstance(last, parser.Code):
-        return Cursor(Place.CODE, above + last.text[:-1])
+        return Cursor(Region.CODE, above + last.text[:-1])
     usage = magics()[last.name].usage if last.name in magics() else ""
     if last.body:
         return locate(shell, last.body[:-1], above)
     if not last.argument:
-        return Cursor(Place.MAGIC_NAME, last.name[:-1], last.name[:-1])
+        return Cursor(Region.MAGIC_NAME, last.name[:-1], last.name[:-1])
     argument = last.argument[:-1]
     if "MAGIC" in usage or (last.name == "?" and argument.startswith("%")):
-        return Cursor(Place.MAGIC_NAME, argument, argument)
+        return Cursor(Region.MAGIC_NAME, argument, argument)
     if any(word in usage for word in _TAKE_PATHS):
-        return Cursor(Place.PATH, argument, last.name)
+        return Cursor(Region.PATH, argument, last.name)
     if any(word in usage for word in _TAKE_CODE):
-        return Cursor(Place.CODE, above + _OPTIONS.sub("", argument), last.name)
-    return Cursor(Place.OTHER, "", last.name)
+        return Cursor(Region.CODE, above + _OPTIONS.sub("", argument), last.name)
+    return Cursor(Region.OTHER, "", last.name)
 
 
 def inspect(shell: Shell, cell: str, position: int, *, detailed: bool) -> str:
     """The page on the name at a position, or else on the function whose call it is in."""
     position += len(inspection.leading_identifier(cell[position:]))
     cursor = locate(shell, cell[:position])
-    if cursor.place is Place.CODE:
+    if cursor.region is Region.CODE:
         rest_of_line = cell[position:].partition("\n")[0]
         for token in _subjects(cursor.text):
             contexts = [cursor.text[: token.start]]
@@ -94,7 +94,7 @@ def _name_before(tokens: list[Token], end: int) -> Token | None:
         if token.text in (">", ">>"):
             depth += len(token.text)
         elif depth == 0 or token.text == ";":
-            return token if token.kind is Kind.IDENTIFIER else None
+            return token if token.kind is TokenKind.IDENTIFIER else None
         elif token.text == "<":
             depth -= 1
     return None

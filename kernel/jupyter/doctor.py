@@ -1,4 +1,4 @@
-"""Checks an install, and names the mend for each fault."""
+"""Checks an install, and names the remedy for each fault."""
 
 import importlib.util
 import os
@@ -19,13 +19,13 @@ from livecxx.kernel.session.errors import CellError, LivecxxError
 
 _CELL = "std::vector<int>{6, 7}[0] * 7"
 _ANSWER = "(int) 42"
-_PATIENCE = 120  # seconds; the first cell ever waits for the standard headers
+_TIMEOUT = 120  # seconds; the first cell ever waits for the standard headers
 _REINSTALL = "Reinstall livecxx from its checkout or wheel, with pip install --force-reinstall."
 
 
 class _Fault(Exception):
-    def __init__(self, symptom: str, mend: str) -> None:
-        super().__init__(f"{symptom.strip()}\n{mend}")
+    def __init__(self, symptom: str, remedy: str) -> None:
+        super().__init__(f"{symptom.strip()}\n{remedy}")
 
 
 def examine() -> bool:
@@ -81,8 +81,8 @@ def _session() -> str:
     except LivecxxError as error:
         answer = error.report if isinstance(error, CellError) else str(error)
     if answer != _ANSWER:
-        mend = f"Run `livecxx cache clear`. If that does not help: {_REINSTALL}"
-        raise _Fault(f"The cell `{_CELL}` gave: {answer}", mend)
+        remedy = f"Run `livecxx cache clear`. If that does not help: {_REINSTALL}"
+        raise _Fault(f"The cell `{_CELL}` gave: {answer}", remedy)
     return "A session runs a cell"
 
 
@@ -95,7 +95,7 @@ def _jupyter() -> str:
     try:
         manager, client = start_new_kernel(kernel_name=name, stderr=subprocess.DEVNULL)
         try:
-            reply = client.execute(_CELL, store_history=False, reply=True, timeout=_PATIENCE)
+            reply = client.execute(_CELL, store_history=False, reply=True, timeout=_TIMEOUT)
         finally:
             client.stop_channels()
             manager.shutdown_kernel()

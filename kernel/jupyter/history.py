@@ -1,6 +1,5 @@
 """The cells that this user has run, in this kernel and in earlier ones."""
 
-import contextlib
 import dataclasses
 import fnmatch
 import json
@@ -9,7 +8,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-_FILE_LIMIT = 1 << 20  # bytes; then the file gives way to a new one, and the one before is dropped
+from livecxx.executor import log
+
+_FILE_LIMIT = 1 << 20  # bytes; then the file is rotated, and the one before it is dropped
 _CELL_LIMIT = 1 << 14  # characters; nobody recalls a longer cell with an arrow key
 
 
@@ -36,7 +37,7 @@ class History:
             return
         self._entries.append(Entry(self._session, line, code))
         if len(code) <= _CELL_LIMIT:
-            with contextlib.suppress(OSError):  # A full or read-only home must not stop a cell.
+            with log.suppress(OSError):  # A full or read-only home must not stop a cell.
                 self._append(json.dumps([self._session, line, code]))
 
     def add_output(self, text: str) -> None:
@@ -75,8 +76,8 @@ class History:
     def _all(self) -> list[Entry]:
         others = []
         for file in (self._older_file, self._file):
-            with contextlib.suppress(OSError):
+            with log.suppress(OSError):
                 for record in file.read_bytes().splitlines():
-                    with contextlib.suppress(ValueError, TypeError):  # cut short by a full disk
+                    with log.suppress(ValueError, TypeError):  # cut short by a full disk
                         others.append(Entry(*json.loads(record)))
         return [entry for entry in others if entry.session != self._session] + self._entries

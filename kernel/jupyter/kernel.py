@@ -15,6 +15,7 @@ from typing import Any
 from ipykernel._version import kernel_protocol_version
 from ipykernel.kernelbase import Kernel
 
+from livecxx.executor import log
 from livecxx.kernel import bundle
 from livecxx.kernel.jupyter.console import JupyterConsole, discard
 from livecxx.kernel.jupyter.history import History
@@ -25,8 +26,9 @@ from livecxx.kernel.session.errors import CellError, LivecxxError
 Json = dict[str, Any]
 
 _UNNUMBERED = "In[*]"  # the name of a cell that takes no execution count
-# What the first backtrace needs, in steps so short that a request hardly waits for one.
-_FOR_BACKTRACES = (
+# What the first value and the first backtrace need, in steps too short to delay a request.
+_IMPORTED_WHEN_IDLE = (
+    "livecxx.kernel.session.compiling.queries",
     "elftools.construct",
     "elftools.dwarf.structs",
     "elftools.dwarf.descriptions",
@@ -46,7 +48,7 @@ class LivecxxKernel(Kernel):
         self._cells = Shell(session)
         self._history = History()
         self._awaiting_input = False
-        self._unimported = list(_FOR_BACKTRACES)
+        self._unimported = list(_IMPORTED_WHEN_IDLE)
         self._idle_timer: asyncio.TimerHandle | None = None
         self._execute_sleep = 0.0  # It waits for output that other threads write; we have none.
         self.shell_handlers |= {
@@ -239,6 +241,7 @@ def _describe(error: Exception) -> Json:
     elif isinstance(error, LivecxxError):
         report = str(error)
     else:
+        log.debug("a bug in livecxx", exc_info=True)
         report = "This is a bug in livecxx.\n" + "".join(traceback.format_exception(error))
     is_ours = isinstance(error, LivecxxError)
     public = (each for each in type(error).__mro__ if each.__module__ == LivecxxError.__module__)

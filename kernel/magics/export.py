@@ -1,6 +1,5 @@
 """Magics that turn the session into a program of its own."""
 
-import contextlib
 import os
 import re
 import shlex
@@ -8,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from livecxx.executor import log
 from livecxx.kernel import bundle
 from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.program import Program, assemble
@@ -29,7 +29,7 @@ def export(call: Call) -> None:
     """
     path = call.path()
     program = assemble(call.session)
-    name = os.path.relpath(path, call.session.libraries.folder)
+    name = os.path.relpath(path, call.session.config.folder)
     command = shlex.join(_command(call.session, program, name, os.path.splitext(name)[0] + ".out"))
     path.write_text(f"// Build with: {command}\n\n{program.text}", encoding="utf-8")
     call.console.notice(f"Wrote {name}. Build it with: {command}")
@@ -46,8 +46,8 @@ def executable(call: Call) -> None:
     name, *flags = [word for word in call.words() if word != "--"] or [""]
     if not name:
         raise call.misuse()
-    place = f"#line {call.line + 1} {generated.string_literal(call.cell)}"
-    program = assemble(call.session, main_body=f"{place}\n{call.body}")
+    line_directive = f"#line {call.line + 1} {generated.string_literal(call.cell)}"
+    program = assemble(call.session, main_body=f"{line_directive}\n{call.body}")
     with tempfile.TemporaryDirectory(prefix="livecxx-") as scratch:
         source = Path(scratch, "session.cpp")
         source.write_text(program.text, encoding="utf-8")
@@ -62,7 +62,7 @@ def executable(call: Call) -> None:
 
 def _command(session: Session, program: Program, source: str, output: str) -> list[str]:
     try:
-        compiler = shlex.split(session.libraries.environment.get("CXX", "")) or ["c++"]
+        compiler = shlex.split(session.config.environment.get("CXX", "")) or ["c++"]
     except ValueError as error:
         raise UsageError(f"$CXX is no command: {error}") from error
     flags = [f"-std={session.std}", f"-O{session.optimisation}", *session.flags]
@@ -74,7 +74,7 @@ def _command(session: Session, program: Program, source: str, output: str) -> li
 
 def _with_users_headers(session: Session, source: str) -> Iterator[str]:
     """``source``, and the text of each header that it reaches outside the system's folders."""
-    pending, seen = [(session.libraries.folder, source)], set()
+    pending, seen = [(session.config.folder, source)], set()
     while pending:
         beside, text = pending.pop()
         yield text
@@ -82,7 +82,7 @@ def _with_users_headers(session: Session, source: str) -> Iterator[str]:
             paths = (os.path.realpath(each / name) for each in (beside, *session.include_paths))
             if (path := next(filter(os.path.isfile, paths), None)) and path not in seen:
                 seen.add(path)
-                with contextlib.suppress(OSError):
+                with log.suppress(OSError):
                     pending.append((Path(path).parent, Path(path).read_text(errors="replace")))
 
 

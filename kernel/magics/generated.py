@@ -29,8 +29,8 @@ def run_command(call: Call, command: str) -> object:
     return run(call, f"shell({string_literal(f'exec </dev/null; {command}')})").data
 
 
-def users(call: Call, code: str) -> str:
-    """Lines that put ``code``, which starts where the user's cell does, among generated ones."""
+def as_users_code(call: Call, code: str) -> str:
+    """``code`` between #line directives, so that errors in it name the user's cell."""
     return f"#line 1 {string_literal(call.cell)}\n{code}\n{_HIDDEN}"
 
 

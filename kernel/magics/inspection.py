@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from livecxx.executor import log
 from livecxx.kernel.session.errors import CompileError
 from livecxx.valueprint import ValueResultManager, ValueToString
 
 if TYPE_CHECKING:
     from livecxx.kernel.session import Session
+    from livecxx.kernel.session.compiling.queries import Entity
 
 _REFERENCE = "https://en.cppreference.com/mwiki/index.php?search="
 _BRIEF_OVERLOADS = 8
@@ -28,39 +30,13 @@ _UGLIFICATION = re.compile(r"\b(?:__(?=[a-z])|_(?=[A-Z][a-z]))")  # of the stand
 _LABEL, _NOTE, _PLAIN = "\x1b[1m", "\x1b[32m", "\x1b[0m"
 
 
-@dataclass(frozen=True)
-class Entity:
-    """One declaration or macro, as frontend/Inspect.cpp describes it."""
-
-    name: str  # qualified
-    kind: str
-    declaration: str
-    file: str = ""  # a cell's name or a path
-    line: int = 0
-    comment: str = ""
-    source: str = ""  # the whole definition, if it is the user's
-    header: str = ""  # the standard header to include for it
-    type: str = ""  # of a variable or a function
-    type_id: int = 0
-    symbol: str = ""  # of a variable that a cell has defined
-    image: str | None = None  # of one that no code has reached yet: its bytes, in hexadecimal
-    constant: str = ""  # the value, where the compiler knows it
-
-    @property
-    def signature(self) -> str:
-        """The declaration, less the words that a caller need not know."""
-        words = self.declaration.replace("__restrict ", "").split(" ")
-        return " ".join(word for word in words if word not in ("extern", "inline"))
-
-    def value(self, session: Session) -> str:
-        """What the variable holds now; empty if that is unknown."""
-        value = session.peek(self.symbol, self.type_id) if self.symbol else None
-        if self.image is not None:
-            values = ValueResultManager(
-                lambda ask: session.compiler.query({"op": "describe_types"} | ask)
-            )
-            value = values.peek(self.type_id, _Image.ADDRESS, _Image(bytes.fromhex(self.image)))
-        return self.constant if value is None else ValueToString().body(value)
+def value_text(session: Session, entity: Entity) -> str:
+    """What a variable holds now; empty if that is unknown."""
+    value = session.peek(entity.symbol, entity.type_id) if entity.symbol else None
+    if entity.image is not None:
+        values = ValueResultManager(session.queries.describe_types)
+        value = values.peek(entity.type_id, _Image.ADDRESS, _Image(bytes.fromhex(entity.image)))
+    return entity.constant if value is None else ValueToString().body(value)
 
 
 @dataclass(frozen=True)
@@ -96,11 +72,9 @@ def describe(
     """What ``name`` would mean if it were typed after the C++ in ``context``; empty if nothing."""
     if not name.isidentifier():
         return ""
-    try:
-        request = {"op": "inspect", "code": context, "name": name, "is_called": is_called}
-        entities = [Entity(**each) for each in session.compiler.query(request)]
-    except CompileError:
-        return ""
+    entities = []
+    with log.suppress(CompileError):
+        entities = session.queries.inspect(context, name, is_called)
     if not entities:
         return ""
     # An overload that needs a library's internals to spell is seldom the one that is meant.
@@ -121,15 +95,15 @@ def describe(
 
 def _facts(session: Session, entities: list[Entity]) -> list[tuple[str, str]]:
     first = entities[0]
-    places = {each.file: each.line for each in reversed(entities) if each.file}
-    places_text = ", ".join(f"{file}:{line}" for file, line in reversed(places.items()))
+    lines = {each.file: each.line for each in reversed(entities) if each.file}
+    where = ", ".join(f"{file}:{line}" for file, line in reversed(lines.items()))
     standard = [each for each in entities if each.header]
     return [
         ("Type", first.type if first.kind != "function" else ""),
-        ("Value", first.value(session)),
+        ("Value", value_text(session, first)),
         ("Header", ", ".join(dict.fromkeys(each.header for each in standard)))
         if standard
-        else ("Defined", places_text),
+        else ("Defined", where),
         ("Reference", _REFERENCE + urllib.parse.quote(standard[0].name, ":") if standard else ""),
     ]
 

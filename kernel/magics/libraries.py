@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import UsageError
-from livecxx.kernel.session.linking.search import which as find_candidates
+from livecxx.kernel.session.linking.which import which as find_candidates
 from livecxx.kernel.session.mangling import demangle
 from livecxx.kernel.session.pkg_config import find_package
 from livecxx.resolver import Candidate, LibraryState
 
 _SOURCE_SUFFIXES = (".c", ".C", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx")
-_MOST_SYMBOLS = 20
+_MAX_SYMBOLS = 20
 
 
 @magic("%load LIBRARY", ".L")
@@ -52,7 +52,7 @@ def pkg(call: Call) -> None:
     if not call.argument:
         raise call.misuse()
     session = call.session
-    for package in [find_package(name, session.libraries.environment) for name in call.words()]:
+    for package in [find_package(name, session.config.environment) for name in call.words()]:
         for folder in filter(os.path.isdir, package.library_folders):
             session.add_library_path(folder)
         # A link line names a library before those that it needs.
@@ -79,9 +79,9 @@ def which(call: Call) -> None:
     """
     name = call.word()
     found = list(find_candidates(call.session.libraries, name).items())
-    lines = [line for symbol, ranked in found[:_MOST_SYMBOLS] for line in _ranking(symbol, ranked)]
-    if len(found) > _MOST_SYMBOLS:
-        lines.append(f"and {len(found) - _MOST_SYMBOLS} more overloads")
+    lines = [line for symbol, ranked in found[:_MAX_SYMBOLS] for line in _ranking(symbol, ranked)]
+    if len(found) > _MAX_SYMBOLS:
+        lines.append(f"and {len(found) - _MAX_SYMBOLS} more overloads")
     call.console.stdout("\n".join(lines or [f"No library defines {name}."]) + "\n")
 
 

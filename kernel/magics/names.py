@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
 
-from livecxx.kernel.magics.inspection import Entity
+from livecxx.kernel.magics.inspection import value_text
 from livecxx.kernel.magics.registry import Call, magic
+from livecxx.kernel.session.compiling.queries import Layout, Member
 from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.mangling import shorten
 
@@ -20,7 +19,7 @@ _NOTHING = "No cell has defined anything yet.\n"
 @magic("%who")
 def who(call: Call) -> None:
     """List the names that cells have defined."""
-    names = sorted({entity.name for entity in _entities(call)})
+    names = sorted({entity.name for entity in call.session.queries.entities()})
     text = textwrap.fill("  ".join(names), _WIDTH, break_long_words=False)
     call.console.stdout(f"{text}\n" if names else _NOTHING)
 
@@ -29,68 +28,56 @@ def who(call: Call) -> None:
 def whos(call: Call) -> None:
     """List what cells have defined, with kinds, types and values."""
     rows = [
-        (each.name, each.kind, each.type, each.file, _one_line(each.value(call.session)))
-        for each in sorted(_entities(call), key=lambda each: each.name)
+        (each.name, each.kind, each.type, each.file, _one_line(value_text(call.session, each)))
+        for each in sorted(call.session.queries.entities(), key=lambda each: each.name)
     ]
-    heading = ("Name", "Kind", "Type", "Cell", "Value")
+    heading = ("Name", "TokenKind", "Type", "Cell", "Value")
     call.console.stdout(_table([heading, *rows]) if rows else _NOTHING)
 
 
 @magic("%type EXPRESSION")
 def type_of(call: Call) -> None:
     """Show the type of an expression, which is not evaluated, or what a type's name stands for."""
-    call.console.stdout(_examine(call)["type"] + "\n")
+    call.console.stdout(_layout_of(call).type + "\n")
 
 
 @magic("%layout TYPE")
 def layout(call: Call) -> None:
     """Show where the members of a type lie in memory, and the padding between them."""
-    answer = _examine(call)
-    if "size" not in answer:
-        raise UsageError(f"{answer['type']} has no size")
-    size, members = answer["size"], [_Member(**each) for each in answer["members"]]
-    rows = [member.row() for member in _with_padding(members, size * 8)] if members else []
+    answer = _layout_of(call)
+    if (size := answer.size) is None:
+        raise UsageError(f"{answer.type} has no size")
+    rows = list(map(_row, _with_padding(answer.members, size * 8))) if answer.members else []
     call.console.stdout(
-        f"{answer['type']}: {size} byte{'s' * (size != 1)}, aligned to {answer['align']}\n"
+        f"{answer.type}: {size} byte{'s' * (size != 1)}, aligned to {answer.align}\n"
         + (_table([("Offset", "Size", "Member"), *rows], numbers=2) if rows else "")
     )
 
 
-@dataclass(frozen=True)
-class _Member:
-    offset: int  # in bits
-    size: int  # in bits; 0 for a base class, whose members follow it
-    depth: int
-    text: str
-
-    def row(self) -> tuple[str, str, str]:
-        byte, bit = divmod(self.offset, 8)
-        in_bits = bit or self.size % 8
-        size = f"{self.size} bit{'s' * (self.size != 1)}" if in_bits else str(self.size // 8 or "")
-        return f"{byte}:{bit}" if in_bits else str(byte), size, "  " * self.depth + self.text
+def _row(member: Member) -> tuple[str, str, str]:
+    (byte, bit), bits = divmod(member.offset, 8), member.size
+    in_bits = bit or bits % 8
+    size = f"{bits} bit{'s' * (bits != 1)}" if in_bits else str(bits // 8 or "")
+    return f"{byte}:{bit}" if in_bits else str(byte), size, "  " * member.depth + member.text
 
 
-def _with_padding(members: Sequence[_Member], size: int) -> Iterator[_Member]:
+def _with_padding(members: Sequence[Member], size: int) -> Iterator[Member]:
     end = 0
     for member in sorted(members, key=lambda each: each.offset):
         if member.offset > end:
-            yield _Member(end, member.offset - end, member.depth, "(padding)")
+            yield Member(end, member.offset - end, member.depth, "(padding)")
         yield member
         end = max(end, member.offset + member.size)
     if size > end:
-        yield _Member(end, size - end, 0, "(padding)")
+        yield Member(end, size - end, 0, "(padding)")
 
 
-def _entities(call: Call) -> list[Entity]:
-    return [Entity(**each) for each in call.session.compiler.query({"op": "entities"})]
-
-
-def _examine(call: Call) -> Any:
+def _layout_of(call: Call) -> Layout:
     if not call.argument:
         raise call.misuse()
-    answer = call.session.compiler.query({"op": "layout", "code": call.argument.rstrip("; ")})
+    answer = call.session.queries.layout(call.argument.rstrip("; "))
     if answer is None:
-        call.session.compiler.preview(call.code(), call.cell)  # for Clang's own words on it
+        call.session.compiler.preview(call.code(), call.cell)  # to raise Clang's own error
         raise call.misuse(f"`{call.argument}` is no expression or type")
     return answer
 

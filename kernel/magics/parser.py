@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from livecxx.kernel.magics.registry import magics
-from livecxx.kernel.magics.tokens import Kind, Nesting, Token, code_tokens, tokenize
+from livecxx.kernel.magics.tokens import Nesting, Token, TokenKind, code_tokens, tokenize
 
 _BLANK = r"[^\S\n]"
 _LINE = r"(?:\\\n|.)*"
@@ -155,17 +155,17 @@ def _is_negation(operand: str, is_declared: Callable[[str], bool]) -> bool:
     if not tokens or tokens[0].text in _UNARY:
         return bool(tokens)
     first, second = tokens[0], tokens[1] if len(tokens) > 1 else None
-    if first.kind is Kind.LITERAL:
+    if first.kind is TokenKind.LITERAL:
         return first.text.isdigit()
-    if first.kind is Kind.PUNCTUATION:
+    if first.kind is TokenKind.PUNCTUATION:
         return False
     if second is not None:
-        is_cast = first.kind is Kind.KEYWORD and second.text in ("<", "{")
+        is_cast = first.kind is TokenKind.KEYWORD and second.text in ("<", "{")
         if second.text in ("(", "::") or is_cast:
             return True
-        if second.kind is not Kind.PUNCTUATION and second.text not in _BINARY_WORDS:
+        if second.kind is not TokenKind.PUNCTUATION and second.text not in _BINARY_WORDS:
             return False  # No expression has two words in a row.
-    if first.kind is Kind.KEYWORD:
+    if first.kind is TokenKind.KEYWORD:
         return first.text in ("true", "false", "nullptr")
     return is_declared(first.text)
 
@@ -178,6 +178,8 @@ def _pragmas(code: str) -> Iterator[Command]:
     for token in code_tokens(code):
         nesting.take(token)
         match [each.text for each in nesting.directive[:4]]:
-            case ["#", "pragma", "cling", name] if name in _PRAGMAS and token.kind is Kind.LITERAL:
+            case ["#", "pragma", "cling", name] if (
+                name in _PRAGMAS and token.kind is TokenKind.LITERAL
+            ):
                 line = code.count("\n", 0, token.start) + 1
                 yield Command(_PRAGMAS[name], token.text, line, is_pragma=True)

@@ -11,7 +11,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from livecxx.kernel.magics import generated
-from livecxx.kernel.magics.tokens import Kind, Nesting, Token, code_tokens, tokenize
+from livecxx.kernel.magics.tokens import Nesting, Token, TokenKind, code_tokens, tokenize
+from livecxx.kernel.session.compiling.queries import TopLevelItem
 
 if TYPE_CHECKING:
     from livecxx.kernel.session import Session
@@ -21,24 +22,8 @@ _EFFECTS = frozenset({"(", "{", "++", "--", "<<", ">>", "new", "delete", "throw"
 _COMPARISONS = frozenset({"==", "!=", "<=", ">="})
 
 
-@dataclass(frozen=True, eq=False)
-class Item:
-    """One top-level declaration or statement, as frontend/Export.cpp describes it."""
-
-    cell: str
-    above: str  # the text since the item before it
-    text: str
-    scopes: Sequence[str]  # such as "namespace geometry"
-    names: Sequence[str]  # that it declares
-    variables: Sequence[int]  # the indexes of the items whose variables it uses
-    uncaptured: Sequence[int]  # those of them that a lambda uses and does not capture
-    is_statement: bool
-    is_superseded: bool
-    can_be_local: bool  # It declares only variables, of a kind that a function can have.
-    needs_static: bool  # As locals, they would not be zeroed, or would not fit on the stack.
-    runs_code: bool  # Their initialisers are not constant.
-    is_expression: bool = False
-    head: str = ""  # of a function definition: all before its body
+class Item(TopLevelItem):
+    """An item, with what its tokens say of it."""
 
     @cached_property
     def words(self) -> list[str]:
@@ -59,7 +44,7 @@ class Item:
         comments = "".join(
             f"{token.text}\n"
             for token in tokenize(self.above)
-            if token.kind is Kind.COMMENT and token.starts_line and self._is_about_it(token)
+            if token.kind is TokenKind.COMMENT and token.starts_line and self._is_about_it(token)
         )
         ends_in_block = self.is_statement and self.words[-1] == "}" and not self.is_expression
         is_block = self.head or ends_in_block
@@ -67,7 +52,7 @@ class Item:
         return comments + prefix + self.text + ";" * needs_semicolon
 
     def _is_about_it(self, comment: Token) -> bool:
-        """One on the line of the item before is about that."""
+        """A comment on the last line of the item before belongs to that item."""
         return "\n" in self.above[: comment.start] or not self.above[: comment.start]
 
 
@@ -81,15 +66,15 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
     """The current definitions, and a ``main`` of the session's statements or of ``main_body``."""
     cells = [(name, code) for name, code in session.history if name != generated.CELL]
     names = {name for name, _ in cells}
-    everything = [Item(**each) for each in session.compiler.query({"op": "items"})]
-    standing = [
+    everything = [Item(**vars(each)) for each in session.queries.items()]
+    current = [
         item
         for item in everything
         if item.cell in names and item.words and not item.is_superseded and not item.only_shows
     ]
     caveats = []
     if main_body is None:
-        statements = [each for each in standing if each.is_statement and "main" not in each.words]
+        statements = [each for each in current if each.is_statement and "main" not in each.words]
         stale = [s for s in statements if any(everything[i].is_superseded for i in s.variables)]
         if stale:
             where = ", ".join(dict.fromkeys(each.cell for each in stale))
@@ -97,7 +82,7 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
                 f"Left out statements of {where} that used variables defined again later"
             )
         kept = set(statements) - set(stale)
-        items = [item for item in standing if item in kept or not item.is_statement]
+        items = [item for item in current if item in kept or not item.is_statement]
         local = _locals(items, everything)
         caveats += _early_initialisers(items, local)
         static = {everything[index] for item in local for index in item.uncaptured}
@@ -108,7 +93,7 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
             if item in local
         )
     else:
-        items = [item for item in standing if not item.is_statement and not item.is_main]
+        items = [item for item in current if not item.is_statement and not item.is_main]
         local = set()
 
     outer = [item for item in items if item not in local and not item.is_main]
@@ -239,7 +224,7 @@ def _includes(session: Session, code: str, directives: Sequence[str]) -> list[st
     words = {
         token.text
         for before, token in itertools.pairwise(code_tokens(f";\n{code}"))
-        if token.kind is Kind.IDENTIFIER and before.text not in (".", "->")
+        if token.kind is TokenKind.IDENTIFIER and before.text not in (".", "->")
     }
-    headers = session.compiler.query({"op": "headers", "words": sorted(words)})
+    headers = session.queries.headers(words)
     return [line for header in headers if (line := f"#include {header}") not in directives]

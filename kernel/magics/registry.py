@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import importlib
 import inspect
-import os
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 
 # The modules that define magics, in the order of %help.
 _MODULES = ("help", "state", "names", "timing", "listings", "files", "export", "libraries")
-_IPYTHONS = {  # and what serves in their place
+_IPYTHON_ONLY = {  # IPython's magics that we lack, and what to use instead
     "%pwd": "%cd",
     "%%bash": "!COMMAND",
     "%%sh": "!COMMAND",
@@ -57,7 +56,7 @@ class Call:
 
     def path(self, word: str | None = None) -> Path:
         """The file that a word names, seen from the session's folder."""
-        return self.session.libraries.folder / os.path.expanduser(word or self.word())
+        return self.session.config.path(word or self.word())
 
     def code(self, skip: int = 0) -> str:
         """The body, or the argument from ``skip`` on, padded to keep its place in the cell."""
@@ -128,7 +127,7 @@ def find(name: str) -> Magic:
     """The magic of that name. Raises ``UsageError``, with a suggestion where there is one."""
     if name in magics():
         return magics()[name]
-    if instead := _IPYTHONS.get(name):
+    if instead := _IPYTHON_ONLY.get(name):
         raise UsageError(f"There is no magic {name}. Use {instead}")
     import difflib
 

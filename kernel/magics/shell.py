@@ -24,7 +24,7 @@ class Shell:
     def execute(self, cell: str, *, name: str, console: Console) -> Value | None:
         """Run a cell's C++ and magics in order, and give the result of the last of them.
 
-        Raises the ``CellError`` of the first that fails; those before it stand.
+        Raises the ``CellError`` of the first that fails; those before it are kept.
         """
         self._interrupted = False
         result = None
@@ -44,14 +44,14 @@ class Shell:
 
     def is_declared(self, name: str) -> bool:
         """Whether a cell has declared that name at the top level."""
-        return bool(self.session.compiler.query({"op": "is_declared", "name": name}))
+        return self.session.queries.is_declared(name)
 
     def _run(self, command: parser.Command, cell: str, console: Console) -> Value | None:
         magic = registry.find(command.name)
         argument = command.argument
         if command.is_pragma:  # as in add_include_path("$CONDA_PREFIX/include")
-            argument = Template(argument).safe_substitute(self.session.libraries.environment)
-        if magic.usage.islower():  # Its argument is no free text, so it may end as C++ does.
+            argument = Template(argument).safe_substitute(self.session.config.environment)
+        if magic.usage.islower():  # Its argument is not free text, so it may end in ; or a comment.
             argument = argument.partition("//")[0].rstrip("; ")
         call = registry.Call(
             magic, self.session, console, argument, command.body, cell, command.line, command.column

@@ -76,7 +76,7 @@ def change_folder(call: Call) -> None:
         if not folder.is_dir():
             raise call.misuse(f"{call.word()} is not a folder")
         call.session.chdir(folder)
-    call.console.stdout(f"{call.session.libraries.folder}\n")
+    call.console.stdout(f"{call.session.config.folder}\n")
 
 
 @magic("%env [VARIABLE[=VALUE]]")
@@ -85,7 +85,7 @@ def environment(call: Call) -> None:
 
     The list hides values whose names suggest a secret, since notebooks get shared.
     """
-    variables = call.session.libraries.environment
+    variables = call.session.config.environment
     name, separator, value = call.argument.partition("=" if "=" in call.argument else " ")
     name = name.strip()
     if separator and name:

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 _OPTION = re.compile(r"-(?P<letter>[nr]) *(?P<count>\d{1,18})(?: +|$)")
 _KEEP = f"{generated.NAMESPACE}keep"
 _RUNS = 7
-_MOST_RUNS = 99
-_LEAST_RUN = 0.05  # seconds
+_MAX_RUNS = 99
+_MIN_RUN = 0.05  # seconds
 _EMPTY_LOOP = 3e-9  # seconds; about what the call of an empty function takes
 
 
@@ -45,8 +45,8 @@ def timeit(call: Call) -> None:
     options, taken = {"n": 0, "r": _RUNS}, 0
     while match := _OPTION.match(call.argument, taken):
         options[match["letter"]], taken = int(match["count"]), match.end()
-        if not options[match["letter"]] or options["r"] > _MOST_RUNS:
-            raise call.misuse(f"LOOPS is at least 1, and RUNS is from 1 to {_MOST_RUNS}")
+        if not options[match["letter"]] or options["r"] > _MAX_RUNS:
+            raise call.misuse(f"LOOPS is at least 1, and RUNS is from 1 to {_MAX_RUNS}")
     code = call.code(skip=taken)
     if not code.strip() or (call.magic.takes_cell and call.argument[taken:]):
         raise call.misuse()
@@ -55,8 +55,8 @@ def timeit(call: Call) -> None:
     call.session.execute(includes, name=call.cell, console=call.console)
     measured = generated.run(
         call,
-        f"timeit({options['n']}, {options['r']}, {_LEAST_RUN}, [] {{\n"
-        f"{generated.users(call, _keeping_values(call, body))};}})",
+        f"timeit({options['n']}, {options['r']}, {_MIN_RUN}, [] {{\n"
+        f"{generated.as_users_code(call, _keeping_values(call, body))};}})",
     )
     loops, *totals = cast(list[float], measured.to_python())
     times = [total / loops for total in totals]
@@ -102,13 +102,13 @@ def _keeping_values(call: Call, body: str) -> str:
 
     A body with an error comes back as it is, so that Clang shows it as the user wrote it.
     """
-    answer = call.session.compiler.query({"op": "discarded_values", "code": body})
+    answer = call.session.queries.discarded_values(body)
     if answer is None:
         return body
     text = body.encode()
-    insertions = [(begin, f"{_KEEP}((".encode()) for begin, _ in answer["expressions"]]
-    insertions += [(end, b"))") for _, end in answer["expressions"]]
+    insertions = [(begin, f"{_KEEP}((".encode()) for begin, _ in answer.expressions]
+    insertions += [(end, b"))") for _, end in answer.expressions]
     for offset, insertion in sorted(insertions, reverse=True):
         text = text[:offset] + insertion + text[offset:]
-    keeps = "".join(f"{_KEEP}({name});" for name in answer["variables"])
+    keeps = "".join(f"{_KEEP}({name});" for name in answer.variables)
     return f"{text.decode()}\n;{keeps}"

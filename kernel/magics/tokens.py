@@ -10,7 +10,7 @@ _FILE = "cell.cpp"
 _CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
 
 
-class Kind(enum.Enum):
+class TokenKind(enum.Enum):
     """The first five are libclang's."""
 
     PUNCTUATION = 0
@@ -23,7 +23,7 @@ class Kind(enum.Enum):
 
 @dataclass(frozen=True)
 class Token:
-    kind: Kind
+    kind: TokenKind
     text: str
     start: int  # in code points
     starts_line: bool  # no token but comments is before it on its line, continued lines joined
@@ -50,17 +50,17 @@ def tokenize(text: str) -> Iterator[Token]:
             return
         if end > len(text):
             break
-        kind = Kind(token.kind.value)
+        kind = TokenKind(token.kind.value)
         on_new_line = on_new_line or "\n" in text[position:start].replace("\\\n", "")
         yield Token(kind, text[start:end], start, on_new_line)
-        position, on_new_line = end, on_new_line and kind is Kind.COMMENT
+        position, on_new_line = end, on_new_line and kind is TokenKind.COMMENT
     rest = text[position:].lstrip()
-    yield Token(Kind.UNFINISHED, rest, len(text) - len(rest), False)
+    yield Token(TokenKind.UNFINISHED, rest, len(text) - len(rest), False)
 
 
 def code_tokens(text: str) -> list[Token]:
     """The tokens of a text, less its comments."""
-    return [token for token in tokenize(text) if token.kind is not Kind.COMMENT]
+    return [token for token in tokenize(text) if token.kind is not TokenKind.COMMENT]
 
 
 @dataclass
@@ -74,7 +74,7 @@ class Nesting:
     directive: list[Token] = field(default_factory=list)  # the one that the last token is in
 
     def take(self, token: Token) -> None:
-        if token.kind is Kind.COMMENT:
+        if token.kind is TokenKind.COMMENT:
             return
         if token.starts_line:
             self.directive = []

@@ -2,7 +2,7 @@
 
 
 class LivecxxError(Exception):
-    """The root of the family."""
+    """The base class of all of them."""
 
 
 class SetupError(LivecxxError):
@@ -12,7 +12,7 @@ class SetupError(LivecxxError):
 class CellError(LivecxxError):
     """A cell failed, and the session goes on.
 
-    ``summary`` is one plain line. ``report`` is the whole story, and may hold ANSI colours.
+    ``summary`` is one plain line. ``report`` is the full text, and may hold ANSI colours.
     """
 
     def __init__(self, summary: str, report: str = "") -> None:

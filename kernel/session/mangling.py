@@ -1,4 +1,4 @@
-"""Symbols as people read them."""
+"""Mangled symbols, and the C++ names that people read."""
 
 import ctypes
 import functools
@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable
 
 _GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__", "__tls_init")
-# A generation's tag, and the function that holds a top-level statement, as the scope of its types.
-GENERATION_TAG = r"\[abi:lcx\d+\]"  # as a pattern; frontend/Generations.cpp makes them
+# The ABI tag that tells a redefined type from its earlier definitions.
+GENERATION_TAG = r"\[abi:lcx\d+\]"  # as a pattern
+# That tag, and the function that holds a top-level statement, as the scope of its types.
 _NOT_WRITTEN = re.compile(GENERATION_TAG + r"|__livecxx_\w+(\([^()]*\))?::")
 _STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 _ANONYMOUS = "(anonymous namespace)::"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
+from livecxx.executor import log
 from livecxx.kernel import bundle
 from livecxx.kernel.session.errors import UsageError
 
@@ -38,7 +39,8 @@ def include_hint(header: str, environment: Mapping[str, str] = os.environ) -> st
     """A line that names the package whose flags would let ``#include <header>`` succeed."""
     try:
         built_in = _pkg_config(["--variable=pc_path", "pkg-config"], environment).strip()
-    except UsageError:
+    except UsageError as error:
+        log.debug("no hint for %s: %s", header, error)
         return None
     folders = [*_added_folders(environment), environment.get("PKG_CONFIG_LIBDIR", built_in)]
     # Reading the files is far quicker than running pkg-config once for each.
@@ -102,5 +104,5 @@ def _includes(description: Path) -> Iterator[str]:
             elif "=" in field:
                 name, _, value = line.partition("=")
                 variables[name.strip()] = value.strip()
-    except (OSError, ValueError):
-        return  # Another package's broken description is no concern of this cell's.
+    except (OSError, ValueError) as error:  # One broken package must not hide the others.
+        log.debug("cannot read %s: %s", description, error)

@@ -1,27 +1,33 @@
 """A C++ session: one cell is compile, link, run and show, and then a commit or a rollback."""
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from livecxx.executor import log
 from livecxx.executor.messages import Unit
-from livecxx.kernel.session.compiling import flags as flag_rules
-from livecxx.kernel.session.compiling import prelude
-from livecxx.kernel.session.compiling.compiled import Compiled
+from livecxx.kernel.session.compiling.compiled import CompiledCell
 from livecxx.kernel.session.compiling.compiler import Compiler, CompilerLost
+from livecxx.kernel.session.config import SessionConfig, StrPath
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.publisher import DisplayPublisher
-from livecxx.kernel.session.errors import CellError, LinkError, SetupError, UsageError
+from livecxx.kernel.session.errors import SetupError, UsageError
+from livecxx.kernel.session.flags import classify
+from livecxx.kernel.session.journal import Journal, JournaledList
 from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
-from livecxx.kernel.session.running.runner import Loss, Runner, Thrown
+from livecxx.kernel.session.running.runner import Runner, Thrown
 from livecxx.valueprint import Value
 
-StrPath = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from livecxx.kernel.session.compiling.queries import Queries
 
 
 class Session:
@@ -40,34 +46,41 @@ class Session:
         in_process: bool = False,
         console: Console | None = None,
     ) -> None:
-        effects = flag_rules.sort(flags)
+        _start_log()
+        self.config = SessionConfig(std)
+        self.config.add_flags(classify(flags))
         self._console = console or Console()
-        self._flags = list(flags)
-        self._start_flags = [f"-std={std}", *effects.at_start]
-        self._std = self._next_std()
-        self._named_libraries: list[str] = []  # by -l
-        self._libraries_to_load: list[str] = []
         self._numbers = itertools.count(1)
         self._sources: dict[str, str] = {}
-        self._history: list[tuple[str, str] | None] = []  # None for a commit that is no cell's
+        self._history: JournaledList[tuple[str, str]] = JournaledList()
         self.timing = (0.0, 0.0)  # the last cell's seconds to compile and link, and to run
 
         with contextlib.ExitStack() as parts:
             self._interrupts = parts.enter_context(contextlib.closing(Interrupts()))
-            self._processes = parts.enter_context(Processes())
-            self.compiler = Compiler(
-                self._processes, self._interrupts, self._start_flags, lambda: self.libraries
-            )
+            processes = parts.enter_context(Processes())
+            self.compiler = Compiler(self.config, processes, self._interrupts)
             parts.callback(self.compiler.close)
-            self._runner = Runner(self._processes, self._interrupts, in_process)
+            self._runner = Runner(
+                self.config, processes, self._interrupts, self._sources, in_process
+            )
             parts.callback(self._runner.close)
-            self.libraries: Libraries = Libraries(self._runner, self.compiler.query)
+            self.libraries = Libraries(self.config, self.compiler, self._runner)
             parts.callback(self.libraries.close)
-            self._display = DisplayPublisher(self.compiler, self._runner, self._link_helper)
-            self._apply(effects)
+            self._display = DisplayPublisher(self.compiler, self.libraries, self._runner)
+            self._journal = Journal(
+                self._runner,
+                [
+                    self.compiler,
+                    self.libraries,
+                    self._runner.code_map,
+                    self._display,
+                    self._history,
+                ],
+            )
+            parts.callback(self._journal.close)
             self._parts: contextlib.ExitStack | None = parts.pop_all()
 
-    def __enter__(self) -> "Session":
+    def __enter__(self) -> Session:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -86,16 +99,18 @@ class Session:
         console = console or self._console
         if not code.strip():
             return None
+        log.debug("cell %s", name)
         self._begin(console)
         self.remember(name, code)
-        with self._rolling_back():
+        with self._journal.transaction():
             started = time.perf_counter()
             cell = self._compile(code, name, console)
-            self._link(cell.units, console)
+            self.libraries.load_flagged(console)
+            self.libraries.link(cell.units, console)
             linked = time.perf_counter()
             thrown, notice = self._run(cell, console)
             self.timing = (linked - started, time.perf_counter() - linked)
-        self._commit((name, code))
+            self._history.append((name, code))
         if notice:
             console.notice(notice)
         result = self._display.take_result()
@@ -110,13 +125,12 @@ class Session:
     def undo(self, console: Console | None = None) -> None:
         """Take back the last cell that ran: its names, and all that it did to memory."""
         self._check_open()
-        self._follow(self._runner.undo(console or self._console))
+        self._journal.undo(console or self._console)
 
     def reset(self) -> None:
         """Start afresh. The folder, the environment, the flags and the search paths stay."""
         self._check_open()
-        self._runner.reset()
-        self._follow(Loss.EVERYTHING)
+        self._journal.reset()
 
     def close(self) -> None:
         """Run the cells' destructors, and end every process. Closing again does nothing."""
@@ -129,28 +143,28 @@ class Session:
     @property
     def std(self) -> str:
         """The language standard in force."""
-        return self._std
+        return self.compiler.std
 
     @property
     def flags(self) -> Sequence[str]:
         """The flags that were given or added."""
-        return tuple(self._flags)
+        return tuple(self.config.flags)
 
     @property
     def include_paths(self) -> Sequence[Path]:
         """The folders that were added to the search for headers."""
-        return tuple(self.compiler.folders)
+        return tuple(self.config.include_paths)
 
     @property
     def optimisation(self) -> int:
         """The optimisation level of the cells to come, from 0 to 3."""
-        return self.compiler.level
+        return self.config.optimisation
 
     @optimisation.setter
     def optimisation(self, level: int) -> None:
         if level not in range(4):
             raise UsageError(f"there is no optimisation level {level}")
-        self.compiler.level = level
+        self.config.optimisation = level
 
     @property
     def checkpoints(self) -> bool:
@@ -163,55 +177,53 @@ class Session:
 
     def add_flags(self, flags: Sequence[str]) -> Sequence[str]:
         """Add flags as clang++ takes them, and give those that must wait for ``reset``."""
-        effects = flag_rules.sort(flags)
-        if effects.at_start:
-            prelude.check(self._processes, [*self._start_flags, *effects.at_start])
-        for folder in effects.library_folders:
-            self.libraries.add_path(folder)
+        effects = classify(flags)
+        if effects.startup_flags:
+            self.compiler.check_flags(effects.startup_flags)
+        for folder in effects.library_paths:  # The libraries may be in these.
+            self.config.add_library_path(folder)
         for library in effects.libraries:
             self.libraries.check(library)
-        self._apply(effects)
-        self._start_flags += effects.at_start
-        self._flags += flags
-        return effects.at_start
+        self.config.add_flags(effects)
+        return effects.startup_flags
 
     def add_include_path(self, folder: StrPath) -> None:
         """Search ``folder`` for headers, before the system's folders."""
-        self._add_header_folder(folder, is_system=False)
+        self.config.add_include_path(folder)
 
     def add_library_path(self, folder: StrPath) -> None:
         """Search ``folder`` for libraries, before the system's folders."""
-        self.libraries.add_path(folder)
+        self.config.add_library_path(folder)
 
     def load_library(self, name: StrPath, console: Console | None = None) -> None:
         """Load a library by its path, its file's name, or the name that ``-l`` would take."""
-        name, console = os.fspath(name), console or self._console
+        console = console or self._console
         self._begin(console)
-        with self._rolling_back():
-            self._compile("", name, console)  # Both processes must count each commit.
-            self.libraries.load(name, console)
-            self._runner.run(console, self._display.on_send, self._sources)
-        self._commit(None)
+        with self._journal.transaction():
+            self.libraries.load(os.fspath(name), console)
+            self._runner.run(self._display.on_send)
 
     def chdir(self, folder: StrPath) -> None:
         """Change the cells' current folder, and not this process's."""
-        path = self._folder(folder)
-        self._runner.chdir(path)
-        self.libraries.chdir(path)
+        self.config.chdir(folder)
+        self._runner.reconfigure()
 
     def setenv(self, name: str, value: str) -> None:
         """Set an environment variable of the cells', and not of this process's."""
-        if not name or "=" in name or "\0" in name + value:
-            raise UsageError(f"{name!r} cannot be set to {value!r}")
-        self._runner.setenv(name, value)
-        self.libraries.setenv(name, value)
+        self.config.setenv(name, value)
+        self._runner.reconfigure()
 
     # For the magics.
 
     @property
+    def queries(self) -> Queries:
+        """The questions that Clang answers about what cells have declared."""
+        return self.compiler.queries
+
+    @property
     def history(self) -> Sequence[tuple[str, str]]:
-        """The name and the code of each cell that stands."""
-        return [cell for cell in self._history if cell]
+        """The name and the code of each cell that was committed and not taken back."""
+        return list(self._history.items)
 
     def remember(self, name: str, code: str) -> None:
         """Keep a cell's text for backtraces."""
@@ -220,6 +232,7 @@ class Session:
         self._sources[name] = "\n".join(new or old or "" for new, old in lines)
 
     def listing(self, unit: Unit, *, assembly: bool) -> str:
+        """The assembly of a unit, or its IR after optimisation."""
         return self._runner.listing(unit, assembly)
 
     def peek(self, symbol: str, type_id: int) -> Value | None:
@@ -229,10 +242,11 @@ class Session:
 
     def _begin(self, console: Console) -> None:
         self._check_open()
-        if (loss := self._runner.prepare(console, self._sources)) is not Loss.NOTHING:
-            self._follow(loss)
+        if crash := self._runner.begin(console):
+            console.stderr(f"Since the last cell: {crash.report}\n")
+            self._journal.rollback()
 
-    def _compile(self, code: str, name: str, console: Console) -> Compiled:
+    def _compile(self, code: str, name: str, console: Console) -> CompiledCell:
         while True:
             self.compiler.wait(console.notice)
             try:
@@ -246,93 +260,24 @@ class Session:
                     self.reset()
                 self._begin(console)
 
-    def _link(self, units: Sequence[Unit], console: Console) -> None:
-        while self._libraries_to_load:
-            name = self._libraries_to_load.pop(0)
-            try:
-                self.libraries.load(name, console)
-            except (LinkError, UsageError):
-                self._named_libraries.remove(name)  # or it would fail every cell
-                raise
-        self.libraries.link(units, console)
-
-    def _link_helper(self, code: str, types: Mapping[str, int]) -> None:
-        helper = self.compiler.compile_helper(code, types)
-        try:
-            self.libraries.link(helper.units, self._display.console)
-        except CellError:
-            self.compiler.drop_helper()
-            raise
-        self._runner.run_helpers()
-
-    def _run(self, cell: Compiled, console: Console) -> tuple[Thrown | None, str]:
+    def _run(self, cell: CompiledCell, console: Console) -> tuple[Thrown | None, str]:
         """Give the exception that left the cell, if one did, and the notice of stale code."""
         if cell.warnings:
             console.warning(cell.warnings)
         self._display.begin(console, cell.printing_revision)
         try:
-            self._runner.run(console, self._display.on_send, self._sources)
+            self._runner.run(self._display.on_send)
         except Thrown as error:
             return error, self.compiler.retract(cell.positions[error.step])
         return None, cell.stale_notice
 
-    def _commit(self, cell: tuple[str, str] | None) -> None:
-        self._runner.commit()
-        self.compiler.commit()
-        self.libraries.commit()
-        self._history.append(cell)
-
-    @contextlib.contextmanager
-    def _rolling_back(self) -> Iterator[None]:
-        try:
-            yield
-        except BaseException:
-            self._follow(self._runner.rollback())
-            raise
-
-    def _follow(self, loss: Loss) -> None:
-        """Take all the rest back as far as the executor went."""
-        self._display.forget()
-        self._libraries_to_load = list(self._named_libraries)
-        match loss:
-            case Loss.NOTHING:
-                self.compiler.rollback()
-                self.libraries.rollback()
-            case Loss.LAST_CELL:
-                self.compiler.undo()
-                self.libraries.undo()
-                del self._history[-1:]
-            case Loss.EVERYTHING:
-                self._std = self._next_std()
-                self.compiler.reset(self._start_flags)
-                self.libraries.reset()
-                self._history.clear()
-
-    def _apply(self, effects: flag_rules.Effects) -> None:
-        for folder, is_system in effects.folders:
-            self._add_header_folder(folder, is_system)
-        for folder in effects.library_folders:
-            self.libraries.add_path(folder)
-        self._named_libraries += effects.libraries
-        self._libraries_to_load += effects.libraries
-        self.compiler.directives += effects.directives
-        if effects.level is not None:
-            self.optimisation = effects.level
-
-    def _add_header_folder(self, folder: StrPath, is_system: bool) -> None:
-        path = self._folder(folder)
-        self.compiler.folders.setdefault(path, is_system or flag_rules.holds_libraries(path))
-
-    def _folder(self, folder: StrPath) -> Path:
-        path = self.libraries.folder / os.path.expanduser(folder)
-        if not os.path.isdir(path):
-            raise UsageError(f"{os.fspath(folder)} is not a folder")
-        return path.resolve()
-
-    def _next_std(self) -> str:
-        choices = [flag for flag in self._start_flags if flag.startswith("-std=")]
-        return choices[-1].removeprefix("-std=")
-
     def _check_open(self) -> None:
         if self._parts is None:
             raise SetupError("The session is closed.")
+
+
+def _start_log() -> None:
+    try:
+        log.start()
+    except OSError as error:
+        raise SetupError(f"{log.VARIABLE} names a file that cannot be written: {error}") from error

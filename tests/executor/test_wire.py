@@ -12,8 +12,8 @@ import struct
 import pytest
 
 from livecxx.executor import messages as m
-from livecxx.executor.channel import Channel, Ended, encode
-from livecxx.kernel.session.compiling.frontend import Frontend, Gone
+from livecxx.executor.channel import Channel, ChannelClosed, encode
+from livecxx.kernel.session.compiling.frontend import Frontend, FrontendDied
 from livecxx.kernel.session.running.crash_report import CrashReport, cause
 from support import FUZZ_ROUNDS
 
@@ -33,7 +33,7 @@ def arrivals(data):
         with theirs:
             theirs.sendall(data)
         channel, received = Channel(ours), []
-        with pytest.raises(Ended) as ended:
+        with pytest.raises(ChannelClosed) as ended:
             while True:
                 received.append(channel.receive())
     return received, ended.value
@@ -45,10 +45,10 @@ def damage(data, rng):
     return data[:start] + rng.randbytes(rng.choice((0, 1, 4))) + data[end:]
 
 
-def test_messages_arrive_whole_and_then_last_words():
+def test_messages_arrive_whole_and_then_a_crash_report():
     received, ended = arrivals(b"".join(map(encode, MESSAGES)) + b"LASTWORDexit 3\0")
     assert received == MESSAGES
-    assert (ended.last_words, ended.garbled) == (b"exit 3\0", False)
+    assert (ended.crash_report, ended.garbled) == (b"exit 3\0", False)
 
 
 def test_damage_never_gives_another_message():
@@ -79,35 +79,35 @@ def test_a_damaged_answer_of_the_frontend_is_fields_or_its_end():
         ours, theirs = socket.socketpair()
         with theirs:
             theirs.sendall(damage(frame, rng))
-        with Frontend(ours) as frontend, contextlib.suppress(Gone):
+        with Frontend(ours) as frontend, contextlib.suppress(FrontendDied):
             assert isinstance(frontend.greeting(), dict)
 
 
 def test_a_damaged_request_costs_only_the_fork_that_got_it(run):
     run("int kept = 7;")
     rng, compiler = random.Random(4), run.session.compiler
-    frame = frontend_frame({**compiler._request("kept = 8;", "In[0]"), "mends": []})
+    frame = frontend_frame({"op": "compile", **compiler._request("kept = 8;", "In[0]")})
     answered = set()
     for data in [frame, *(damage(frame, rng) for _ in range(100 * FUZZ_ROUNDS))]:
-        with compiler.wait().fork(compiler._settings()) as fork:
+        with compiler.wait().fork(compiler._fork_settings()) as fork:
             fork.greeting()
             with contextlib.suppress(ConnectionError):
                 fork._socket.sendall(data)
                 fork._socket.shutdown(socket.SHUT_WR)
             try:
                 answered.add("units" in fork._receive()[0])
-            except Gone:
+            except FrontendDied:
                 answered.add(None)
     assert {True, None} <= answered
     assert run("kept").result == "(int) 7"
 
 
-def test_any_last_words_give_a_cause():
+def test_any_crash_report_gives_a_cause():
     rng = random.Random(2)
     keys = ["signal", "code", "address", "stack", "access", "instruction", "frame", "library"]
     keys += ["type", "terminate", "exit"]
     values = ["", "x", "4", "6", "8", "11", "-1", "128", "9" * 30, "\xff"]
     for _ in range(2000 * FUZZ_ROUNDS):
         records = (f"{rng.choice(keys)} {rng.choice(values)}\0" for _ in range(rng.randint(1, 8)))
-        account = CrashReport.parse(damage("".join(records).encode(), rng))
-        assert cause(account, rng.choice((None, 0, 1, -9, -11, -40)))
+        report = CrashReport.parse(damage("".join(records).encode(), rng))
+        assert cause(report, rng.choice((None, 0, 1, -9, -11, -40)))

@@ -4,7 +4,7 @@ import pytest
 
 from livecxx.kernel.jupyter.completeness import Status, judge
 from livecxx.kernel.magics.parser import Code, Command, normalise, split
-from livecxx.kernel.magics.tokens import Kind, tokenize
+from livecxx.kernel.magics.tokens import TokenKind, tokenize
 from support import FUZZ_ROUNDS
 
 
@@ -217,5 +217,5 @@ def test_fuzz_loses_no_text_and_moves_no_line(seed):
         assert covered >= {number for number, line in enumerate(lines) if line.strip()}, cell
         for token in tokenize(cell):
             assert cell[token.start : token.end] == token.text
-            assert token.text or token.kind is Kind.UNFINISHED
+            assert token.text or token.kind is TokenKind.UNFINISHED
         assert isinstance(judge(cell)[0], Status)

@@ -178,7 +178,7 @@ def test_an_idle_kernel_imports_what_a_backtrace_needs(tmp_path):
         assert "elftools" not in log.read_text()
         kernel("1")
         deadline = time.monotonic() + PATIENCE
-        while "running.lines" not in log.read_text():
+        while "running.line_table" not in log.read_text():
             assert time.monotonic() < deadline
             time.sleep(0.05)
 

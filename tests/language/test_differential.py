@@ -12,7 +12,7 @@ import llvmlite.binding as llvm
 import pytest
 
 from livecxx.kernel.session.compiling import compiler
-from livecxx.kernel.session.running import optimisers
+from livecxx.kernel.session.config import SessionConfig
 from support import toolchain
 
 PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.cpp"))
@@ -44,10 +44,10 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def fine_shares(monkeypatch):
+def fine_partitions(monkeypatch):
     """Divide all hot code as if it were large, and the machine too."""
-    monkeypatch.setitem(compiler._POLICY, "share_size", 1)
-    monkeypatch.setattr(optimisers, "width", lambda: 5)
+    monkeypatch.setattr(compiler, "_PARTITION_SIZE", 1)
+    monkeypatch.setattr(SessionConfig, "jobs", 5)
 
 
 def defined_by(units):
@@ -78,12 +78,12 @@ def test_a_program_prints_and_defines_the_same(program, run, folder):
 
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
-def test_a_program_prints_the_same_when_divided(program, run, folder, fine_shares):
+def test_a_program_prints_the_same_when_divided(program, run, folder, fine_partitions):
     expected, _ = compile_whole(program, folder)
     assert run(program.read_text(encoding="utf-8")).stdout == expected
 
 
-def test_shares_define_each_function_once(session, fine_shares):
+def test_partitions_define_each_function_once(session, fine_partitions):
     code = """
         int inner(int n) { int sum = 0; while (n) sum += n--; return sum; }
         int middle(int n) { int sum = 0; while (n) sum += inner(n--); return sum; }
@@ -92,7 +92,7 @@ def test_shares_define_each_function_once(session, fine_shares):
     """
     session.compiler.wait()
     *hot, _ = session.compiler.compile(code, "cell").units
-    session.compiler.rollback()
+    session.compiler.drop_last()
     modules = [llvm.parse_bitcode(unit.bitcode) for unit in hot]
     assert [
         [f.name for f in module.functions if not f.is_declaration and f.linkage.name == "external"]

@@ -106,3 +106,31 @@ def test_in_asks_for_a_key_a_field_or_an_element(session):
     assert ("a" in value, "b" in value) == (True, False)
     assert (7 in value["a"], 8 in value["a"]) == (True, False)
     assert "x" in session.execute("struct P { int x; }; P{}")
+
+
+def test_undo_takes_back_a_loaded_library_and_keeps_the_cell_before_it(session):
+    session.execute("int x = 1;")
+    session.load_library("z")
+    session.undo()
+    assert not session.libraries.loaded
+    assert session.execute("x").to_python() == 1
+    session.load_library("z")
+    session.execute("int y = 2;")
+    session.undo()
+    assert [each.library.soname for each in session.libraries.loaded] == ["libz.so.1"]
+    assert session.execute("char y = x; y + 0").to_python() == 1
+    assert [code for _, code in session.history] == ["int x = 1;", "x", "char y = x; y + 0"]
+
+
+def test_a_rollback_repeats_only_the_settings_that_its_checkpoint_missed(tmp_path):
+    with Session() as session:
+        session.setenv("EARLY", "session")
+        session.execute('setenv("EARLY", "cell", 1);')
+        session.setenv("LATE", "session")
+        session.chdir(tmp_path)
+        with pytest.raises(Crash):
+            session.execute("std::abort();")
+        seen = session.execute("""#include <filesystem>
+            std::vector<std::string>{
+            getenv("EARLY"), getenv("LATE"), std::filesystem::current_path()}""")
+    assert seen.to_python() == ["cell", "session", str(tmp_path)]

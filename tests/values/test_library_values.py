@@ -164,7 +164,7 @@ def test_long_values_wrap(text_of):
 def test_a_known_type_is_shown_without_asking_the_frontend(run, monkeypatch):
     run("struct Pet { std::string name; };\nstd::map<int, Pet> pets{{1, {}}};\npets")
     run("1")
-    monkeypatch.setattr(run.session.compiler, "query", pytest.fail)
+    monkeypatch.setattr(run.session.queries, "describe_types", pytest.fail)
     assert run("int two() { return 2; }\nint n = two();\nn").result == "(int) 2"
     assert run('pets[1].name = "Rex";\npets').result.endswith('{ 1 => { name = "Rex" } }')
 

@@ -8,12 +8,13 @@ from .. import limits
 from ..memory import Unreadable
 from ..objects import POINTER_SIZE, Object
 from ..reading import Reading
+from ..tree import Kind
 from ..types import UnknownLayout
-from ..value import Kind, Value
+from ..value import Value
 from .numbers import truth
 from .registry import reads
 
-_MOST_ELEMENTS = 1 << 47
+_MAX_ELEMENTS = 1 << 47
 _TALLEST_TREE = 2 * 47
 
 
@@ -24,7 +25,7 @@ def _kind(of: Object) -> Kind:
 
 
 def _count(size: int) -> int:
-    if not 0 <= size < _MOST_ELEMENTS:
+    if not 0 <= size < _MAX_ELEMENTS:
         raise Unreadable
     return size
 

@@ -10,7 +10,8 @@ from ..memory import Unreadable
 from ..objects import Object
 from ..reading import Reading, unread
 from ..tables import html_text
-from ..value import Kind, Value
+from ..tree import Kind
+from ..value import Value
 from .registry import reads
 from .strings import string_bytes
 

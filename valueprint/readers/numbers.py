@@ -3,8 +3,9 @@
 from .. import floats, limits
 from ..objects import Object
 from ..reading import Reading, scalar
+from ..tree import Kind
 from ..types import Category
-from ..value import Kind, Value
+from ..value import Value
 from .registry import reads
 
 

@@ -7,8 +7,9 @@ from .. import limits
 from ..memory import Unreadable
 from ..objects import POINTER_SIZE, Object
 from ..reading import Reading, scalar, unread
+from ..tree import Kind
 from ..types import Category, UnknownLayout
-from ..value import Kind, Value
+from ..value import Value
 from .registry import reads
 from .strings import c_string
 from .utilities import tuple_elements

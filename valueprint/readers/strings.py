@@ -6,8 +6,9 @@ from .. import limits
 from ..memory import TooLarge, Unreadable
 from ..objects import Object
 from ..reading import Reading, scalar
+from ..tree import Kind
 from ..types import Category
-from ..value import Kind, Value
+from ..value import Value
 from .registry import reads
 
 _PREFIXES = {"wchar_t": "L", "char8_t": "u8", "char16_t": "u", "char32_t": "U"}

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from ..memory import Unreadable
 from ..objects import Object
 from ..reading import Reading, scalar, unread
+from ..tree import Kind
 from ..types import Category, UnknownLayout
-from ..value import Kind, Value
+from ..value import Value
 from .registry import reads
 
 

@@ -1,1 +1,1 @@
-"""The parts of the Compiler: its flags, its processes, and what they report."""
+"""From source to bitcode, by way of the frontend. ``compiler.Compiler`` is the front class."""

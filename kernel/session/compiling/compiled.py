@@ -1,7 +1,7 @@
 """A cell as the frontend hands it over."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from livecxx.executor.messages import Call, Destroy, Overwrite, Patch, Step, Storage, Unit
@@ -10,15 +10,15 @@ from livecxx.kernel.session.compiling.frontend import Fields
 
 
 @dataclass(frozen=True)
-class Compiled:
+class CompiledCell:
     units: Sequence[Unit]  # The last has all the steps.
-    positions: Sequence[int]  # of each step, among the things that the cell does
+    positions: Sequence[int]  # each step's place in the cell, as ``Compiler.retract`` takes it
     warnings: str
     stale_notice: str
-    printing_revision: int  # It changes when the way to show some type may have.
+    printing_revision: int  # It changes when a cell may have changed how some type is shown.
 
     @classmethod
-    def decode(cls, answer: Fields, bitcode: bytes) -> "Compiled":
+    def decode(cls, answer: Fields, bitcode: bytes) -> "CompiledCell":
         units = []
         start = 0
         for fields in answer["units"]:
@@ -36,6 +36,13 @@ class Compiled:
             diagnostics.stale_notice(answer["stale"]),
             answer["printing"],
         )
+
+    def link_plan(self) -> Iterator[str]:
+        """Lines for the log, on what the executor is to link and run."""
+        for number, unit in enumerate(self.units):
+            size = len(unit.bitcode)
+            yield f"unit {number}: {size} bytes of bitcode at level {unit.level}"
+            yield from (f"  {each}" for each in (*unit.storage, *unit.patches, *unit.steps))
 
 
 def _step(fields: Fields) -> Step:

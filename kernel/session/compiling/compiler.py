@@ -1,239 +1,264 @@
-"""Takes cells to bitcode, each in a fork of the Clang that compiled those before it."""
+"""Compiles cells to bitcode, each in a fork of the Clang that compiled those before it."""
+
+from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING
 
+from livecxx.executor import log
 from livecxx.executor.messages import Unit
 from livecxx.kernel.session.compiling import diagnostics, prelude
-from livecxx.kernel.session.compiling.compiled import Compiled
-from livecxx.kernel.session.compiling.frontend import Fields, Frontend, Gone
+from livecxx.kernel.session.compiling.compiled import CompiledCell
+from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
 from livecxx.kernel.session.compiling.snapshot import Snapshot, SnapshotLost
+from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.errors import CompileError
+from livecxx.kernel.session.journal import Participant
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
-from livecxx.kernel.session.running import optimisers
 
-_MOST_CHARACTERS = 4_000_000  # in a cell
-_MOST_TRIES = 100  # Each mends all that it finds, so a cell needs more only if mends beget mends.
+if TYPE_CHECKING:
+    from livecxx.kernel.session.compiling.queries import Queries
 
-_POLICY = {
-    # Up to this many instructions, each module has its own copy of a function, to inline and drop.
-    "copy_limit": 150,
-    # Up to this many, a function that is linked already comes along, for the optimiser to inline.
-    "import_limit": 300,
-    # From this many bytes, a zeroed variable is mapped by the executor and is in no object file.
-    "storage_limit": 64 << 10,
-    # This many instructions, counting those to be inlined, are worth an optimiser of their own.
-    "share_size": 2500,
-}
+_MAX_CHARACTERS = 4_000_000  # in a cell
+# One try reports every fixup that it finds, so another is needed only if those uncover more.
+_MAX_TRIES = 100
+_FIXUPS = "mends"  # their key in requests and answers; only the frontend reads the entries
 
-
-class Surroundings(Protocol):
-    """Where the cells are, which may change from one to the next."""
-
-    @property
-    def folder(self) -> Path: ...
-    @property
-    def environment(self) -> Mapping[str, str]: ...
+# The thresholds of the frontend's link plans.
+# Up to this many instructions, each module has its own copy of a function, to inline and drop.
+_COPY_LIMIT = 150
+# Up to this many, a function that is linked already is imported, for the optimiser to inline.
+_IMPORT_LIMIT = 300
+# From this many bytes, a zeroed variable is mapped by the executor and is in no object file.
+_STORAGE_LIMIT = 64 << 10
+# This many instructions, counting those to be inlined, are worth a partition of their own.
+_PARTITION_SIZE = 2500
 
 
 class CompilerLost(CompileError):
-    """What the committed cells declared is gone: only ``undo`` or ``reset`` can go on."""
+    """The snapshot of the committed cells was killed. Only an undo or a reset recovers."""
 
 
-class Compiler:
-    """For each cell: ``compile``, and then ``commit`` or ``rollback``.
+class Compiler(Participant[Snapshot | None]):
+    """What it compiles is pending until the journal commits it or rolls it back.
 
-    It starts at once, and nothing waits for it until it is needed. It lives until ``close``.
+    Its mark is a snapshot, or None for the blank one, which has compiled only the prelude.
+    Clang starts at once, and nothing waits for it until it is needed. It lives until ``close``.
     """
 
-    def __init__(
-        self,
-        processes: Processes,
-        interrupts: Interrupts,
-        options: Sequence[str],
-        surroundings: Callable[[], Surroundings],
-    ) -> None:
-        self.level = 2
-        self.folders: dict[Path, bool] = {}  # to search for headers, and whether for a library's
-        self.directives: list[str] = []  # what every cell from now on comes after
+    def __init__(self, config: SessionConfig, processes: Processes, interrupts: Interrupts) -> None:
+        self._config = config
         self._processes = processes
         self._interrupts = interrupts
-        self._surroundings = surroundings
-        self._options = tuple(options)
-        self._startup = prelude.Startup(processes, options)
-        self._blank: Snapshot | None = None  # It outlives a reset.
-        self._previous: Snapshot | None = None
+        self._startup = prelude.Startup(processes, config.startup_flags)
+        self._blank: Snapshot | None = None  # None until Clang has started; it outlives a reset.
         self._committed: Snapshot | None = None
-        self._pending: list[Snapshot] = []  # the cell in hand, and then its helpers
+        self._pending: list[Snapshot] = []  # the cell in progress, and then its helpers
+
+    @property
+    def std(self) -> str:
+        """The language standard that Clang was started with."""
+        choices = [flag for flag in self._startup.flags if flag.startswith("-std=")]
+        return choices[-1].removeprefix("-std=")
+
+    @functools.cached_property
+    def queries(self) -> Queries:
+        # Defining the types of its answers takes milliseconds, which launch need not wait for.
+        from livecxx.kernel.session.compiling.queries import Queries
+
+        return Queries(self._query)
 
     def wait(self, notify: Callable[[str], None] = lambda _: None) -> Snapshot:
-        """Wait until Clang has started, and give its newest state."""
-        if self._committed is None:
+        """Wait until Clang has started, and give its newest snapshot."""
+        if self._blank is None:
             frontend = self._startup.wait(self._interrupts, notify)
             frontend.interrupts = self._interrupts
-            self._committed = self._blank = Snapshot(frontend)
-        return self._pending[-1] if self._pending else self._committed
+            self._blank = Snapshot(frontend)
+        return self._pending[-1] if self._pending else self._committed or self._blank
 
-    def compile(self, code: str, name: str) -> Compiled:
-        """Raises ``CompileError`` or ``Interrupted``, and then keeps nothing."""
+    def check_flags(self, flags: Sequence[str]) -> None:
+        """Raise ``UsageError`` unless Clang could start with these flags added."""
+        prelude.check(self._processes, [*self._config.startup_flags, *flags])
+
+    def compile(self, code: str, name: str) -> CompiledCell:
+        """Compile a cell. Raises ``CompileError`` or ``Interrupted``, and then keeps nothing."""
         return self._keep(self._request(code, name))
 
-    def compile_helper(self, code: str, types: Mapping[str, int]) -> Compiled:
-        """Add generated code to the cell in hand. Each of ``types`` names the type of its id."""
-        policy = self._policy(level=0)
-        return self._keep(self._request(code, "helper", policy=policy, helper=True, types=types))
+    def compile_helper(self, code: str, types: Mapping[str, int]) -> CompiledCell:
+        """Add generated code to the pending cell. ``types`` gives it aliases for type ids."""
+        return self._keep(self._request(code, "helper", level=0, helper=True, types=types))
 
-    def drop_helper(self) -> None:
+    def drop_last(self) -> None:
+        """Take back the pending cell or helper that was compiled last."""
         self._pending.pop().close()
 
     def preview(self, code: str, name: str, members: bool = False) -> Sequence[Unit]:
         """All the code that a cell defines, whether or not it would run. Nothing is kept.
 
-        Functions that are written in a class are built where they are used, or with ``members``.
+        Functions that are defined in a class are built only if they are used, or with ``members``.
         """
         self._ignore_idle_interrupt()
-        policy = self._policy(most_shares=1)
-        request = self._request(code, name, policy=policy, everything=True, members=members)
+        request = self._request(code, name, partitions=1, everything=True, members=members)
         frontend, compiled = self._compile(request)
         frontend.close()
-        self._prepare()
+        self._prefork()
         return compiled.units
 
-    def query(self, request: Fields) -> Any:
-        """Ask one of frontend/Queries.cpp's questions, in a fork that is then thrown away."""
-        self._ignore_idle_interrupt()
-        frontend, answer, _ = self._ask(request)
-        frontend.close()
-        self._prepare()
-        return answer["answer"]
-
     def retract(self, position: int) -> str:
-        """Take back what the cell in hand would have built from ``position`` on.
+        """Take back what the pending cell would have built from ``position`` on.
 
         Gives the notice of stale code as it now stands.
         """
-        with contextlib.suppress(Gone):  # The next cell finds that out.
-            answer = self.wait().change({"op": "retract", "position": position})
+        with log.suppress(FrontendDied):  # The next cell recovers from that.
+            answer = self.wait().change("retract", {"position": position})
             return diagnostics.stale_notice(answer["stale"])
         return ""
 
-    def commit(self) -> None:
-        newest = self._pending.pop()
-        self._release(self._previous, *self._pending)
-        self._pending.clear()
-        self._previous, self._committed = self._committed, newest
-        if self._previous:
-            self._previous.rest()
-        self._prepare()
+    def mark(self) -> Snapshot | None:
+        if self._pending:
+            newest = self._pending.pop()
+            self._drop_pending()
+            self.wait().drop_spare()
+            self._committed = newest
+            self._prefork()
+        return self._committed
 
-    def rollback(self) -> None:
-        self._release(*self._pending)
-        self._pending.clear()
-        self._prepare()
+    def restore(self, mark: Snapshot | None) -> None:
+        self._drop_pending()
+        self._committed = mark
+        self._prefork()
 
-    def undo(self) -> None:
-        """Go back to the commit before the last."""
-        self._release(self._committed)
-        self._committed, self._previous = self._previous, None
-        self.rollback()
+    def release(self, mark: Snapshot | None) -> None:
+        if mark:
+            mark.close()
 
-    def reset(self, options: Sequence[str]) -> None:
-        self._release(self._previous, self._committed, *self._pending)
-        self._pending.clear()
-        self._previous = None
-        if tuple(options) != self._options or not (self._blank and self._blank.is_alive()):
+    def reset(self) -> None:
+        """Go back to the blank snapshot, or start Clang again if the flags have changed."""
+        flags = tuple(self._config.startup_flags)
+        if flags != self._startup.flags or not (self._blank and self._blank.is_alive()):
             self.close()
-            self._options, self._blank = tuple(options), None
-            self._startup = prelude.Startup(self._processes, options)
-        self._committed = self._blank
-        self._prepare()
+            self._startup, self._blank = prelude.Startup(self._processes, flags), None
+        self.restore(None)
 
     def close(self) -> None:
-        for snapshot in (self._blank, self._previous, self._committed, *self._pending):
-            if snapshot:
-                snapshot.close()
+        """End every frontend but those of marks, which the journal releases."""
+        self._drop_pending()
+        self.release(self._blank)
         self._startup.close()
 
-    def _request(self, code: str, name: str, **fields: object) -> Fields:
+    def _request(
+        self,
+        code: str,
+        name: str,
+        *,
+        level: int | None = None,
+        partitions: int | None = None,
+        **options: object,
+    ) -> Fields:
+        """The fields of a compile request. frontend/Server/Server.h lists the options."""
         _check_text(code)
-        defaults = {"policy": self._policy(), "types": {}, "helper": False, "everything": False}
-        return {"op": "compile", "name": name, "code": code, **defaults, **fields}
+        policy = {
+            "level": self._config.optimisation if level is None else level,
+            "copy_limit": _COPY_LIMIT,
+            "import_limit": _IMPORT_LIMIT,
+            "storage_limit": _STORAGE_LIMIT,
+            "share_size": _PARTITION_SIZE,
+            "most_shares": partitions or self._config.jobs,
+        }
+        if log.is_on():
+            options["trace"] = True
+        return {"name": name, "code": code, "policy": policy, "types": {}, _FIXUPS: [], **options}
 
-    def _policy(self, **changes: int) -> Fields:
-        return {**_POLICY, "level": self.level, "most_shares": optimisers.width(), **changes}
-
-    def _keep(self, request: Fields) -> Compiled:
+    def _keep(self, request: Fields) -> CompiledCell:
         frontend, compiled = self._compile(request)
-        self._pending.append(Snapshot(frontend, len(self.directives)))
-        self._prepare()
+        self._pending.append(Snapshot(frontend, len(self._config.directives)))
+        self._prefork()
         return compiled
 
-    def _compile(self, request: Fields) -> tuple[Frontend, Compiled]:
-        frontend, answer, bitcode = self._ask(request)
+    def _compile(self, request: Fields) -> tuple[Frontend, CompiledCell]:
+        with log.timed("compile"):
+            frontend, answer, bitcode = self._ask("compile", request)
+        for line in answer.get("trace", ()):
+            log.debug("frontend: %s", line)
         if "units" not in answer:
             frontend.close()
-            raise diagnostics.refusal(answer["diagnostics"], self._surroundings().environment)
-        return frontend, Compiled.decode(answer, bitcode)
+            raise diagnostics.refusal(answer["diagnostics"], self._config.environment)
+        compiled = CompiledCell.decode(answer, bitcode)
+        if log.is_on():
+            for line in compiled.link_plan():
+                log.debug("%s", line)
+        return frontend, compiled
 
-    def _ask(self, request: Fields) -> tuple[Frontend, Fields, bytes]:
-        """Give the first fork that needs no further mend, and its answer."""
-        mends: Sequence[object] = []
-        for _ in range(_MOST_TRIES):
+    def _query(self, name: str, request: Fields) -> object:
+        self._ignore_idle_interrupt()
+        with log.timed(f"query {name}"):
+            frontend, answer, _ = self._ask(name, request)
+        frontend.close()
+        self._prefork()
+        return answer["answer"]
+
+    def _ask(self, operation: str, request: Fields) -> tuple[Frontend, Fields, bytes]:
+        """Try a request in new forks until one reports no more fixups. Give it, and its answer."""
+        fixups: Sequence[object] = []
+        for retry in range(_MAX_TRIES):
             with contextlib.ExitStack() as stack:
                 try:
-                    frontend = stack.enter_context(self.wait().fork(self._settings()))
-                    if mends:
-                        self._prepare()
+                    frontend = stack.enter_context(self.wait().fork(self._fork_settings()))
+                    if retry:
+                        log.debug("retry %d, with the fixups %s", retry, fixups)
+                        self._prefork()
                     self._apply_directives(frontend)
-                    answer, data = frontend.ask({**request, "mends": mends})
+                    answer, data = frontend.ask(operation, {**request, _FIXUPS: fixups})
                 except SnapshotLost:
                     raise CompilerLost("the compiler's process was killed") from None
-                except Gone:
-                    raise CompileError("Clang crashed or was killed, so nothing ran") from None
+                except FrontendDied as death:
+                    raise CompileError(str(death)) from None
                 if "exhausted" in answer:
                     limit = prelude.MEMORY_LIMIT >> 30
                     raise CompileError(f"compiling this takes more than {limit} GB of memory")
-                if "mends" not in answer:
+                if _FIXUPS not in answer:
                     stack.pop_all()
                     return frontend, answer, data
-                mends = answer["mends"]
+                fixups = answer[_FIXUPS]
         raise CompileError("this cell defines too much again at once: split it in two")
 
     def _apply_directives(self, frontend: Frontend) -> None:
-        if directives := self.directives[self.wait().directives :]:
-            request = self._request("\n".join(directives), "%flags", helper=True, mends=[])
-            answer, _ = frontend.ask(request)
+        """Compile the directives of the flags that were added since the snapshot was made."""
+        if directives := self._config.directives[self.wait().directives :]:
+            request = self._request("\n".join(directives), "%flags", helper=True)
+            answer, _ = frontend.ask("compile", request)
             if "units" not in answer:
-                del self.directives[-len(directives) :]
+                del self._config.directives[-len(directives) :]  # or they would fail every cell
                 raise diagnostics.refusal(answer["diagnostics"], {})
 
-    def _settings(self) -> Fields:
-        folders = [{"path": str(path), "is_library": kind} for path, kind in self.folders.items()]
-        return {"folder": str(self._surroundings().folder), "include_paths": folders}
+    def _fork_settings(self) -> Fields:
+        paths = self._config.include_paths.items()
+        return {
+            "folder": str(self._config.folder),
+            "include_paths": [{"path": str(path), "is_library": system} for path, system in paths],
+        }
 
-    def _prepare(self) -> None:
-        if self._committed:
-            self.wait().prepare(self._settings())
+    def _prefork(self) -> None:
+        if self._blank:
+            self.wait().prefork(self._fork_settings())
 
-    def _release(self, *snapshots: Snapshot | None) -> None:
-        for snapshot in filter(None, snapshots):
-            if snapshot is self._blank:
-                snapshot.rest()
-            else:
-                snapshot.close()
+    def _drop_pending(self) -> None:
+        while self._pending:
+            self.drop_last()
 
     def _ignore_idle_interrupt(self) -> None:
+        """An interrupt that came between cells must not stop the next request."""
         if not self._pending:
             self._interrupts.is_pending = False
 
 
 def _check_text(code: str) -> None:
-    if len(code) > _MOST_CHARACTERS:
+    if len(code) > _MAX_CHARACTERS:
         raise CompileError(
-            f"a cell may hold {_MOST_CHARACTERS:,} characters, and this has {len(code):,}: "
+            f"a cell may hold {_MAX_CHARACTERS:,} characters, and this has {len(code):,}: "
             "put the text in a file, and read or #include that"
         )
     try:

@@ -1,4 +1,4 @@
-"""The kernel's end of a frontend process. frontend/Server.h lists the requests."""
+"""The kernel's end of a frontend process. frontend/Server/Server.h lists the requests."""
 
 import contextlib
 import json
@@ -9,6 +9,7 @@ import struct
 from collections.abc import Mapping
 from typing import Any
 
+from livecxx.executor import log
 from livecxx.kernel.session.process.interrupts import Interrupts
 
 _SIZES = struct.Struct("=II")
@@ -17,19 +18,22 @@ _CHUNK = 1 << 18
 Fields = Mapping[str, Any]
 
 
-class Gone(Exception):
-    """The process ended before it answered, or made no sense."""
+class FrontendDied(Exception):
+    """The process ended before it answered, or its answer was corrupt."""
+
+    def __init__(self, message: str = "Clang crashed or was killed, so nothing ran") -> None:
+        super().__init__(message)
 
 
 class Frontend:
-    """One process, which lives until ``close``. Without ``interrupts``, no wait can be ended."""
+    """One process, which lives until ``close``. Only ``interrupts`` can end a wait for it."""
 
     def __init__(self, connection: socket.socket, interrupts: Interrupts | None = None) -> None:
         self._socket = connection
         self.interrupts = interrupts
         self._greeting: Fields | None = None
         self._is_busy = False
-        self._has_forked = False  # Then the pid in its greeting is the other's.
+        self._has_forked = False  # Then the pid in its greeting serves the fork's socket.
 
     def __enter__(self) -> "Frontend":
         return self
@@ -38,7 +42,7 @@ class Frontend:
         self.close()
 
     def greeting(self) -> Fields:
-        """Wait for the first thing that the process says."""
+        """Wait for the first message of the process."""
         if self._greeting is None:
             self._greeting, _ = self._receive()
         return self._greeting
@@ -50,7 +54,7 @@ class Frontend:
             return bool(self._socket.recv(1, socket.MSG_DONTWAIT | socket.MSG_PEEK))
         except BlockingIOError:
             return True
-        except (Gone, OSError):
+        except (FrontendDied, OSError):
             return False
 
     def fork(self, settings: Fields) -> "Frontend":
@@ -58,28 +62,31 @@ class Frontend:
         self._has_forked = True
         ours, theirs = socket.socketpair()
         with theirs:
-            self._send({"op": "fork", **settings}, theirs.fileno())
+            self._send("fork", settings, theirs.fileno())
         return Frontend(ours, self.interrupts)
 
-    def ask(self, request: Fields) -> tuple[Fields, bytes]:
+    def ask(self, operation: str, request: Fields) -> tuple[Fields, bytes]:
+        """Give the answer, and the bytes that follow it. Raises ``FrontendDied``."""
         self.greeting()
         self._is_busy = True
-        self._send(request)
-        answer = self._receive()
+        self._send(operation, request)
+        answer, data = self._receive()
         self._is_busy = False
-        return answer
+        if "fatal" in answer:
+            raise FrontendDied(f"the compiler hit an internal error: {answer['fatal']}")
+        return answer, data
 
     def close(self) -> None:
-        # One that has forked takes only short requests, and ends when it finds us gone.
+        # One that has forked takes only short requests, and ends when its socket closes.
         if self._is_busy and not self._has_forked:
             self._is_busy = False
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self.greeting()["pid"], signal.SIGKILL)
         self._socket.close()
 
-    def _send(self, request: Fields, *descriptors: int) -> None:
-        text = json.dumps(request).encode()
-        # If the process has gone, the wait for its answer tells.
+    def _send(self, operation: str, request: Fields, *descriptors: int) -> None:
+        text = json.dumps({"op": operation, **request}).encode()
+        # If the process has gone, the wait for its answer finds that out.
         with contextlib.suppress(ConnectionError):
             message = _SIZES.pack(len(text), 0) + text
             sent = socket.send_fds(self._socket, [message], descriptors)
@@ -93,10 +100,10 @@ class Frontend:
             self.interrupts.check()
         text_size, data_size = _SIZES.unpack(self._read(_SIZES.size))
         text, data = self._read(text_size), self._read(data_size)
-        with contextlib.suppress(ValueError):
+        with log.suppress(ValueError):
             if isinstance(fields := json.loads(text), dict):
                 return fields, data
-        raise Gone  # Clang has damaged its own memory.
+        raise FrontendDied  # Clang has damaged its own memory.
 
     def _read(self, size: int) -> bytes:
         data = bytearray()
@@ -105,5 +112,5 @@ class Frontend:
                 data += more
         if len(data) < size:
             self._is_busy = False
-            raise Gone
+            raise FrontendDied
         return bytes(data)

@@ -1,4 +1,4 @@
-"""Starts a frontend on the precompiled prelude, and builds that if the cache has none to serve."""
+"""Starts a frontend on the precompiled prelude, which it builds if the cache lacks it."""
 
 import contextlib
 import fcntl
@@ -15,9 +15,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
+from livecxx.executor import log
 from livecxx.kernel import bundle
-from livecxx.kernel.session.compiling import flags
-from livecxx.kernel.session.compiling.frontend import Frontend, Gone
+from livecxx.kernel.session import flags
+from livecxx.kernel.session.compiling.frontend import Frontend, FrontendDied
 from livecxx.kernel.session.errors import SetupError, UsageError
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
@@ -25,10 +26,10 @@ from livecxx.kernel.session.process.processes import Processes
 MEMORY_LIMIT = 4 << 30  # bytes, for each frontend
 
 _HEADER = bundle.ROOT / "include/livecxx/prelude.hpp"
-_SESSION = ("-xc++", "-")
-_MOST_KEPT = 8  # Each takes about 40 MB.
+_SESSION = ("-xc++", "-")  # the input file of a frontend that serves cells
+_MAX_KEPT = 8  # Each takes about 40 MB.
 _ROOM_NEEDED = 50 << 20
-_LONGEST_BUILD = 3600  # seconds
+_MAX_BUILD_SECONDS = 3600
 _MEMORY_FOLDER = "/dev/shm"
 _SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 
@@ -36,26 +37,27 @@ _SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
 class Startup:
     """Starts a frontend on a thread, so that the kernel can answer while the prelude is built."""
 
-    def __init__(self, processes: Processes, options: Sequence[str]) -> None:
+    def __init__(self, processes: Processes, extra_flags: Sequence[str]) -> None:
         self._processes = processes
-        self._options = tuple(options)
+        self.flags = tuple(extra_flags)
         self._begin()
 
     def wait(self, interrupts: Interrupts, notify: Callable[[str], None]) -> Frontend:
         """The frontend, which lives until ``close``. Raises ``SetupError`` or ``Interrupted``."""
-        if self._frontend.done() and self._frontend.exception():  # Its cause may have gone.
+        if self._frontend.done() and self._frontend.exception():  # The cause may be fixed by now.
             self.close()
             self._begin()
         while not self._frontend.done():
-            if interrupts.wait([self._news]):
-                for line in os.read(self._news, 1 << 16).decode(errors="replace").splitlines():
+            if interrupts.wait([self._notices_reader]):
+                notices = os.read(self._notices_reader, 1 << 16).decode(errors="replace")
+                for line in notices.splitlines():
                     notify(line)
             interrupts.check()
         return self._frontend.result()
 
     def close(self) -> None:
         def release(started: Future[Frontend]) -> None:
-            os.close(self._news)
+            os.close(self._notices_reader)
             if not started.exception():
                 started.result().close()
 
@@ -64,17 +66,18 @@ class Startup:
     def _begin(self) -> None:
         self._frontend: Future[Frontend] = Future()
         self._announced = ""
-        self._news, self._herald = os.pipe()  # notices, and then its end when all is done
+        self._notices_reader, self._notices_writer = os.pipe()  # It closes when the thread is done.
         threading.Thread(target=self._run, name="livecxx-startup", daemon=True).start()
 
     def _run(self) -> None:
-        herald = self._herald
+        writer = self._notices_writer
         try:
             self._frontend.set_result(self._start())
         except Exception as error:
+            log.debug("Clang cannot start", exc_info=True)
             self._frontend.set_exception(SetupError(f"The C++ compiler cannot start: {error}"))
         finally:
-            os.close(herald)
+            os.close(writer)
 
     def _start(self) -> Frontend:
         try:
@@ -83,7 +86,7 @@ class Startup:
             when = f"at each launch, since the cache cannot be used ({error})"
         for parent in (None, _MEMORY_FOLDER):
             with (
-                contextlib.suppress(OSError),
+                log.suppress(OSError),
                 tempfile.TemporaryDirectory(prefix="livecxx-", dir=parent) as folder,
             ):
                 return self._start_from(Path(folder, "preludes"), when)
@@ -95,20 +98,20 @@ class Startup:
     def _start_from(self, folder: Path, when: str) -> Frontend:
         folder.mkdir(mode=0o700, exist_ok=True)
         for each in (folder, folder.parent):
-            # What is there becomes code that runs.
+            # Whoever can write there can run code in this session.
             if (status := each.stat()).st_uid != os.geteuid() or status.st_mode & 0o022:
                 raise PermissionError(f"others can write to {each}")
         path = folder / f"{self._key()}.pch"
-        with contextlib.suppress(OSError, SetupError):
+        with log.suppress(OSError, SetupError):
             return self._load(path)
         with open(path.with_suffix(".lock"), "a") as lock:
             if when != self._announced:
                 self._announced = when
                 notice = f"Preparing the standard headers, which takes some seconds {when}\n"
-                os.write(self._herald, os.fsencode(notice))
-            with contextlib.suppress(OSError):  # Some network disks have no locks.
+                os.write(self._notices_writer, os.fsencode(notice))
+            with log.suppress(OSError):  # Some network disks have no locks.
                 fcntl.flock(lock, fcntl.LOCK_EX)
-            with contextlib.suppress(OSError, SetupError):  # Another kernel may have built it.
+            with log.suppress(OSError, SetupError):  # Another kernel may have built it.
                 return self._load(path)
             _prune(folder)
             self._build(path)
@@ -117,14 +120,14 @@ class Startup:
     def _build(self, path: Path) -> None:
         with tempfile.TemporaryDirectory(dir=path.parent, suffix=".tmp") as folder:
             draft = Path(folder, path.name)
-            with open(draft, "wb") as file:  # A full disk is known now, and by its name.
+            with open(draft, "wb") as file:  # A full disk fails here, with a clear error.
                 os.posix_fallocate(file.fileno(), 0, _ROOM_NEEDED)
             draft.unlink()
             output = ("-Xclang", "-emit-pch", "-Xclang", "-o", "-Xclang", str(draft))
             build = ("-xc++-header", "-fpch-instantiate-templates", str(_HEADER), *output)
-            # Clang goes back to a header for its literals, and it may have changed by then.
+            # Clang reads a header again for its literals, and the file may have changed by then.
             embed = ("-Xclang", "-fmodules-embed-all-files")
-            _launch(self._processes, [*self._options, *embed, *build]).close()
+            _launch(self._processes, [*self.flags, *embed, *build]).close()
             path.with_suffix(".sum").write_bytes(_checksum(draft))
             draft.replace(path)
 
@@ -135,8 +138,8 @@ class Startup:
         with contextlib.suppress(OSError):
             os.utime(path)  # so that it is pruned last
         validate = ("-Xclang", "-fmodules-validate-system-headers")
-        options = [*self._options, *validate, "-include-pch", str(path), *_SESSION]
-        return _launch(self._processes, options, flags.instances_library(self._options))
+        extra_flags = [*self.flags, *validate, "-include-pch", str(path), *_SESSION]
+        return _launch(self._processes, extra_flags, flags.instances_library(self.flags))
 
     def _key(self) -> str:
         program = bundle.FRONTEND.stat()
@@ -144,34 +147,34 @@ class Startup:
             first = itertools.takewhile(str.strip, lines)
             processor = [line for line in first if line.startswith(("model", "flags"))]
         search = [os.environ.get(name) for name in _SEARCH_VARIABLES]
-        parts = (program.st_size, program.st_mtime_ns, processor, search, _arguments(self._options))
+        parts = (program.st_size, program.st_mtime_ns, processor, search, _arguments(self.flags))
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
-def check(processes: Processes, options: Sequence[str]) -> None:
+def check(processes: Processes, extra_flags: Sequence[str]) -> None:
     """Raise ``UsageError`` unless Clang accepts these flags."""
-    with Frontend(processes.spawn(_arguments([*options, *_SESSION]))) as frontend:
-        if fault := _fault(frontend):
-            raise UsageError(fault)
+    with Frontend(processes.spawn(_arguments([*extra_flags, *_SESSION]))) as frontend:
+        if error := _first_error(frontend):
+            raise UsageError(error)
 
 
-def _arguments(options: Sequence[str], instances: str = "") -> list[str]:
+def _arguments(extra_flags: Sequence[str], instances: str = "") -> list[str]:
     program = (str(bundle.FRONTEND), str(MEMORY_LIMIT), instances, "clang++")
-    return [*program, *flags.COMMON, *bundle.include_flags(), *options]
+    return [*program, *flags.COMMON, *bundle.include_flags(), *extra_flags]
 
 
-def _launch(processes: Processes, options: Sequence[str], instances: str = "") -> Frontend:
-    frontend = Frontend(processes.spawn(_arguments(options, instances)))
-    if (fault := _fault(frontend)) or not frontend.greeting().get("ready"):
+def _launch(processes: Processes, extra_flags: Sequence[str], instances: str = "") -> Frontend:
+    frontend = Frontend(processes.spawn(_arguments(extra_flags, instances)))
+    if (error := _first_error(frontend)) or not frontend.greeting().get("ready"):
         frontend.close()
-        raise SetupError(fault or "it cannot load the standard headers")
+        raise SetupError(error or "it cannot load the standard headers")
     return frontend
 
 
-def _fault(frontend: Frontend) -> str | None:
+def _first_error(frontend: Frontend) -> str | None:
     try:
         diagnostics = frontend.greeting().get("diagnostics", ())
-    except Gone:
+    except FrontendDied:
         return f"{bundle.FRONTEND.name} ended as it started"
     return next((each["message"] for each in diagnostics if each["is_error"]), None)
 
@@ -187,9 +190,9 @@ def _checksum(path: Path) -> bytes:
 def _prune(folder: Path) -> None:
     """Delete the least recently used. A frontend that has loaded one keeps it mapped."""
     with contextlib.suppress(FileNotFoundError):
-        for old in sorted(folder.glob("*.pch"), key=os.path.getmtime)[: 1 - _MOST_KEPT]:
+        for old in sorted(folder.glob("*.pch"), key=os.path.getmtime)[: 1 - _MAX_KEPT]:
             for part in folder.glob(f"{old.stem}.*"):
                 part.unlink()
         for draft in folder.glob("*.tmp"):  # of a kernel that was killed as it built
-            if draft.stat().st_mtime < time.time() - _LONGEST_BUILD:
+            if draft.stat().st_mtime < time.time() - _MAX_BUILD_SECONDS:
                 shutil.rmtree(draft, ignore_errors=True)

@@ -1,5 +1,6 @@
 """Clang as it stands after some cell, held in a sleeping process."""
 
+from livecxx.executor import log
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend
 
 
@@ -8,9 +9,9 @@ class SnapshotLost(Exception):
 
 
 class Snapshot:
-    """Owns a frontend, and a fork of it that is made ahead of need.
+    """Owns a frontend, and a *spare*: a fork of it that is made in advance.
 
-    The fork takes its cost off the next cell, and takes over if the frontend is killed.
+    The spare saves the next cell from waiting for a fork, and takes over if the frontend is killed.
     """
 
     def __init__(self, frontend: Frontend, directives: int = 0) -> None:
@@ -24,6 +25,7 @@ class Snapshot:
         if self._frontend.is_alive():
             return True
         if self._spare:
+            log.debug("a frontend was killed, and its spare takes over")
             self._frontend.close()
             self._frontend, self._spare = self._spare, None
         return self._frontend.is_alive()
@@ -35,25 +37,24 @@ class Snapshot:
         if self._spare and self._settings == settings and self._spare.is_alive():
             copy, self._spare = self._spare, None
             return copy
-        self.rest()
+        self.drop_spare()
         return self._frontend.fork(settings)
 
-    def prepare(self, settings: Fields) -> None:
-        """Have the next fork made now."""
+    def prefork(self, settings: Fields) -> None:
+        """Make the spare, if there is none."""
         if self._spare is None:
             self._spare, self._settings = self._frontend.fork(settings), settings
 
-    def change(self, request: Fields) -> Fields:
+    def change(self, operation: str, request: Fields) -> Fields:
         """Make a request that alters the snapshot itself."""
-        self.rest()
-        return self._frontend.ask(request)[0]
+        self.drop_spare()
+        return self._frontend.ask(operation, request)[0]
 
-    def rest(self) -> None:
-        """Let go of the fork that was made ahead."""
+    def drop_spare(self) -> None:
         if self._spare:
             self._spare.close()
             self._spare = None
 
     def close(self) -> None:
-        self.rest()
+        self.drop_spare()
         self._frontend.close()

@@ -1,1 +1,1 @@
-"""Showing what a running cell sends: its result, its displays and its plots."""
+"""A cell's result, displays and plots. ``publisher.DisplayPublisher`` is the front class."""

@@ -7,6 +7,7 @@ import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
+from livecxx.executor import log
 from livecxx.kernel.session.console import Console
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ _MANY_POINTS = 5_000
 
 @dataclass(frozen=True)
 class Request:
-    """One call of the header's. ``numbers`` are doubles: all of x and then all of y, or rows."""
+    """One call from C++. ``numbers`` are doubles: all of x and then all of y, or rows."""
 
     command: str
     label: str
@@ -45,8 +46,10 @@ class Plotter:
             with warnings.catch_warnings(action="ignore"):
                 self._apply(request)
         except ImportError:
+            log.debug("cannot import matplotlib", exc_info=True)
             return f"plots need matplotlib: {sys.executable} -m pip install 'livecxx[plot]'"
-        except Exception as error:  # matplotlib has no narrower family for what it refuses.
+        except Exception as error:  # matplotlib has no common base class for its errors.
+            log.debug("cannot draw a plot", exc_info=True)
             reason = str(error).strip().partition("\n")[0] or type(error).__name__
             return f"cannot draw this plot: {reason}"
         return None

@@ -6,26 +6,23 @@ A helper runs in a fork of the executor, so whatever it does to memory is thrown
 import io
 import itertools
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from enum import IntEnum
-from typing import TYPE_CHECKING
 
+from livecxx.executor import log
+from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import CellError, Crash, Interrupted, UncaughtException
+from livecxx.kernel.session.linking.libraries import Libraries
+from livecxx.kernel.session.running.runner import Runner
 from livecxx.valueprint import Elements, Form, Printer, Type, limits
 
-if TYPE_CHECKING:
-    from livecxx.kernel.session.running.runner import Runner
-
-LinkHelper = Callable[[str, Mapping[str, int]], object]
-"""Compiles and links code, in which each alias names the type of its id."""
-
-_MOST_BYTES = 4 * limits.CHARACTERS + 4
+_MAX_BYTES = 4 * limits.CHARACTERS + 4
 
 
 def _for_each(body: str) -> str:
     write = f"[](decltype(*_Objects) _Object) {{ {body} }}"
-    return f"return __livecxx::written(_Objects, _Count, {_MOST_BYTES}, {write});"
+    return f"return __livecxx::written(_Objects, _Count, {_MAX_BYTES}, {write});"
 
 
 # The call to a printer stands outside any template, so that it finds what the top level would:
@@ -35,10 +32,10 @@ _BODIES = {
     Form.MIME: "return __livecxx::bundle(mime_bundle_repr(*_Objects));",
     Form.MATRIX: f"return __livecxx::cells(*_Objects, {limits.ELEMENTS});",
     Form.STREAM: _for_each(f"""
-        __livecxx::text_sink _Sink({_MOST_BYTES});
+        __livecxx::text_sink _Sink({_MAX_BYTES});
         try {{ _Sink.stream << _Object; }} catch (__livecxx::text_sink::full) {{}}
         return _Sink.finish();"""),
-    Form.FORMAT: _for_each(f'return std::format("{{}}", _Object).substr(0, {_MOST_BYTES});'),
+    Form.FORMAT: _for_each(f'return std::format("{{}}", _Object).substr(0, {_MAX_BYTES});'),
     Form.RANGE: f"return __livecxx::elements(*_Objects, {limits.ELEMENTS});",
 }
 _HELPER = """
@@ -66,22 +63,23 @@ class _Outcome(IntEnum):
 
 
 class PrinterCrashed(Exception):
-    """The fork was lost, and the objects that helpers had made in it. Read the value again."""
+    """The fork is lost, with the objects that helpers made in it. Read the value again."""
 
 
 class CompiledPrinters:
     """The ``Printers`` of a session."""
 
-    def __init__(self, runner: "Runner", link_helper: LinkHelper) -> None:
+    def __init__(self, compiler: Compiler, libraries: Libraries, runner: Runner) -> None:
+        self._compiler = compiler
+        self._libraries = libraries
         self._runner = runner
-        self._link_helper = link_helper
         self._console = Console()
         self._numbers = itertools.count(1)
         self._symbols: dict[tuple[int, Printer], str] = {}
         self._failed: set[tuple[int, Printer]] = set()
 
     def begin(self, console: Console) -> None:
-        """Start a cell, which may have mended a printer that failed."""
+        """Start a cell, which may have fixed a printer that failed."""
         self._console = console
         self._failed.clear()
 
@@ -101,8 +99,11 @@ class CompiledPrinters:
         except Interrupted:
             raise
         except CellError as error:
+            log.debug(
+                "the %s printer of %s failed: %s", printer.form.value, type.name, error.report
+            )
             self._failed.add(key)
-            # That a class is a range or a matrix is a guess, and a wrong one is no news.
+            # That a class is a range or a matrix is a guess, so a compile error needs no notice.
             is_guess = printer.form in (Form.RANGE, Form.MATRIX)
             if not is_guess or isinstance(error, Crash | UncaughtException):
                 name = _NAMES[printer.form]
@@ -114,7 +115,13 @@ class CompiledPrinters:
     def _compile(self, form: Form, type: Type) -> str:
         symbol = f"__livecxx_print_{next(self._numbers)}"
         code = _HELPER.format(symbol=symbol, body=_BODIES[form])
-        self._link_helper(code, {f"{symbol}_type": type.id})
+        helper = self._compiler.compile_helper(code, {f"{symbol}_type": type.id})
+        try:
+            self._libraries.link(helper.units, self._console)
+        except CellError:
+            self._compiler.drop_last()
+            raise
+        self._runner.run_helpers()
         return symbol
 
     def _decode(self, address: int) -> Sequence[str | Elements]:

@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING
 
+from livecxx.executor import log
+from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.console import Console
-from livecxx.kernel.session.display.printers import CompiledPrinters, LinkHelper, PrinterCrashed
+from livecxx.kernel.session.display.printers import CompiledPrinters, PrinterCrashed
 from livecxx.kernel.session.errors import CompileError
+from livecxx.kernel.session.journal import Participant
+from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.mangling import demangle
+from livecxx.kernel.session.running.runner import Runner
 from livecxx.valueprint import Kind, Value, ValueResultManager
 
 if TYPE_CHECKING:
-    from livecxx.kernel.session.compiling.compiler import Compiler
     from livecxx.kernel.session.display.plots import Plotter
-    from livecxx.kernel.session.running.runner import Runner
 
 
 class Message(IntEnum):
@@ -33,7 +36,7 @@ _PLOT = struct.Struct("<9Q")
 class _ExecutorMemory:
     """The ``MemoryAccess`` of an executor, in this process or another."""
 
-    def __init__(self, runner: "Runner") -> None:
+    def __init__(self, runner: Runner) -> None:
         self._runner = runner
 
     def read(self, ranges: Sequence[tuple[int, int]]) -> list[bytes | None]:
@@ -45,24 +48,25 @@ class _ExecutorMemory:
         return demangle(symbol.name) if symbol and symbol.offset == 0 else None
 
 
-class DisplayPublisher:
-    """Shows the values of one session."""
+class DisplayPublisher(Participant[None]):
+    """Shows the values of one session.
 
-    def __init__(self, compiler: "Compiler", runner: "Runner", link_helper: LinkHelper) -> None:
+    It has only caches to take back, of types and of helpers, and any rollback empties them.
+    """
+
+    def __init__(self, compiler: Compiler, libraries: Libraries, runner: Runner) -> None:
         self._runner = runner
         self._memory = _ExecutorMemory(runner)
-        self._values = ValueResultManager(
-            lambda ask: compiler.query({"op": "describe_types"} | ask)
-        )
-        self._printers = CompiledPrinters(runner, link_helper)
-        self.console = Console()
+        self._values = ValueResultManager(lambda query: compiler.queries.describe_types(query))
+        self._printers = CompiledPrinters(compiler, libraries, runner)
+        self._console = Console()
         self._result: Value | None = None
         self._plotter: Plotter | None = None
         self._is_serving = False
 
     def begin(self, console: Console, printing_revision: int) -> None:
         """Get ready for a cell that is about to run."""
-        self.console, self._result, self._plotter = console, None, None
+        self._console, self._result, self._plotter = console, None, None
         self._values.code_added(printing_revision)
         self._printers.begin(console)
 
@@ -81,15 +85,20 @@ class DisplayPublisher:
         result, plotter = self._result, self._plotter
         self._result = self._plotter = None
         if plotter and (error := plotter.finish()):
-            self.console.notice(error)
+            self._console.notice(error)
         return result
 
     def peek(self, type_id: int, address: int) -> Value:
         """Read a variable between cells, from memory alone."""
         return self._values.peek(type_id, address, self._memory)
 
-    def forget(self) -> None:
-        """Take note that code was taken back, and with it types and helpers."""
+    def mark(self) -> None:
+        return None
+
+    def restore(self, mark: None) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self._values.forget()
         self._printers.forget()
 
@@ -101,21 +110,22 @@ class DisplayPublisher:
                 shown, *name, update = self._unpack(_DISPLAY, address)
                 bundle = self._read(capture_id, shown).mime_bundle()
                 display_id = self._text(*name) or None
-                self.console.display(bundle, display_id, bool(update and display_id))
+                self._console.display(bundle, display_id, bool(update and display_id))
             case Message.CLEAR:
-                self.console.clear(wait=self._bytes(address, 1) != b"\0")
+                self._console.clear(wait=self._bytes(address, 1) != b"\0")
             case Message.PLOT:
                 return self._plot(*self._unpack(_PLOT, address))
         return None
 
     def _read(self, capture_id: int, address: int) -> Value:
-        # Each crash rules out one printer, and takes with it what the others had made.
+        # Each crash rules out one printer, and loses what the others had made.
         while True:
             try:
                 return self._values.deliver(capture_id, address, self._memory, self._printers)
             except PrinterCrashed:
                 continue
-            except CompileError:
+            except CompileError as error:
+                log.debug("cannot describe the type of a value: %s", error.report)
                 return Value("?", Kind.UNREAD, "<Clang could not describe this type>")
 
     def _plot(self, *words: int) -> bytes | None:
@@ -123,7 +133,7 @@ class DisplayPublisher:
 
         command, label, style = (self._text(*words[at : at + 2]) for at in (0, 2, 4))
         numbers, count, parameter = words[6:]
-        self._plotter = self._plotter or Plotter(self.console)
+        self._plotter = self._plotter or Plotter(self._console)
         request = Request(command, label, style, self._bytes(numbers, 8 * count), parameter)
         error = self._plotter.apply(request)
         return error.encode(errors="replace") if error else None

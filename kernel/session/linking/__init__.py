@@ -1,1 +1,1 @@
-"""Finding and loading the libraries that a cell needs, or saying why there are none."""
+"""Linking a cell, with the libraries that it needs. ``libraries.Libraries`` is the front class."""

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from livecxx.executor import log
 from livecxx.kernel.session.errors import LinkError, UsageError
-from livecxx.kernel.session.linking.declarations import Declaration, headers
 from livecxx.kernel.session.linking.group import group_object
 from livecxx.kernel.session.linking.missing import CLASS_DATA, MissingSymbol, missing_symbols_error
+from livecxx.kernel.session.linking.origins import SymbolOrigin, headers
 from livecxx.kernel.session.mangling import demangle
 from livecxx.kernel.session.running.runner import Runner
 from livecxx.resolver import (
@@ -23,16 +24,16 @@ from livecxx.resolver import (
     Unusable,
 )
 
-Declarations = Callable[[Sequence[str]], Mapping[str, Declaration]]
+Origins = Callable[[Sequence[str]], Mapping[str, SymbolOrigin]]
 
 # ORC's words for any relocation that fails. All that follows them is a list of our own symbols.
 _JIT_REFUSAL = "Failed to materialize"
-_MISPLACED = "the JIT cannot place its code; was it compiled with -fPIC?"
-_HOLLOW = "its member has no machine code; was it compiled with -flto?"
+_NOT_PIC = "the JIT cannot place its code; was it compiled with -fPIC?"
+_NO_MACHINE_CODE = "its member has no machine code; was it compiled with -flto?"
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedLibrary:
     """A library that a session has loaded, and why."""
 
     library: LibraryInfo
@@ -68,13 +69,15 @@ class Loaded:
 class Loader:
     """Loads libraries into a session's executor."""
 
-    def __init__(self, runner: Runner, declarations: Declarations) -> None:
+    def __init__(self, runner: Runner, origins: Origins) -> None:
         self.runner = runner
-        self.declarations = declarations
+        self.origins = origins
         self.resolver = LibraryResolver(())
         self._builds: defaultdict[Path, list[LibraryInfo]] = defaultdict(list)
 
-    def supply(self, missing: Sequence[str], relink: Callable[[], Sequence[str]]) -> list[Loaded]:
+    def supply(
+        self, missing: Sequence[str], relink: Callable[[], Sequence[str]]
+    ) -> list[LoadedLibrary]:
         """Load libraries until ``relink`` misses nothing. Raises ``LinkError``."""
         attempt = _Attempt(self)
         while missing:
@@ -88,22 +91,22 @@ class Loader:
         except Unusable as error:
             raise UsageError(f"cannot load {name}: {error}") from error
 
-    def load(self, name: str) -> list[Loaded]:
+    def load(self, name: str) -> list[LoadedLibrary]:
         """Load what the user names. An archive is kept, to give its members as they are needed."""
         attempt = _Attempt(self)
         try:
             for library in self.find(name):
                 if not library.is_archive:
                     attempt.open(library, first=True)
-                attempt.record(Loaded(library))
+                attempt.record(LoadedLibrary(library))
         except Unusable as error:
             raise UsageError(f"cannot load {name}: {error}") from error
         return attempt.loaded
 
-    def spelling(self, library: LibraryInfo) -> str:
+    def dlopen_path(self, library: LibraryInfo) -> str:
         """What to give ``dlopen``: a path that no earlier build of ``library`` was opened by.
 
-        It answers a path that it has seen with what it loaded then, and reads no file.
+        For a path that it has seen, ``dlopen`` gives what it loaded then, and reads no file.
         """
         if library.is_runtime and library.soname:
             return library.soname  # A path would bring a second copy of what is there already.
@@ -114,10 +117,10 @@ class Loader:
 
 
 class _Attempt:
-    """The loading that one link or one request takes."""
+    """The loading for one link, or for one library that the user names."""
 
     def __init__(self, loader: Loader) -> None:
-        self.loaded: list[Loaded] = []
+        self.loaded: list[LoadedLibrary] = []
         self._loader, self._runner, self._resolver = loader, loader.runner, loader.resolver
         self._failures: dict[LibraryInfo, str] = {}
         self._offered: set[tuple[LibraryInfo, str]] = set()
@@ -126,13 +129,15 @@ class _Attempt:
     def provide(self, symbols: Sequence[str]) -> dict[bytes, LibraryInfo]:
         """Give the archive members that define ``symbols``, or load one shared object for them.
 
-        One is all, since it bears on the choice of the next, and may bring that with it.
+        It stops at one shared object, since that affects the ranking of the next, and may load it.
         """
-        in_vain = {each for each, symbol in self._offered if each.is_archive and symbol in symbols}
-        self._rule_out(in_vain - self._failures.keys(), _HOLLOW)
+        unhelpful = {
+            each for each, symbol in self._offered if each.is_archive and symbol in symbols
+        }
+        self._rule_out(unhelpful - self._failures.keys(), _NO_MACHINE_CODE)
         query = self._resolve(symbols)
-        if hopeless := [symbol for symbol in symbols if not self._choices(query, symbol)]:
-            raise self._error(query, hopeless)
+        if undefined := [symbol for symbol in symbols if not self._choices(query, symbol)]:
+            raise self._error(query, undefined)
         members: dict[bytes, LibraryInfo] = {}
         # The user's libraries go first, so that no other takes a symbol that they define.
         # Then a function goes before a vtable, as the better reason to tell the user.
@@ -157,33 +162,33 @@ class _Attempt:
                 missing = self._runner.load_objects(list(members))
             except LinkError as error:
                 is_vague = error.summary.startswith(_JIT_REFUSAL)
-                self._rule_out(set(members.values()), _MISPLACED if is_vague else error.summary)
+                self._rule_out(set(members.values()), _NOT_PIC if is_vague else error.summary)
                 return
             if not missing:
                 return
             members |= self.provide(missing)
 
     def open(self, library: LibraryInfo, first: bool = False) -> None:
-        """Load a shared object, and what it needs that the loader does not find by itself."""
+        """Load a shared object, and those of its dependencies that ld.so does not find."""
         if library.name.startswith("libpython3"):
             raise Unusable("cells run in a Python process, which cannot embed a second Python")
         try:
-            self._runner.load(self._loader.spelling(library), first)
+            self._runner.load(self._loader.dlopen_path(library), first)
         except LinkError as error:
             self._opening.append(library)
             try:
-                self._open_with_its_needs(library, first, error)
+                self._open_with_dependencies(library, first, error)
             finally:
                 self._opening.pop()
 
-    def record(self, entry: Loaded) -> None:
+    def record(self, entry: LoadedLibrary) -> None:
         self.loaded.append(entry)
         self._resolver.manager.set_loaded([*self._resolver.manager.loaded, entry.library])
 
     def _resolve(self, symbols: Sequence[str]) -> SymbolQuery:
         query = self._resolver.resolve(symbols, policy=EXHAUSTIVE)
         contested = [symbol for symbol in symbols if len(self._choices(query, symbol)) > 1]
-        if contested and (known := headers(self._loader.declarations(contested))):
+        if contested and (known := headers(self._loader.origins(contested))):
             return self._resolver.resolve(symbols, headers=known, policy=EXHAUSTIVE)
         return query
 
@@ -198,7 +203,9 @@ class _Attempt:
 
     def _rule_out(self, archives: set[LibraryInfo], reason: str) -> None:
         blamed = {each for each in archives if each.kind is not PathKind.TOOLCHAIN} or archives
-        self._failures |= dict.fromkeys(blamed, reason)
+        for archive in blamed:
+            log.debug("cannot link %s: %s", archive.path, reason)
+            self._failures[archive] = reason
         self.loaded = [entry for entry in self.loaded if entry.library not in blamed]
         self._offered = {pair for pair in self._offered if pair[0] not in archives}
 
@@ -206,9 +213,10 @@ class _Attempt:
         try:
             member = archive.member(symbol)
         except Unusable as error:
+            log.debug("cannot read %s: %s", archive.path, error)
             self._failures[archive] = str(error)
             return None
-        self.record(Loaded(archive, symbol))
+        self.record(LoadedLibrary(archive, symbol))
         return member
 
     def _try_to_open(self, library: LibraryInfo, symbol: str) -> bool:
@@ -219,12 +227,15 @@ class _Attempt:
                     raise Unusable(f"it needs {needed.name}, which replaces parts of the C library")
             self.open(library)
         except Unusable as error:
+            log.debug("cannot load %s: %s", library.path, error)
             self._failures[library] = str(error)
             return False
-        self.record(Loaded(library, symbol, self._opening[-1] if self._opening else None))
+        self.record(LoadedLibrary(library, symbol, self._opening[-1] if self._opening else None))
         return True
 
-    def _open_with_its_needs(self, library: LibraryInfo, first: bool, refusal: LinkError) -> None:
+    def _open_with_dependencies(
+        self, library: LibraryInfo, first: bool, refusal: LinkError
+    ) -> None:
         for dependency in self._resolver.dependencies(library):
             if dependency.library is None:
                 raise Unusable(f"it needs {dependency.name}, which is on no search path")
@@ -246,7 +257,7 @@ class _Attempt:
     def _open_together(self, libraries: Iterable[LibraryInfo], first: bool) -> None:
         paths, names, folders = [], [], []
         for library in libraries:
-            paths.append(self._loader.spelling(library))
+            paths.append(self._loader.dlopen_path(library))
             for dependency in self._resolver.dependencies(library):
                 if dependency.folder and dependency.library and not dependency.library.is_runtime:
                     names.append(dependency.name)
@@ -257,9 +268,9 @@ class _Attempt:
             self._runner.load(group.name, first)
 
     def _error(self, query: SymbolQuery, symbols: Sequence[str]) -> LinkError:
-        declarations = self._loader.declarations(symbols)
+        origins = self._loader.origins(symbols)
         missing = [
-            MissingSymbol(symbol, declarations.get(symbol), query.candidates[symbol])
+            MissingSymbol(symbol, origins.get(symbol), query.candidates[symbol])
             for symbol in symbols
         ]
         return missing_symbols_error(missing, self._failures, self._resolver)

@@ -1,13 +1,14 @@
-"""The error for symbols that nothing provides: what they are, and what came close."""
+"""The error for symbols that nothing provides: what they are, and what nearly matched."""
 
-import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from livecxx.executor import log
+from livecxx.kernel.session.compiling.queries import Declaration
 from livecxx.kernel.session.errors import LinkError
-from livecxx.kernel.session.linking.declarations import Declaration
+from livecxx.kernel.session.linking.origins import SymbolOrigin
 from livecxx.kernel.session.linking.search import mangled_definitions
 from livecxx.kernel.session.mangling import (
     demangle,
@@ -20,10 +21,10 @@ from livecxx.resolver.archive import archives_defining
 from livecxx.resolver.files import File, Unusable
 from livecxx.resolver.symbols import encode
 
-_MOST_EXPLAINED = 5
-_MOST_NOTES = 4
+_MAX_EXPLAINED = 5
+_MAX_NOTES = 4
 _SESSION = "the session"
-_MOST_BYTES_READ = 16 << 20  # of a file that may explain a miss
+_MAX_BYTES_READ = 16 << 20  # of a file that may explain a miss
 CLASS_DATA = ("_ZTV", "_ZTI", "_ZTT")  # a vtable, a type_info, a table of vtables
 _UNBUILT = ".unbuilt"  # ends what the frontend links in place of a variable whose initialiser threw
 
@@ -31,8 +32,12 @@ _UNBUILT = ".unbuilt"  # ends what the frontend links in place of a variable who
 @dataclass(frozen=True)
 class MissingSymbol:
     symbol: str
-    declaration: Declaration | None
+    origin: SymbolOrigin | None
     refused: Sequence[Candidate]  # They define it, but could not or must not be loaded.
+
+    @property
+    def declaration(self) -> Declaration | None:
+        return self.origin.declaration if self.origin else None
 
     @property
     def name(self) -> str:
@@ -59,11 +64,11 @@ def missing_symbols_error(
     # A class's vtable goes missing along with one of its functions, which says more.
     missing = sorted(missing, key=lambda each: each.symbol.startswith(CLASS_DATA))
     lines = []
-    for each in missing[:_MOST_EXPLAINED]:
-        notes = list(islice(_causes(each, failures, resolver), _MOST_NOTES)) or [_advice(each)]
+    for each in missing[:_MAX_EXPLAINED]:
+        notes = list(islice(_causes(each, failures, resolver), _MAX_NOTES)) or [_advice(each)]
         lines.append(each.headline)
         lines += (f"  {note}" for note in (*_origin(each.declaration), *notes))
-    if rest := missing[_MOST_EXPLAINED:]:
+    if rest := missing[_MAX_EXPLAINED:]:
         lines.append(f"and {len(rest)} more, such as {rest[0].name}")
     if not all(each.is_unbuilt for each in missing):
         folders = resolver.scanner.folders()
@@ -129,8 +134,8 @@ def _unusable_files(
 
 
 def _mentions(path: Path, symbol: str) -> bool:
-    with contextlib.suppress(Unusable), File(str(path)) as file:
-        return encode(symbol) + b"\0" in file.peek(0, _MOST_BYTES_READ)
+    with log.suppress(Unusable), File(str(path)) as file:
+        return encode(symbol) + b"\0" in file.peek(0, _MAX_BYTES_READ)
     return False
 
 
@@ -177,7 +182,7 @@ def _advice(missing: MissingSymbol) -> str:
     declaration = missing.declaration
     if missing.is_unbuilt:
         return "run its definition again"
-    if declaration and declaration.header:
+    if missing.origin and missing.origin.header:
         return "install the library that defines it, or name its folder with %library_path"
     if missing.symbol.startswith(CLASS_DATA):
         function = declaration.name if declaration else "each virtual function of the class"

@@ -1,1 +1,1 @@
-"""Starting, reaping and ending the processes of a session, and interrupting a wait for one."""
+"""Starting, reaping and ending processes. ``processes.Processes`` is the front class."""

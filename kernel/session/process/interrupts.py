@@ -15,31 +15,31 @@ class Interrupts:
 
     def __init__(self) -> None:
         self.is_pending = False
-        self._bell = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        self._eventfd = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
 
     def request(self) -> None:
         self.is_pending = True
         with contextlib.suppress(OSError, ValueError):  # It may be closed.
-            os.eventfd_write(self._bell, 1)
+            os.eventfd_write(self._eventfd, 1)
 
     def check(self) -> None:
-        """Raise ``Interrupted`` if there is a request, which that answers."""
+        """Raise ``Interrupted`` if one is pending, and clear it."""
         if self.is_pending:
             self.is_pending = False
             raise Interrupted("interrupted")
 
     def wait(self, descriptors: Iterable[int], until: float = math.inf) -> list[int]:
-        """Give those that can be read, as soon as there is one, or an interrupt, or it is time."""
+        """Wait for a descriptor to be readable, an interrupt, or ``until``. Give the readable."""
         poll = select.poll()
-        for descriptor in (*descriptors, self._bell):
+        for descriptor in (*descriptors, self._eventfd):
             poll.register(descriptor, select.POLLIN)
         timeout = None if until == math.inf else max(until - time.monotonic(), 0) * 1000
         ready = [descriptor for descriptor, _ in poll.poll(timeout)]
-        if self._bell in ready:
-            ready.remove(self._bell)
-            os.eventfd_read(self._bell)
+        if self._eventfd in ready:
+            ready.remove(self._eventfd)
+            os.eventfd_read(self._eventfd)
         return ready
 
     def close(self) -> None:
-        bell, self._bell = self._bell, -1
-        os.close(bell)
+        eventfd, self._eventfd = self._eventfd, -1
+        os.close(eventfd)

@@ -9,11 +9,12 @@ import sys
 import time
 from collections.abc import Collection, Sequence
 
+from livecxx.executor import log
 from livecxx.kernel.session.errors import SetupError
 from livecxx.kernel.session.process import supervisor
 
-_STATUS_PATIENCE = 1.0
-_CLOSE_PATIENCE = 5.0
+_STATUS_TIMEOUT = 1.0
+_CLOSE_TIMEOUT = 5.0
 
 
 class Processes:
@@ -37,6 +38,7 @@ class Processes:
         if self._closed:
             raise SetupError("The session is closed.")
         if self._supervisor.poll() is not None:
+            log.debug("the supervisor has died, and is started again")
             self._socket.close()
             self._start()
         request = (supervisor.SPAWN, [os.fspath(a) for a in argv], dict(os.environ), os.getcwd())
@@ -50,8 +52,8 @@ class Processes:
 
         None means that it runs on, or that its own parent lives and must reap it.
         """
-        deadline = time.monotonic() + _STATUS_PATIENCE
-        with contextlib.suppress(OSError, EOFError):
+        deadline = time.monotonic() + _STATUS_TIMEOUT
+        with log.suppress(OSError, EOFError):
             while time.monotonic() < deadline:
                 self._socket.send(marshal.dumps((supervisor.STATUS, pid)))
                 status: int | None = marshal.loads(self._socket.recv(64))
@@ -60,39 +62,39 @@ class Processes:
                 time.sleep(0.001)
         return None
 
-    def end_strays(self, younger_than: int | None, spare: Collection[int]) -> None:
+    def end_cell_processes(self, younger_than: int | None, spare: Collection[int | None]) -> None:
         """Kill what cells have started since the process ``younger_than`` began, or ever.
 
-        The frontend stays in the supervisor's session, which each executor leaves. So all that is
-        outside it, but for the executors in ``spare``, was started by a cell.
+        Frontends stay in the supervisor's POSIX session, which each executor leaves. So all that is
+        outside it, except the executors in ``spare``, was started by a cell.
         """
         since = (0, 0)
         if younger_than is not None:
-            with contextlib.suppress(OSError):
+            with log.suppress(OSError):
                 since = supervisor.ProcessEntry(younger_than).birth
         root = self._supervisor.pid
         seen = set(spare)
         # One may fork before it is killed, so look again; but a fork bomb must not hold us here.
         for _ in range(10):
-            strays = {
+            pids = {
                 entry.pid
                 for entry in supervisor.descendants(root)
                 if entry.session != root and entry.birth > since and not entry.is_zombie
             } - seen
-            if not strays:
+            if not pids:
                 return
-            for pid in strays:
+            for pid in pids:
                 supervisor.kill(pid)
-            seen |= strays
+            seen |= pids
 
     def close(self) -> None:
         """End every process, and wait until they are gone. Closing again does nothing."""
         self._closed = True
-        # A fork of this process may hold the socket too; shutting it down reaches past that.
+        # A fork of this process may hold the socket too; a shutdown closes it for that one as well.
         with self._socket, contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._supervisor.wait(_CLOSE_PATIENCE)
+        with log.suppress(subprocess.TimeoutExpired):
+            self._supervisor.wait(_CLOSE_TIMEOUT)
 
     def _start(self) -> None:
         self._socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)

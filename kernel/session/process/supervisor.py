@@ -1,8 +1,8 @@
 """The ancestor of every process of a session: it starts them, reaps them and outlives them.
 
 Each commit orphans a fork, and only a subreaper can collect an orphan's exit status. The
-supervisor has a session of its own, so Jupyter's signals to the kernel's group reach none of its
-children; when the kernel's socket closes, for whatever reason, it kills them all.
+supervisor has a POSIX session of its own, so Jupyter's signals to the kernel's group reach none of
+its children; when the kernel's socket closes, for whatever reason, it kills them all.
 
 This file is run as a script with no site packages, and so imports only the standard library.
 Requests are marshalled tuples on descriptor 0:
@@ -91,10 +91,10 @@ def _reap(statuses: dict[int, int]) -> None:
             statuses[pid] = os.waitstatus_to_exitcode(status)
             if len(statuses) > _STATUSES_KEPT:
                 del statuses[next(iter(statuses))]
-            _tidy_after(pid)
+            _remove_openmp_file(pid)
 
 
-def _tidy_after(pid: int) -> None:
+def _remove_openmp_file(pid: int) -> None:
     # libomp removes this file only when its process ends by `exit`.
     with contextlib.suppress(OSError):
         os.unlink(f"/dev/shm/__KMP_REGISTERED_LIB_{pid}_{os.getuid()}")
@@ -131,7 +131,7 @@ def _end_descendants() -> None:
         while True:
             for entry in descendants(os.getpid()):
                 kill(entry.pid)
-            _tidy_after(os.wait()[0])
+            _remove_openmp_file(os.wait()[0])
             _reap({})
 
 

@@ -1,1 +1,1 @@
-"""The kernel's side of the executor: its processes, its streams and the reports of its failures."""
+"""The kernel's side of the optimisers and the executor. ``runner.Runner`` is the front class."""

@@ -3,22 +3,21 @@
 import functools
 import itertools
 import linecache
-import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from livecxx.executor import log
 from livecxx.kernel import bundle
 from livecxx.kernel.session.mangling import demangle, is_generated, qualified_name, shorten
-from livecxx.kernel.session.running.code_map import CodeMap, Placed
+from livecxx.kernel.session.running.code_map import CodeMap, LinkedObject
 from livecxx.kernel.session.running.crash_report import CrashReport, Frame
-from livecxx.kernel.session.running.line_table import LineTable, Place
+from livecxx.kernel.session.running.line_table import LineTable, SourceLocation
 
-_log = logging.getLogger(__name__)
-
-_TRAP = "__clang_trap_msg$"  # Clang's reason for a trap, in the guise of an inlined call
+_TRAP = "__clang_trap_msg$"  # Clang's reason for a trap, which it records as an inlined call
 _OUTLINED = "omp_outlined"
-_MOST_CALLS = 20
+_MAX_CALLS = 20
 _LONGEST_CYCLE = 4
 _LONGEST_NAME = 100
 _LONGEST_LINE = 200
@@ -26,7 +25,7 @@ _BOLD, _FAINT, _PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[0m"
 
 
 @dataclass(frozen=True)
-class _Call:
+class _CallSite:
     function: str  # mangled, where that is known
     file: str  # or the library
     line: int
@@ -38,55 +37,55 @@ class _Call:
 
 
 def backtrace(
-    account: CrashReport, code: CodeMap, sources: Mapping[str, str], folders: Sequence[str]
+    report: CrashReport, code: CodeMap, sources: Mapping[str, str], folders: Sequence[Path]
 ) -> list[str]:
     """The lines to show, innermost call first. Files are looked for in ``folders``, in order."""
-    calls = list(_concerning_the_user(list(_calls(account.frames, code, sources, folders))))
+    calls = list(_users_calls(list(_calls(report.frames, code, sources, folders))))
     blocks = []
     for cycle, count in _cycles(calls):
         blocks += [_describe(call, sources) for call in cycle]
         if count > 1:
             what = "that call" if len(cycle) == 1 else f"those {len(cycle)} calls"
-            times = "many" if "deeper" in account.facts else count - 1
+            times = "many" if "deeper" in report.facts else count - 1
             blocks.append([f"  {_FAINT}... and {what} {times} more times{_PLAIN}"])
-    if len(blocks) > _MOST_CALLS:
-        blocks[_MOST_CALLS - 5 : -4] = [[f"  {_FAINT}... and more calls{_PLAIN}"]]
+    if len(blocks) > _MAX_CALLS:
+        blocks[_MAX_CALLS - 5 : -4] = [[f"  {_FAINT}... and more calls{_PLAIN}"]]
     return list(itertools.chain.from_iterable(blocks))
 
 
 def _calls(
-    frames: Sequence[Frame], code: CodeMap, sources: Mapping[str, str], folders: Sequence[str]
-) -> Iterator[_Call]:
+    frames: Sequence[Frame], code: CodeMap, sources: Mapping[str, str], folders: Sequence[Path]
+) -> Iterator[_CallSite]:
     @functools.cache
-    def table(placed: Placed) -> LineTable:
-        return LineTable(placed.for_debugging())
+    def table(linked: LinkedObject) -> LineTable:
+        return LineTable(linked.for_debugging())
 
     @functools.cache
-    def expand(frame: Frame) -> list[_Call]:
-        if frame.library or not (placed := code.find(frame.address)):
-            return [_Call(frame.symbol or "", frame.library or "", 0, source=None)]
-        symbol = placed.symbol_at(frame.address)
+    def expand(frame: Frame) -> list[_CallSite]:
+        if frame.library or not (linked := code.find(frame.address)):
+            return [_CallSite(frame.symbol or "", frame.library or "", 0, source=None)]
+        symbol = linked.symbol_at(frame.address)
         try:
-            places = table(placed).places(frame.address)
-        except Exception:  # Whatever pyelftools makes of an object, the crash must be reported.
-            _log.debug("cannot read a line table", exc_info=True)
-            places = []
+            locations = table(linked).locations(frame.address)
+        except Exception:  # The crash must be reported, whatever pyelftools raises.
+            log.debug("cannot read a line table", exc_info=True)
+            locations = []
         return [
-            _Call(
-                place.function or (symbol.name if symbol else ""),
-                place.file,
-                place.line,
-                place.file if place.file in sources else _users_file(place.file, folders),
+            _CallSite(
+                location.function or (symbol.name if symbol else ""),
+                location.file,
+                location.line,
+                location.file if location.file in sources else _users_file(location.file, folders),
             )
-            for place in places or [Place(None, "", 0)]
-            if not (place.function or "").startswith(_TRAP)
+            for location in locations or [SourceLocation(None, "", 0)]
+            if not (location.function or "").startswith(_TRAP)
         ]
 
     for frame in frames:
         yield from expand(frame)
 
 
-def _users_file(name: str, folders: Sequence[str]) -> str | None:
+def _users_file(name: str, folders: Sequence[Path]) -> str | None:
     installed = (
         str(bundle.ROOT),
         os.path.realpath(bundle.ROOT),
@@ -97,36 +96,36 @@ def _users_file(name: str, folders: Sequence[str]) -> str | None:
     return None if path is None or path.startswith(installed) else path
 
 
-def _concerning_the_user(calls: Sequence[_Call]) -> Iterator[_Call]:
+def _users_calls(calls: Sequence[_CallSite]) -> Iterator[_CallSite]:
     """The user's calls, after the library function that the innermost of them called."""
     first = next((index for index, call in enumerate(calls) if call.is_users), None)
     if first is None:
         return
-    if first and _is_worth_naming(calls[first - 1]):
+    if first and _is_public_function(calls[first - 1]):
         yield calls[first - 1]
     for index, call in enumerate(calls[first:], first):
         is_top_level = is_generated(call.function) and _OUTLINED not in call.function
-        if call.is_users and not (index > first and _is_twin(calls[index - 1], call)):
+        if call.is_users and not (index > first and _is_forwarder(calls[index - 1], call)):
             yield call
         # Beyond it are only the wrappers that the frontend made, and the executor.
         if call.is_users and is_top_level:
             return
 
 
-def _is_twin(inner: _Call, outer: _Call) -> bool:
-    """A constructor, a destructor or a lambda is several functions, of which one calls the next."""
+def _is_forwarder(inner: _CallSite, outer: _CallSite) -> bool:
+    """Whether ``outer`` only forwards to ``inner``, as variants of one constructor or lambda do."""
     name = demangle(outer.function)
     is_thunk = "::__invoke(" in name or name == "__invoke"
     return is_thunk or (inner.function != outer.function and demangle(inner.function) == name)
 
 
-def _is_worth_naming(call: _Call) -> bool:
+def _is_public_function(call: _CallSite) -> bool:
     name = qualified_name(demangle(call.function))
     is_ours = "livecxx_runtime" in call.file or any("livecxx" in part for part in name)
     return bool(name) and not is_ours and not name[-1].startswith("_")
 
 
-def _cycles(calls: Sequence[_Call]) -> Iterator[tuple[Sequence[_Call], int]]:
+def _cycles(calls: Sequence[_CallSite]) -> Iterator[tuple[Sequence[_CallSite], int]]:
     """Split calls into runs of a short cycle, each with its number of rounds."""
     start = 0
     while start < len(calls):
@@ -145,7 +144,7 @@ def _cycles(calls: Sequence[_Call]) -> Iterator[tuple[Sequence[_Call], int]]:
         start += len(cycle) * rounds
 
 
-def _describe(call: _Call, sources: Mapping[str, str]) -> list[str]:
+def _describe(call: _CallSite, sources: Mapping[str, str]) -> list[str]:
     name = f"{_BOLD}{_function_name(call.function)}{_PLAIN}"
     if call.source is None:
         return [f"  {name}, in {os.path.basename(call.file)}" if call.file else f"  {name}"]

@@ -1,4 +1,4 @@
-"""A sleeping copy of the executor."""
+"""A sleeping fork of the executor, which can take its place."""
 
 import contextlib
 import os
@@ -6,36 +6,39 @@ import socket
 import time
 from collections.abc import Iterable
 
+from livecxx.executor import log
 from livecxx.executor import messages as m
-from livecxx.executor.channel import Ended
-from livecxx.kernel.session.running.launcher import Peer
+from livecxx.executor.channel import ChannelClosed
+from livecxx.kernel.session.running.launcher import Worker
 
-_PATIENCE = 5.0
+_TIMEOUT = 5.0  # seconds
 
 
-class Checkpoint(Peer):
-    """It holds the descriptors that the executor had, which could keep a pipe open or a lock taken.
+class Checkpoint(Worker):
+    """It inherits the executor's descriptors, which could keep a pipe open or a lock taken.
 
-    So it is told to let go of each that the executor closes.
+    So it is told to release each one that the executor closes.
     """
 
-    def __init__(self, end: socket.socket, copied: m.Copied, settings: int) -> None:
+    def __init__(self, end: socket.socket, forked: m.Forked, config_revision: int) -> None:
         super().__init__(end)
-        self.pid = copied.pid
-        self.threads = copied.threads
-        self.resident_bytes = copied.resident_bytes
-        self.settings = settings  # how many of the session's it has had
-        self.descriptors = set(copied.descriptors)
+        self.pid = forked.pid
+        self.threads = forked.threads
+        self.resident_bytes = forked.resident_bytes
+        self.config_revision = config_revision  # of its folder and environment
+        self.descriptors = set(forked.descriptors)
 
     def release(self, descriptors: Iterable[int]) -> None:
         if held := self.descriptors.intersection(descriptors):
             self.descriptors -= held
-            self._tell(m.Release(tuple(held)))
+            self._request(m.Release(tuple(held)))
 
     def release_closed(self, executor: int) -> None:
-        """Catch up with what libraries have closed, which the runtime does not hear of."""
+        """Release what the process ``executor`` no longer has open, as /proc shows."""
         closed = [
-            each for each in self.descriptors if _file(executor, each) != _file(self.pid, each)
+            each
+            for each in self.descriptors
+            if _file_identity(executor, each) != _file_identity(self.pid, each)
         ]
         # A process that has died seems to have closed everything.
         with contextlib.suppress(OSError):
@@ -43,29 +46,30 @@ class Checkpoint(Peer):
                 self.release(closed)
 
     def take_over(self, after_damage: bool = False) -> bool:
-        """Wake it for good. False if it has died."""
-        return self._tell(m.TakeOver(after_damage))
+        """Make it the live executor. False if it has died."""
+        return self._request(m.TakeOver(after_damage))
 
     def unshared_bytes(self, executor: int) -> int:
         """About how much of this copy's memory the executor no longer shares."""
         with (
-            contextlib.suppress(OSError, ValueError),
+            log.suppress(OSError, ValueError),
             open(f"/proc/{executor}/smaps_rollup") as file,
         ):
             words = file.read().split()
             return self.resident_bytes - int(words[words.index("Shared_Dirty:") + 1]) * 1024
         return 0
 
-    def _tell(self, request: object) -> bool:
+    def _request(self, request: object) -> bool:
         self.channel.send(request)
-        with contextlib.suppress(Ended):
-            if self.channel.wait(time.monotonic() + _PATIENCE):
+        with log.suppress(ChannelClosed):
+            if self.channel.wait(time.monotonic() + _TIMEOUT):
                 return isinstance(self.receive(), m.Done)
+        log.debug("the checkpoint %s did not answer %s", self.pid, request)
         self.kill()
         return False
 
 
-def _file(pid: int | None, descriptor: int) -> tuple[int, int] | None:
+def _file_identity(pid: int | None, descriptor: int) -> tuple[int, int] | None:
     try:
         status = os.stat(f"/proc/{pid}/fd/{descriptor}")
     except OSError:

@@ -4,12 +4,13 @@ import array
 import zlib
 from collections.abc import Sequence
 
-from livecxx.executor.messages import Symbol
+from livecxx.executor.messages import SymbolOffset
 from livecxx.executor.objects import ObjectFile
+from livecxx.kernel.session.journal import JournaledList
 
 
-class Placed:
-    """An object and where its sections went. It is kept small, and seldom looked at again."""
+class LinkedObject:
+    """An object file and its sections' addresses. It is compressed, since it is seldom read."""
 
     __slots__ = ("_addresses", "_data", "_sizes")
 
@@ -24,47 +25,27 @@ class Placed:
             for start, size in zip(self._addresses, self._sizes, strict=True)
         )
 
-    def symbol_at(self, address: int) -> Symbol | None:
+    def symbol_at(self, address: int) -> SymbolOffset | None:
         file, addresses = self._open()
         for each in file.definitions():
             if each.section in addresses:
                 offset = address - addresses[each.section] - each.offset
                 if 0 <= offset < max(each.size, 1):
-                    return Symbol(each.name, offset)
+                    return SymbolOffset(each.name, offset)
         return None
 
     def for_debugging(self) -> bytes:
+        """The object file, with its symbols at their final addresses."""
         file, addresses = self._open()
-        return file.placed(addresses)
+        return file.relocated_to(addresses)
 
     def _open(self) -> tuple[ObjectFile, dict[int, int]]:
         file = ObjectFile(zlib.decompress(self._data))
         return file, dict(zip(file.loaded_sections(), self._addresses, strict=True))
 
 
-class CodeMap:
-    """Follows the executor's commits, since a rollback frees addresses for other code."""
+class CodeMap(JournaledList[LinkedObject]):
+    """It takes part in the journal, since a rollback frees addresses for other code."""
 
-    def __init__(self) -> None:
-        self._placed: list[Placed] = []
-        self._committed = self._committed_before = 0
-
-    def add(self, placed: Placed) -> None:
-        self._placed.append(placed)
-
-    def find(self, address: int) -> Placed | None:
-        return next((each for each in reversed(self._placed) if address in each), None)
-
-    def commit(self) -> None:
-        self._committed_before, self._committed = self._committed, len(self._placed)
-
-    def rollback(self) -> None:
-        del self._placed[self._committed :]
-
-    def undo(self) -> None:
-        self._committed = self._committed_before
-        self.rollback()
-
-    def reset(self) -> None:
-        self._committed_before = 0
-        self.undo()
+    def find(self, address: int) -> LinkedObject | None:
+        return next((each for each in reversed(self.items) if address in each), None)

@@ -1,26 +1,27 @@
 """Waiting for an executor's answer, while its output flows and its questions are answered."""
 
-import contextlib
 import math
 import os
 import time
 from collections.abc import Callable
 from typing import NoReturn
 
+from livecxx.executor import log
 from livecxx.executor import messages as m
-from livecxx.executor.channel import Ended
+from livecxx.executor.channel import ChannelClosed
 from livecxx.kernel.session.errors import Interrupted
 from livecxx.kernel.session.process import supervisor
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
-from livecxx.kernel.session.running.host import Died, Overdue
-from livecxx.kernel.session.running.launcher import Peer
+from livecxx.kernel.session.running.host import ExecutorDied, TimedOut
+from livecxx.kernel.session.running.launcher import Worker
 from livecxx.kernel.session.running.streams import Streams
 
-_TICK = 0.02
-# A request that runs no cell ends soon by itself, and killing the executor would cost its threads.
+_TICK = 0.02  # seconds
+# How long an interrupt waits for a request that runs no user code. Such a request ends soon by
+# itself, and killing the executor would lose its threads.
 _GRACE = 2.0
-_TIME_TO_SAY_WHERE = 0.05
+_REPORT_TIMEOUT = 0.05  # seconds, for an interrupted executor to send its stack
 
 
 class Conversation:
@@ -40,73 +41,74 @@ class Conversation:
         self._on_question = on_question
         self._on_tick = on_tick
 
-    def ask(self, peer: Peer, request: object, until: float = math.inf) -> object:
-        """Raises ``Died`` or ``Overdue``. After any exception the peer has ended."""
-        peer.channel.send(request)
-        return self.answer(peer, until, runs_cells=isinstance(request, m.Run | m.Invoke | m.Load))
+    def ask(self, worker: Worker, request: object, until: float = math.inf) -> object:
+        """Raises ``ExecutorDied`` or ``TimedOut``. After any exception the worker has ended."""
+        worker.channel.send(request)
+        return self.answer(worker, until, runs_cells=isinstance(request, m.Run | m.Invoke | m.Load))
 
-    def answer(self, peer: Peer, until: float = math.inf, runs_cells: bool = False) -> object:
+    def answer(self, worker: Worker, until: float = math.inf, runs_cells: bool = False) -> object:
         """As ``ask``, for a request that was sent before."""
         try:
-            while isinstance(answer := self._next(peer, until, runs_cells), m.Question):
+            while isinstance(answer := self._next(worker, until, runs_cells), m.Question):
                 reply = self._on_question(answer)
                 self._interrupts.check()
-                peer.channel.send(m.Resume(reply))
-        except Ended:
-            self._bury(peer)
+                worker.channel.send(m.Resume(reply))
+        except ChannelClosed:
+            self._raise_death(worker)
         except Interrupted:
-            self._stop(peer)
+            self._interrupt(worker)
         except BaseException:
-            self._kill(peer)
+            self._kill(worker)
             raise
         return answer
 
-    def _next(self, peer: Peer, until: float, runs_cells: bool) -> object:
-        if peer.ended:
-            raise peer.ended
-        channel, output = peer.channel.fileno(), self._streams.fileno()
+    def _next(self, worker: Worker, until: float, runs_cells: bool) -> object:
+        if worker.closed:
+            raise worker.closed
+        channel, output = worker.channel.fileno(), self._streams.fileno()
         tick = time.monotonic() + _TICK
-        heed_interrupt = 0 if runs_cells else tick + _GRACE
+        interruptible_from = 0 if runs_cells else tick + _GRACE
         while True:
-            if time.monotonic() >= heed_interrupt:
+            if time.monotonic() >= interruptible_from:
                 self._interrupts.check()
             ready = self._interrupts.wait((channel, output), min(until, tick, self._streams.due))
             if channel in ready:
-                return peer.receive()
+                return worker.receive()
             self._streams.pump()
             if (now := time.monotonic()) >= until:
-                raise Overdue
+                raise TimedOut
             if now >= tick:
                 self._on_tick()
                 tick = now + _TICK
 
-    def _stop(self, peer: Peer) -> NoReturn:
-        last_words = b""
-        if peer.pid and not peer.channel.is_hung_up():
-            with contextlib.suppress(OSError):
-                os.kill(peer.pid, m.INTERRUPT_SIGNAL)
-            until = time.monotonic() + _TIME_TO_SAY_WHERE
+    def _interrupt(self, worker: Worker) -> NoReturn:
+        crash_report = b""
+        if worker.pid and not worker.channel.is_hung_up():
+            with log.suppress(OSError):
+                os.kill(worker.pid, m.INTERRUPT_SIGNAL)
+            until = time.monotonic() + _REPORT_TIMEOUT
             try:
-                while peer.channel.wait(until):
-                    peer.receive()
-            except Ended as ended:
-                last_words = ended.last_words
-        self._kill(peer)
-        raise Died(last_words, interrupted=True) from None
+                while worker.channel.wait(until):
+                    worker.receive()
+            except ChannelClosed as closed:
+                crash_report = closed.crash_report
+        self._kill(worker)
+        raise ExecutorDied(crash_report, interrupted=True) from None
 
-    def _bury(self, peer: Peer) -> NoReturn:
-        assert peer.ended
-        if peer.death is None:
-            peer.death = Died(peer.ended.last_words)
-            if peer.pid and not peer.ended.last_words and not peer.ended.garbled:
-                peer.death.status = self._processes.exit_status(peer.pid)
-                if peer.death.status is None:
+    def _raise_death(self, worker: Worker) -> NoReturn:
+        assert worker.closed
+        if worker.death is None:
+            worker.death = ExecutorDied(worker.closed.crash_report)
+            if worker.pid and not worker.closed.crash_report and not worker.closed.garbled:
+                worker.death.status = self._processes.exit_status(worker.pid)
+                if worker.death.status is None:
                     # It has closed its channel, as by exec, and runs on.
-                    supervisor.kill(peer.pid)
-            peer.kill()
-        raise peer.death from None
+                    supervisor.kill(worker.pid)
+            worker.kill()
+            log.debug("executor %s: %s, status %s", worker.pid, worker.closed, worker.death.status)
+        raise worker.death from None
 
-    def _kill(self, peer: Peer) -> None:
-        peer.kill()
-        peer.ended = peer.ended or Ended()
-        peer.death = peer.death or Died()
+    def _kill(self, worker: Worker) -> None:
+        worker.kill()
+        worker.closed = worker.closed or ChannelClosed()
+        worker.death = worker.death or ExecutorDied()

@@ -42,16 +42,16 @@ class Frame:
 
 @dataclass(frozen=True)
 class CrashReport:
-    """What the runtime's report.cpp wrote. It may be cut short, and then says less."""
+    """What the runtime's report.cpp wrote of a crash or an exception. It may be cut short."""
 
     facts: Mapping[str, str]
     frames: tuple[Frame, ...]
 
     @classmethod
-    def parse(cls, report: bytes) -> "CrashReport":
+    def parse(cls, data: bytes) -> "CrashReport":
         facts: dict[str, str] = {}
         frames: list[dict[str, str]] = []
-        for record in report.decode(errors="replace").split("\0")[:-1]:
+        for record in data.decode(errors="replace").split("\0")[:-1]:
             key, _, value = record.partition(" ")
             if key == "frame":
                 frames.append({})
@@ -82,13 +82,13 @@ class CrashReport:
         return f"{name}: {self.facts['what']}" if self.facts.get("what") else name
 
 
-def cause(account: CrashReport, status: int | None) -> str:
+def cause(report: CrashReport, status: int | None) -> str:
     """One line on what ended a process."""
-    facts = account.facts
+    facts = report.facts
     if "assertion" in facts:
         return f"assertion failed: {facts['assertion']}"
     if "terminate" in facts and "type" in facts:
-        return f"std::terminate was called, since nothing could catch {account.exception}"
+        return f"std::terminate was called, since nothing could catch {report.exception}"
     if "terminate" in facts:
         return (
             "std::terminate was called, as when a std::thread is destroyed and was not joined, "
@@ -101,7 +101,7 @@ def cause(account: CrashReport, status: int | None) -> str:
     if "exit" in facts:
         return f"exit({facts['exit']}) was called"
     if "signal" in facts:
-        return _with_name(_signal_in_words(account), account.number("signal"))
+        return _with_name(_signal_in_words(report), report.number("signal"))
     if status is None:
         return "the process stopped answering, as after exec or a write to a stray descriptor"
     if status == CHANNEL_LOST:
@@ -109,22 +109,22 @@ def cause(account: CrashReport, status: int | None) -> str:
     if status >= 0:
         return f"the process ended with status {status}"
     if status == -signal.SIGSEGV:
-        # Only the main thread has a stack to spare for the handler.
+        # Only the main thread has a signal stack for the handler.
         return _with_name("invalid memory access, perhaps a stack overflow in a thread", -status)
     return _with_name(_plain_signal(-status), -status)
 
 
-def _signal_in_words(account: CrashReport) -> str:
-    number, code = account.number("signal"), account.number("code")
+def _signal_in_words(report: CrashReport) -> str:
+    number, code = report.number("signal"), report.number("code")
     if number == signal.SIGABRT:
-        message = account.facts.get("message", "").strip()
+        message = report.facts.get("message", "").strip()
         if any(word in message for word in _HEAP_WORDS):
             return "the heap is corrupt: memory was freed twice, or written outside its bounds"
         return message or "abort() was called"
     if code <= 0:  # It was sent, and no instruction is at fault.
         return _plain_signal(number)
     if number == signal.SIGSEGV:
-        return _bad_access(account)
+        return _bad_access(report)
     if number == signal.SIGFPE:
         return (
             "integer division by zero, or overflow"
@@ -132,7 +132,7 @@ def _signal_in_words(account: CrashReport) -> str:
             else "floating-point trap"
         )
     if number == signal.SIGILL:
-        instruction = (account.number("instruction") % 2**64).to_bytes(8, "little")
+        instruction = (report.number("instruction") % 2**64).to_bytes(8, "little")
         if instruction.startswith(_TRAP):
             return _CHECKS.get(instruction[len(_TRAP)], "a check for undefined behaviour failed")
         if instruction.startswith(b"\x0f\x0b"):
@@ -140,16 +140,16 @@ def _signal_in_words(account: CrashReport) -> str:
     return _plain_signal(number)
 
 
-def _bad_access(account: CrashReport) -> str:
-    address, access = account.number("address") % 2**64, account.number("access")
-    if account.number("code") == _SI_KERNEL:
+def _bad_access(report: CrashReport) -> str:
+    address, access = report.number("address") % 2**64, report.number("access")
+    if report.number("code") == _SI_KERNEL:
         return "use of an invalid or misaligned pointer"
     verb = "call" if access & _FETCH else "write" if access & _WRITE else "read"
     if address < _NULL_REGION:
         return f"{verb} through a null pointer"
-    if verb != "call" and address - account.number("stack") in _NEAR_THE_STACK:
+    if verb != "call" and address - report.number("stack") in _NEAR_THE_STACK:
         return "stack overflow: the recursion is too deep, or a local variable too large"
-    if verb == "write" and account.number("code") == _SEGV_ACCERR:
+    if verb == "write" and report.number("code") == _SEGV_ACCERR:
         return "write to read-only memory, such as a string literal or a constant"
     return f"{verb} through an invalid pointer, {address:#x}"
 

@@ -1,35 +1,27 @@
-"""What a Runner needs of the place where cells run."""
+"""What a ``Runner`` needs of an executor, whether that is in this process or another."""
 
-import enum
 from collections.abc import Callable
 from typing import Protocol
 
 from livecxx.executor import messages as m
 from livecxx.kernel.session.console import Console
+from livecxx.kernel.session.journal import Loss
 
 Answerer = Callable[[m.Sent | m.InputWanted], bytes]
 
 
-class Loss(enum.Enum):
-    """How much of the committed past went with a failure."""
-
-    NOTHING = enum.auto()
-    LAST_CELL = enum.auto()
-    EVERYTHING = enum.auto()
-
-
-class Died(Exception):
+class ExecutorDied(Exception):
     """An executor's process has ended, or was ended."""
 
     def __init__(
-        self, last_words: bytes = b"", status: int | None = None, interrupted: bool = False
+        self, crash_report: bytes = b"", status: int | None = None, interrupted: bool = False
     ) -> None:
-        self.last_words = last_words
+        self.crash_report = crash_report  # as the runtime's report.cpp writes it
         self.status = status  # as ``Processes.exit_status`` gives it
         self.interrupted = interrupted
 
 
-class Overdue(Exception):
+class TimedOut(Exception):
     """A helper took too long, and was ended."""
 
 
@@ -40,19 +32,19 @@ class Host(Protocol):
     def can_undo(self) -> bool: ...
 
     def begin(self, console: Console) -> None:
-        """Start a cell. Raises ``Died`` if the executor has ended since the last."""
+        """Start a cell. Raises ``ExecutorDied`` if the executor has ended since the last."""
 
     def request(self, request: object) -> object:
-        """Give the executor's answer, and meanwhile answer its questions. Raises ``Died``."""
+        """Give the executor's answer, and meanwhile serve it. Raises ``ExecutorDied``."""
 
     def inspect(self, request: object) -> object:
-        """As ``request``, but of the helpers' copy of the executor while there is one."""
+        """As ``request``, but of the sandbox while there is one."""
 
-    def invoke(self, request: m.Invoke, patience: float) -> object:
-        """Call a helper where it can do no harm. Raises ``Died`` or ``Overdue``."""
+    def invoke(self, request: m.Invoke, timeout: float) -> object:
+        """Call a helper in a sandbox, which is a fork. Raises ``ExecutorDied`` or ``TimedOut``."""
 
-    def configure(self, change: m.Configure) -> None:
-        """Change something that no rollback takes back."""
+    def reconfigure(self) -> None:
+        """Apply the latest changes to the session's folder and environment."""
 
     def commit(self) -> None: ...
 

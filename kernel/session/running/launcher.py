@@ -4,32 +4,33 @@ import socket
 import sys
 from collections.abc import Sequence
 
-from livecxx.executor.channel import Channel, Ended
+from livecxx.executor import log
+from livecxx.executor.channel import Channel, ChannelClosed
 from livecxx.kernel import bundle
 from livecxx.kernel.session.process import supervisor
 from livecxx.kernel.session.process.processes import Processes
-from livecxx.kernel.session.running.host import Died
+from livecxx.kernel.session.running.host import ExecutorDied
 
 RUNTIME_FOLDER = str(bundle.ROOT / "lib")
 
 
-class Peer:
-    """An optimiser or an executor. It ends by itself when it finds that we have hung up."""
+class Worker:
+    """An optimiser or an executor. It ends by itself when its channel closes."""
 
     def __init__(self, end: socket.socket) -> None:
         self.channel = Channel(end)
-        self.pid: int | None = None  # until it has said
-        self.ended: Ended | None = None
-        self.death: Died | None = None
+        self.pid: int | None = None  # None until its first message
+        self.closed: ChannelClosed | None = None
+        self.death: ExecutorDied | None = None
 
     def receive(self) -> object:
-        """Raises ``Ended``, each time with the same last words."""
-        if self.ended is None:
+        """Raises ``ChannelClosed``, each time with the same crash report."""
+        if self.closed is None:
             try:
                 return self.channel.receive()
-            except Ended as ended:
-                self.ended = ended
-        raise self.ended
+            except ChannelClosed as closed:
+                self.closed = closed
+        raise self.closed
 
     def kill(self) -> None:
         """End it, whatever it is doing."""
@@ -46,16 +47,17 @@ class Launcher:
         self._processes = processes
         self._channel = self._spawn()
 
-    def start(self, request: object, descriptors: Sequence[int]) -> Peer:
+    def start(self, request: object, descriptors: Sequence[int]) -> Worker:
         """Ask for a process, without waiting. If none can be made, its channel reads as closed."""
         if self._channel.is_hung_up():
+            log.debug("the launcher has died, and is started again")
             channel = self._spawn()
             self._channel.close()
             self._channel = channel
         ours, theirs = socket.socketpair()
         with theirs:
             self._channel.send(request, [theirs.fileno(), *descriptors])
-        return Peer(ours)
+        return Worker(ours)
 
     def close(self) -> None:
         self._channel.hang_up()

@@ -1,4 +1,4 @@
-"""Source lines of addresses, from an object's DWARF. pyelftools is slow to import: do so late."""
+"""Source lines of addresses, from an object's DWARF. Import it late: pyelftools loads slowly."""
 
 import io
 import itertools
@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 
 
 @dataclass(frozen=True)
-class Place:
+class SourceLocation:
     function: str | None  # None for the function that the symbol table names
     file: str
     line: int  # 0 if the optimiser merged several
@@ -26,17 +26,17 @@ class LineTable:
         file = ELFFile(io.BytesIO(data))
         self._dwarf: Any = file.get_dwarf_info() if file.has_section(".debug_line") else None
 
-    def places(self, address: int) -> list[Place]:
+    def locations(self, address: int) -> list[SourceLocation]:
         """Where ``address`` is, and then the calls that were inlined there, innermost first."""
         for unit in self._dwarf.iter_CUs() if self._dwarf else ():
             program = self._dwarf.line_program_for_CU(unit)
             if row := _row(program, address):
                 file, line = row
-                places = []
+                locations = []
                 for call in reversed(list(self._inlined(unit.get_top_DIE(), address))):
-                    places.append(Place(_name(call), _file(program, file), line))
+                    locations.append(SourceLocation(_name(call), _file(program, file), line))
                     file, line = _value(call, "DW_AT_call_file"), _value(call, "DW_AT_call_line")
-                return [*places, Place(None, _file(program, file), line)]
+                return [*locations, SourceLocation(None, _file(program, file), line)]
         return []
 
     def _inlined(self, parent: Any, address: int) -> Iterator[Any]:

@@ -4,9 +4,11 @@ import threading
 
 from livecxx.executor import messages as m
 from livecxx.executor import native
+from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import UsageError
-from livecxx.kernel.session.running.host import Answerer, Loss
+from livecxx.kernel.session.journal import Loss
+from livecxx.kernel.session.running.host import Answerer
 from livecxx.kernel.session.running.launcher import RUNTIME_FOLDER
 
 # The runtime knows of one running cell, however many sessions this process has.
@@ -14,10 +16,14 @@ _one_cell_at_a_time = threading.RLock()
 
 
 class LocalHost:
+    """A ``Host`` whose executor is an object in this process."""
+
     checkpoints = False
     can_undo = False
 
-    def __init__(self, answer: Answerer) -> None:
+    def __init__(self, config: SessionConfig, answer: Answerer) -> None:
+        self._config = config
+        self._config_revision = 0  # that this process has
         self._answer = answer
         self._failure: BaseException | None = None
         self._start()
@@ -38,17 +44,18 @@ class LocalHost:
     def inspect(self, request: object) -> object:
         return self.request(request)
 
-    def invoke(self, request: m.Invoke, patience: float) -> object:
+    def invoke(self, request: m.Invoke, timeout: float) -> object:
         return self.request(request)
 
-    def configure(self, change: m.Configure) -> None:
-        self.request(change)
+    def reconfigure(self) -> None:
+        self.request(self._config.changes_since(self._config_revision))
+        self._config_revision = self._config.revision
 
     def commit(self) -> None:
         self.request(m.Commit())
 
     def rollback(self) -> Loss:
-        self.request(m.Forget())
+        self.request(m.Rollback())
         return Loss.NOTHING
 
     def undo(self) -> Loss:

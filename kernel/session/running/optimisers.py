@@ -1,6 +1,6 @@
 """The processes that compile bitcode.
 
-They are apart from the executor, so that interrupting or crashing one costs a session nothing,
+They are separate from the executor, so that interrupting or crashing one costs a session nothing,
 and so that LLVM's heap is not among the pages that each checkpoint makes the executor copy.
 """
 
@@ -9,53 +9,48 @@ import os
 from collections.abc import Sequence
 
 from livecxx.executor import messages as m
-from livecxx.executor.channel import Ended
+from livecxx.executor.channel import ChannelClosed
 from livecxx.executor.memory_file import memory_file
 from livecxx.kernel import bundle
+from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.running.launcher import Launcher
 
-_MOST_AT_ONCE = 4
 # Less bitcode than this is compiled in about the time that starting another process takes.
 _WORTH_A_PROCESS = 10_000
 # An optimiser is replaced after this much, since LLVM keeps some memory from every module.
 _BITCODE_PER_LIFE = 16_000_000
-_LONGEST_LOG = 4000
+_MAX_ERROR_BYTES = 4000
 
-Job = m.Compile | m.List
-
-
-def width() -> int:
-    """How many optimisers may work at once."""
-    return min(len(os.sched_getaffinity(0)), _MOST_AT_ONCE)
+Job = m.Compile | m.EmitListing
 
 
 class _Optimiser:
     def __init__(self, launcher: Launcher) -> None:
-        self.taken = 0  # bytes of bitcode
-        self._log = memory_file("livecxx-optimiser-log")
+        self.bitcode_bytes = 0  # in all of its jobs so far
+        self._stderr = memory_file("livecxx-optimiser-log")
         try:
             cache = str(bundle.cache_path() / "objects")
         except RuntimeError:  # This user has no home.
             cache = None
-        self.peer = launcher.start(m.StartOptimiser(cache), [self._log])
+        self.worker = launcher.start(m.StartOptimiser(cache), [self._stderr])
 
-    def give(self, job: Job) -> None:
-        self.taken += len(job.bitcode)
-        self.peer.channel.send(job)
+    def submit(self, job: Job) -> None:
+        self.bitcode_bytes += len(job.bitcode)
+        self.worker.channel.send(job)
 
-    def take(self) -> bytes | None:
-        """Read one message, and give the output if it is that."""
+    def receive(self) -> bytes | None:
+        """Read one message. Give the job's output, or None if the message is the greeting."""
         try:
-            answer = self.peer.receive()
-        except Ended:
+            answer = self.worker.receive()
+        except ChannelClosed:
             # LLVM ends its process at an error, as in inline assembly.
-            log = os.pread(self._log, _LONGEST_LOG, 0).decode(errors="replace").strip()
-            answer = m.Refused(log or "the optimiser was killed")
+            printed = os.pread(self._stderr, _MAX_ERROR_BYTES, 0).decode(errors="replace").strip()
+            answer = m.Refused(printed or "the optimiser was killed")
         match answer:
             case m.Ready(pid):
-                self.peer.pid = pid
+                self.worker.pid = pid
                 return None
             case m.Output(data):
                 return data
@@ -64,14 +59,15 @@ class _Optimiser:
         raise CompileError(summary, f"Cannot make machine code of this cell:\n{reason}")
 
     def close(self) -> None:
-        self.peer.kill()
-        os.close(self._log)
+        self.worker.kill()
+        os.close(self._stderr)
 
 
 class Optimisers:
-    """Keeps one ready. Others are started for a cell with several large units, and end with it."""
+    """Keeps one optimiser ready, and starts more while a cell has several large units."""
 
-    def __init__(self, launcher: Launcher, interrupts: Interrupts) -> None:
+    def __init__(self, config: SessionConfig, launcher: Launcher, interrupts: Interrupts) -> None:
+        self._config = config
         self._launcher = launcher
         self._interrupts = interrupts
         self._idle = [_Optimiser(launcher)]
@@ -80,7 +76,7 @@ class Optimisers:
         """Give each job's output. Raises ``CompileError`` or ``Interrupted``."""
         queue = collections.deque(sorted(enumerate(jobs), key=lambda each: -_effort(each[1])))
         large = sum(_effort(job) > _WORTH_A_PROCESS for job in jobs)
-        at_once = min(large, width()) or 1
+        at_once = min(large, self._config.jobs) or 1
         busy: dict[int, tuple[_Optimiser, int]] = {}
         outputs = [b""] * len(jobs)
         try:
@@ -89,11 +85,11 @@ class Optimisers:
                 while queue and len(busy) < at_once:
                     index, job = queue.popleft()
                     optimiser = self._next()
-                    busy[optimiser.peer.channel.fileno()] = (optimiser, index)
-                    optimiser.give(job)
+                    busy[optimiser.worker.channel.fileno()] = (optimiser, index)
+                    optimiser.submit(job)
                 for ready in self._interrupts.wait(busy):
                     optimiser, index = busy[ready]
-                    if (output := optimiser.take()) is not None:
+                    if (output := optimiser.receive()) is not None:
                         outputs[index] = output
                         self._idle.append(busy.pop(ready)[0])
         finally:
@@ -110,7 +106,10 @@ class Optimisers:
     def _next(self) -> _Optimiser:
         while self._idle:
             optimiser = self._idle.pop()
-            if optimiser.taken < _BITCODE_PER_LIFE and not optimiser.peer.channel.is_hung_up():
+            if (
+                optimiser.bitcode_bytes < _BITCODE_PER_LIFE
+                and not optimiser.worker.channel.is_hung_up()
+            ):
                 return optimiser
             optimiser.close()
         return _Optimiser(self._launcher)

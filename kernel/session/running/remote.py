@@ -1,162 +1,159 @@
-"""Running cells in a process of their own, with checkpoints to fall back on.
+"""Running cells in a process of their own, which a checkpoint replaces if it fails.
 
-The process that ran a good cell goes on, so that its threads do. At each commit it forks a copy,
-without the kernel waiting for that. Two are kept: one for the next cell's failure, one for undo.
+The process that ran a good cell goes on, so that its threads do. At each commit it forks a
+checkpoint, and the kernel does not wait for that.
 """
 
 import collections
 import contextlib
-import mmap
-import os
 import socket
 import time
 from collections.abc import Callable
 
+from livecxx.executor import log
 from livecxx.executor import messages as m
+from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import LinkError, SetupError
+from livecxx.kernel.session.journal import Loss
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.running.checkpoint import Checkpoint
+from livecxx.kernel.session.running.checkpoint_store import CheckpointStore
 from livecxx.kernel.session.running.conversation import Conversation
 from livecxx.kernel.session.running.crash_report import CrashReport
-from livecxx.kernel.session.running.host import Answerer, Died, Loss, Overdue
-from livecxx.kernel.session.running.launcher import Launcher, Peer
+from livecxx.kernel.session.running.host import Answerer, ExecutorDied, TimedOut
+from livecxx.kernel.session.running.launcher import Launcher, Worker
 from livecxx.kernel.session.running.streams import Streams
 
 SHUTDOWN_SECONDS = 2.0
-_COSTLY_MILLISECONDS = 250
-_COSTLY_BYTES = 100 << 20
 
 
 class RemoteHost:
+    """A ``Host`` that owns the live executor, from its start or its restoring to its end."""
+
     def __init__(
-        self, processes: Processes, launcher: Launcher, interrupts: Interrupts, answer: Answerer
+        self,
+        config: SessionConfig,
+        processes: Processes,
+        launcher: Launcher,
+        interrupts: Interrupts,
+        answer: Answerer,
     ) -> None:
+        self._config = config
         self._processes = processes
         self._launcher = launcher
         self._answer = answer
         self._streams = Streams(interrupts)
-        self._talk = Conversation(
-            processes, interrupts, self._streams, self._on_question, self._release_closed
+        self._store = CheckpointStore()
+        self._live: Worker
+        self._conversation = Conversation(
+            processes,
+            interrupts,
+            self._streams,
+            self._on_question,
+            on_tick=lambda: self._store.release_closed(self._live),
         )
-        self._keeps_checkpoints = True
-        self._settings: list[m.Configure] = []
-        self._current: Checkpoint | None = None  # as after the last cell
-        self._previous: Checkpoint | None = None  # as before it
-        self._scratch: Peer | None = None  # where helpers run
-        self._depth = 0  # of questions that are being answered
+        self._sandbox: Worker | None = None  # a fork in which helpers run, and can harm nothing
+        self._open_questions = 0  # the executor's, which are being answered
         # What to do with the answer to each request that nobody waited for.
         self._unanswered: collections.deque[Callable[[object], None]] = collections.deque()
-        self._next_checkpoint: socket.socket | None = None
-        self._is_skipping = self._has_said_cost = False
         self._has_run = self._has_linked = False  # since the last commit
-        self._notices: list[str] = []
+        self._config_revision = 0  # that the live executor has
         self._start()
 
     @property
     def checkpoints(self) -> bool:
-        return self._keeps_checkpoints
+        return self._store.is_enabled
 
     @checkpoints.setter
     def checkpoints(self, keep: bool) -> None:
-        if keep == self._keeps_checkpoints:
+        if keep == self._store.is_enabled:
             return
-        self._keeps_checkpoints = keep
+        self._await_answers_or_death()
+        self._store.is_enabled = keep
         if keep:
-            self._checkpoint()
+            self._request_checkpoint()
         else:
-            with contextlib.suppress(Died):
-                self._settle()
-            self._drop_checkpoints()
+            self._store.clear()
 
     @property
     def can_undo(self) -> bool:
-        return self._previous is not None
+        return self._store.has_previous
 
     def begin(self, console: Console) -> None:
         self._streams.begin(console)
         if self._live.channel.is_hung_up():
             try:
-                self._settle()
-                self._talk.answer(self._live)
+                self._await_answers()
+                self._conversation.answer(self._live)
             finally:
                 self._streams.finish()
 
     def request(self, request: object) -> object:
-        self._settle()
-        self._say_notices()
-        if self._depth:
-            # What a helper needs is linked in both, since later cells may rely on it too.
-            answer = self._talk.ask(self._live, request)
-            if self._scratch:
-                try:
-                    self._talk.ask(self._scratch, request)
-                except Died:
-                    self._scratch = None
-            return answer
+        self._await_answers()
+        for notice in self._store.take_notices():
+            self._streams.console.notice(notice)
+        if self._open_questions:
+            return self._request_for_helper(request)
         if isinstance(request, m.Run):
             return self._run(request)
         self._has_linked = self._has_linked or isinstance(request, m.Link | m.Load)
         if isinstance(request, m.Load):
             return self._load(request)
-        return self._talk.ask(self._live, request)
+        return self._conversation.ask(self._live, request)
 
     def inspect(self, request: object) -> object:
-        self._settle()
-        return self._talk.ask(self._scratch or self._live, request)
+        self._await_answers()
+        return self._conversation.ask(self._sandbox or self._live, request)
 
-    def invoke(self, request: m.Invoke, patience: float) -> object:
-        self._settle()
-        self._scratch = self._scratch or self._copy()
-        if self._scratch is None:
+    def invoke(self, request: m.Invoke, timeout: float) -> object:
+        self._await_answers()
+        self._sandbox = self._sandbox or self._fork()
+        if self._sandbox is None:
             return m.Refused("no process could be made for it")
         try:
-            return self._talk.ask(self._scratch, request, time.monotonic() + patience)
+            return self._conversation.ask(self._sandbox, request, time.monotonic() + timeout)
         except BaseException:
-            self._scratch = None
+            self._sandbox = None
             raise
         finally:
             self._streams.drain()
 
-    def configure(self, change: m.Configure) -> None:
-        self._settings.append(change)
-        with contextlib.suppress(Died):  # The next cell reports that.
-            self.inspect(change)
+    def reconfigure(self) -> None:
+        with log.suppress(ExecutorDied):  # The next cell reports that.
+            self.inspect(self._config.changes_since(self._config_revision))
+            self._config_revision = self._config.revision
 
     def commit(self) -> None:
-        with contextlib.suppress(Died):
-            self._settle()
-        self._release_closed()
-        if self._previous:
-            self._previous.channel.hang_up()
-        self._previous, self._current = self._current, None
+        self._await_answers_or_death()
+        self._store.release_closed(self._live)
+        self._store.advance()
         self._has_run = self._has_linked = False
-        self._checkpoint()
+        self._request_checkpoint()
 
     def rollback(self) -> Loss:
-        with contextlib.suppress(Died):
-            if not self._has_run and not self._live.ended:
+        with log.suppress(ExecutorDied):
+            if not self._has_run and not self._live.closed:
                 if self._has_linked:
-                    self.inspect(m.Forget())
+                    self.inspect(m.Rollback())
                     self._has_linked = False
                 return Loss.NOTHING
-        if damaged := self._failed_in_its_own_code():
-            # The checkpoint has the same memory, and would fail in the same way.
-            _kill(self._take_current())
-        if self._restore(self._take_current()):
+        if is_damaged := self._crashed_outside_a_cell():
+            # The current checkpoint has the same memory, and would crash in the same way.
+            self._store.drop_current()
+        if self._restore(self._store.take_current()):
             return Loss.NOTHING
-        if self._restore(self._take_previous(), damaged):
-            why = "it seems to have damaged memory" if damaged else "its checkpoint was lost"
+        if self._restore(self._store.take_previous(), is_damaged):
+            why = "it seems to have damaged memory" if is_damaged else "its checkpoint was lost"
             self._streams.console.notice(f"The last cell that ran was undone too, since {why}")
             return Loss.LAST_CELL
-        return self._start_again()
+        return self._restart()
 
     def undo(self) -> Loss:
-        with contextlib.suppress(Died):
-            self._settle()
-        _kill(self._take_current())
-        return Loss.LAST_CELL if self._restore(self._take_previous()) else self._start_again()
+        self._await_answers_or_death()
+        self._store.drop_current()
+        return Loss.LAST_CELL if self._restore(self._store.take_previous()) else self._restart()
 
     def reset(self) -> None:
         self._shut_down()
@@ -166,95 +163,68 @@ class RemoteHost:
         self._shut_down()
         self._streams.close()
 
-    def _start(self) -> None:
-        self._become(self._launcher.start(m.StartExecutor(), self._streams.writers))
-        self._unanswered.append(self._on_ready)
-        self._catch_up(0)
+    # Requests.
 
-    def _on_ready(self, answer: object) -> None:
-        if isinstance(answer, m.Ready):
-            self._live.pid = answer.pid
-
-    def _become(self, executor: Peer) -> None:
-        self._live = executor
-        self._has_run = self._has_linked = False
-        self._unanswered.clear()
-        if self._next_checkpoint:
-            self._next_checkpoint.close()
-        self._next_checkpoint = None
-
-    def _catch_up(self, settings: int) -> None:
-        if missed := self._settings[settings:]:
-            folders = [change.folder for change in missed if change.folder]
-            variables = dict(pair for change in missed for pair in change.variables)
-            folder = os.path.join(*folders) if folders else None
-            self._live.channel.send(m.Configure(folder, tuple(variables.items())))
-            self._unanswered.append(lambda _: None)
-        self._checkpoint()
-
-    def _settle(self) -> None:
+    def _await_answers(self) -> None:
+        """Take the answers to all the requests that nobody waited for."""
         while self._unanswered:
-            self._unanswered[0](self._talk.answer(self._live))
+            self._unanswered[0](self._conversation.answer(self._live))
             self._unanswered.popleft()
 
-    def _checkpoint(self) -> None:
-        if not self._keeps_checkpoints:
-            self._live.channel.send(m.Commit())
-            self._unanswered.append(lambda _: None)
-            return
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._live.channel.send(m.Commit(), [theirs.fileno()])
-        self._next_checkpoint, settings = ours, len(self._settings)
+    def _await_answers_or_death(self) -> None:
+        with log.suppress(ExecutorDied):  # The next request raises it again.
+            self._await_answers()
 
-        def keep(answer: object) -> None:
-            self._next_checkpoint = None
-            if isinstance(answer, m.Copied):
-                self._current, self._is_skipping = Checkpoint(ours, answer, settings), False
-                return
-            ours.close()
-            self._drop_checkpoints()
-            if not self._is_skipping:
-                reason = (
-                    answer.reason if isinstance(answer, m.Refused) else "too many files are open"
-                )
-                self._notices.append(f"No checkpoint: {reason}. A crash would restart the session")
-            self._is_skipping = True
+    def _request_checkpoint(self) -> None:
+        self._store.request(self._live, self._config_revision)
+        self._unanswered.append(self._store.receive)
 
-        self._unanswered.append(keep)
+    def _request_for_helper(self, request: object) -> object:
+        """What a helper needs is linked in the live executor too: later cells may rely on it."""
+        answer = self._conversation.ask(self._live, request)
+        if self._sandbox:
+            try:
+                self._conversation.ask(self._sandbox, request)
+            except ExecutorDied:
+                self._sandbox = None
+        return answer
 
-    def _copy(self) -> Checkpoint | None:
+    def _fork(self) -> Checkpoint | None:
+        """A copy of the live executor, which the caller owns."""
         ours, theirs = socket.socketpair()
         with contextlib.ExitStack() as on_failure:
             on_failure.enter_context(ours)
             with theirs:
-                self._live.channel.send(m.Copy(), [theirs.fileno()])
-            if not isinstance(answer := self._talk.answer(self._live), m.Copied):
+                self._live.channel.send(m.Fork(), [theirs.fileno()])
+            if not isinstance(answer := self._conversation.answer(self._live), m.Forked):
+                log.debug("the executor did not fork: %s", answer)
                 return None
             on_failure.pop_all()
-        return Checkpoint(ours, answer, len(self._settings))
+        return Checkpoint(ours, answer, self._config_revision)
 
     def _run(self, request: m.Run) -> object:
         self._has_run = True
         start = time.monotonic()
         try:
-            answer = self._talk.ask(self._live, request)
+            answer = self._conversation.ask(self._live, request)
         finally:
             self._streams.finish()
-        if isinstance(answer, m.Finished):
-            self._weigh_copying(answer, time.monotonic() - start)
+        if isinstance(answer, m.Finished) and (
+            notice := self._store.cost_notice(self._live, answer, time.monotonic() - start)
+        ):
+            self._streams.console.notice(notice)
         return answer
 
     def _load(self, request: m.Load) -> object:
-        """A library's constructors may crash; that only rules out the library."""
-        before = self._copy() if self._keeps_checkpoints and not self._is_skipping else None
+        """If a library's constructors crash, a fork takes over and only that library fails."""
+        before = self._fork() if self._store.is_working else None
         try:
-            return self._talk.ask(self._live, request)
-        except Died as death:
+            return self._conversation.ask(self._live, request)
+        except ExecutorDied as death:
             if death.interrupted or not (before and before.take_over()):
                 self._has_run = True
                 raise
-            self._say_lost_threads(before)
+            self._report_lost_threads(before)
             self._live, before = before, None
             raise LinkError("it crashed while loading") from death
         finally:
@@ -264,104 +234,95 @@ class RemoteHost:
 
     def _on_question(self, question: m.Question) -> bytes:
         if isinstance(question, m.Closed):
-            for checkpoint in filter(None, (self._current, self._previous)):
-                checkpoint.release(() if self._depth else [question.descriptor])
+            if not self._open_questions:  # What a helper closes, it closes only in the sandbox.
+                self._store.release([question.descriptor])
             return b""
-        if self._depth and isinstance(question, m.InputWanted):
+        if self._open_questions and isinstance(question, m.InputWanted):
             return b""
         self._streams.drain()
-        self._depth += 1
+        self._open_questions += 1
         try:
             return self._answer(question)
         finally:
-            self._depth -= 1
-            if self._scratch and not self._depth:
-                self._scratch.kill()
-                self._scratch = None
+            self._open_questions -= 1
+            if self._sandbox and not self._open_questions:
+                self._sandbox.kill()
+                self._sandbox = None
 
-    def _release_closed(self) -> None:
-        for checkpoint in (self._current, self._previous):
-            if checkpoint and self._live.pid:
-                checkpoint.release_closed(self._live.pid)
+    # The executor's lifetime.
 
-    def _weigh_copying(self, cost: m.Finished, seconds: float) -> None:
-        if self._has_said_cost or not self._current or not self._live.pid:
-            return
-        if cost.system_milliseconds < max(_COSTLY_MILLISECONDS, seconds * 1000 / 3):
-            return
-        faulted = cost.page_faults * mmap.PAGESIZE
-        copied = min(faulted, self._current.unshared_bytes(self._live.pid))
-        if copied > max(_COSTLY_BYTES, faulted / 2):
-            self._has_said_cost = True
-            spent = cost.system_milliseconds / 1000 * copied / faulted
-            self._streams.console.notice(
-                f"About {spent:.1f} s of this cell went into copying {copied / 1e9:.1f} GB "
-                "for its checkpoint; %checkpoint off saves that"
-            )
+    def _start(self) -> None:
+        self._adopt(self._launcher.start(m.StartExecutor(), self._streams.writers))
+        self._unanswered.append(self._on_ready)
+        self._catch_up(0)
 
-    def _take_current(self) -> Checkpoint | None:
-        taken, self._current = self._current, None
-        return taken
+    def _on_ready(self, answer: object) -> None:
+        if isinstance(answer, m.Ready):
+            self._live.pid = answer.pid
 
-    def _take_previous(self) -> Checkpoint | None:
-        taken, self._previous = self._previous, None
-        return taken
+    def _adopt(self, executor: Worker) -> None:
+        """Make it the live executor, and expect nothing more of the last one."""
+        self._live = executor
+        self._has_run = self._has_linked = False
+        self._unanswered.clear()
+        self._store.cancel_request()
 
-    def _drop_checkpoints(self) -> None:
-        _kill(self._take_current())
-        _kill(self._take_previous())
+    def _catch_up(self, config_revision: int) -> None:
+        """Give a new live executor the settings that it has missed, and checkpoint it."""
+        self._config_revision = self._config.revision
+        if config_revision < self._config.revision:
+            self._live.channel.send(self._config.changes_since(config_revision))
+            self._unanswered.append(lambda _: None)
+        self._request_checkpoint()
 
-    def _failed_in_its_own_code(self) -> bool:
-        if self._has_run or not self._live.death or not self._previous:
+    def _crashed_outside_a_cell(self) -> bool:
+        """Whether the executor's own code faulted, which suggests that the last cell damaged it."""
+        if self._has_run or not self._live.death or not self._store.has_previous:
             return False
-        return CrashReport.parse(self._live.death.last_words).is_fault_of_main_thread
+        return CrashReport.parse(self._live.death.crash_report).is_fault_of_main_thread
 
     def _restore(self, checkpoint: Checkpoint | None, after_damage: bool = False) -> bool:
         self._live.kill()
         if checkpoint is None or not checkpoint.take_over(after_damage):
             return False
-        spare = [each.pid for each in (checkpoint, self._previous) if each and each.pid]
-        self._processes.end_strays(checkpoint.pid, spare)
-        self._become(checkpoint)
-        self._catch_up(checkpoint.settings)
-        self._say_lost_threads(checkpoint)
+        self._processes.end_cell_processes(checkpoint.pid, {checkpoint.pid, *self._store.pids})
+        self._adopt(checkpoint)
+        self._catch_up(checkpoint.config_revision)
+        self._report_lost_threads(checkpoint)
         return True
 
-    def _start_again(self) -> Loss:
+    def _restart(self) -> Loss:
         if self._live.pid is None:
             self._streams.drain()
             self._start()
             raise SetupError("The executor could not start. The kernel's log may say why.")
-        why = "no checkpoint was there" if self._keeps_checkpoints else "checkpoints are off"
-        self._drop_checkpoints()
-        self._processes.end_strays(None, ())
+        why = "no checkpoint was there" if self._store.is_enabled else "checkpoints are off"
+        self._store.clear()
+        self._processes.end_cell_processes(None, ())
         self._start()
         self._streams.console.notice(f"The session has restarted with nothing defined, since {why}")
         return Loss.EVERYTHING
 
     def _shut_down(self) -> None:
-        """Give destructors a little time, so that files are flushed. Their output goes nowhere."""
-        self._streams.begin(_Nowhere())
-        self._notices.clear()
+        """Give destructors a little time, so that files are flushed. Their output is dropped."""
+        self._streams.begin(_SilentConsole())
+        self._store.take_notices()
         if self._live.pid:
             until = time.monotonic() + SHUTDOWN_SECONDS
-            with contextlib.suppress(Died, Overdue):
+            # An executor answers a shutdown by ending.
+            with log.suppress(TimedOut), contextlib.suppress(ExecutorDied):
                 while self._unanswered:
-                    self._unanswered.popleft()(self._talk.answer(self._live, until))
-                # A destructor may wait for the end of a pipe that they hold open.
-                self._drop_checkpoints()
-                self._talk.ask(self._live, m.Shutdown(), until)
+                    self._unanswered.popleft()(self._conversation.answer(self._live, until))
+                # A destructor may wait for the end of a pipe that a checkpoint holds open.
+                self._store.clear()
+                self._conversation.ask(self._live, m.Shutdown(), until)
         self._live.kill()
-        self._drop_checkpoints()
-        self._become(self._live)
-        self._processes.end_strays(None, ())
+        self._store.clear()
+        self._adopt(self._live)
+        self._processes.end_cell_processes(None, ())
         self._streams.finish()
 
-    def _say_notices(self) -> None:
-        while self._notices:
-            self._streams.console.notice(self._notices.pop(0))
-
-    def _say_lost_threads(self, checkpoint: Checkpoint) -> None:
+    def _report_lost_threads(self, checkpoint: Checkpoint) -> None:
         if count := checkpoint.threads:
             threads = "A thread was" if count == 1 else f"{count} threads were"
             self._streams.console.notice(
@@ -369,12 +330,7 @@ class RemoteHost:
             )
 
 
-def _kill(peer: Peer | None) -> None:
-    if peer:
-        peer.kill()
-
-
-class _Nowhere(Console):
+class _SilentConsole(Console):
     def stdout(self, text: str) -> None:
         pass
 

@@ -1,13 +1,14 @@
-"""Takes the units of a cell to machine code, runs them, and takes them back."""
+"""Turns the units of a cell into machine code, runs them, and recovers when that fails."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
+from livecxx.executor import log
 from livecxx.executor import messages as m
-from livecxx.executor.messages import Symbol, Unit
+from livecxx.executor.messages import SymbolOffset, Unit
 from livecxx.executor.objects import BadObject, ObjectFile
+from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import (
     CellError,
@@ -17,16 +18,15 @@ from livecxx.kernel.session.errors import (
     UncaughtException,
     UsageError,
 )
+from livecxx.kernel.session.journal import Loss
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
-from livecxx.kernel.session.running.code_map import CodeMap, Placed
+from livecxx.kernel.session.running.code_map import CodeMap, LinkedObject
 from livecxx.kernel.session.running.crash_report import CrashReport, cause
-from livecxx.kernel.session.running.host import Died, Host, Loss, Overdue
+from livecxx.kernel.session.running.host import ExecutorDied, Host, TimedOut
 from livecxx.kernel.session.running.launcher import Launcher
 from livecxx.kernel.session.running.optimisers import Optimisers
 from livecxx.kernel.session.running.remote import RemoteHost
-
-__all__ = ["Loss", "OnSend", "Runner", "Symbol", "Thrown"]
 
 OnSend = Callable[[int, int, int], bytes | None]
 _Answer = TypeVar("_Answer")
@@ -34,7 +34,7 @@ _WORD = 1 << 64
 
 
 class Thrown(UncaughtException):
-    """An exception left this step. The steps before it have run, and no others."""
+    """An exception left the step with this index. The steps before it have run, and no others."""
 
     def __init__(self, summary: str, report: str, step: int) -> None:
         super().__init__(summary, report)
@@ -42,27 +42,34 @@ class Thrown(UncaughtException):
 
 
 class Runner:
-    """For each cell: ``prepare``, ``link``, ``run``, and then ``commit`` or ``rollback``.
+    """For each cell: ``begin``, ``link`` and ``run``. Then the journal commits or rolls back.
 
     Its processes start at once, and nothing waits for them until they are needed. They live until
-    ``close``.
+    ``close``. ``sources`` has the text of each cell by its name, for backtraces.
     """
 
-    def __init__(self, processes: Processes, interrupts: Interrupts, in_process: bool) -> None:
+    def __init__(
+        self,
+        config: SessionConfig,
+        processes: Processes,
+        interrupts: Interrupts,
+        sources: Mapping[str, str],
+        in_process: bool,
+    ) -> None:
+        self._config = config
         self._interrupts = interrupts
+        self._sources = sources
         self._launcher = Launcher(processes)
-        self._optimisers = Optimisers(self._launcher, self._interrupts)
+        self._optimisers = Optimisers(config, self._launcher, interrupts)
         self._host: Host
         if in_process:
             from livecxx.kernel.session.running.local import LocalHost
 
-            self._host = LocalHost(self._answer)
+            self._host = LocalHost(config, self._answer)
         else:
-            self._host = RemoteHost(processes, self._launcher, self._interrupts, self._answer)
-        self._code = CodeMap()
+            self._host = RemoteHost(config, processes, self._launcher, interrupts, self._answer)
+        self.code_map = CodeMap()
         self._console = Console()
-        self._sources: Mapping[str, str] = {}
-        self._folders = [os.curdir]  # that cells were compiled in, the latest first
         self._on_send: OnSend = lambda *_: None
         self._linked: list[Unit] = []  # and not yet run
         self._objects: dict[m.Compile, bytes] = {}  # of this cell, for when it is linked again
@@ -81,26 +88,26 @@ class Runner:
     def can_undo(self) -> bool:
         return self._host.can_undo
 
-    def prepare(self, console: Console, sources: Mapping[str, str] | None = None) -> Loss:
-        """Begin a cell. If a thread has crashed since the last, say so, and recover."""
+    def begin(self, console: Console) -> CellError | None:
+        """Begin a cell. If a thread has crashed since the last, give that error: roll back then."""
         self._interrupts.is_pending = False
         self._console = console
-        self._sources = sources or self._sources
         try:
             self._host.begin(console)
-        except Died as death:
-            console.stderr(f"Since the last cell: {self._crash(death).report}\n")
-            return self.rollback()
-        return Loss.NOTHING
+        except ExecutorDied as death:
+            return self._crash(death)
+        return None
 
     def link(self, units: Sequence[Unit]) -> Sequence[str]:
-        """Compile and link, or give the symbols that are missing and keep nothing."""
+        """Optimise and link, or give the symbols that are missing and keep nothing."""
         jobs = [m.Compile(unit.bitcode, unit.level) for unit in units if unit.bitcode]
         new = [job for job in jobs if job not in self._objects]
-        self._objects.update(zip(new, self._optimisers.run(new), strict=True))
+        with log.timed("optimise"):
+            self._objects.update(zip(new, self._optimisers.run(new), strict=True))
         storage = tuple(each for unit in units for each in unit.storage)
-        if missing := self._link([self._objects[job] for job in jobs], storage):
-            return missing
+        with log.timed("link"):
+            if missing := self._link([self._objects[job] for job in jobs], storage):
+                return missing
         self._linked += units
         return ()
 
@@ -112,13 +119,14 @@ class Runner:
         """Open a shared library, to be searched first or last. Raises ``LinkError``."""
         self._request(m.Load(path, first), m.Done)
 
-    def run(self, console: Console, on_send: OnSend, sources: Mapping[str, str]) -> None:
-        """Take the steps of what was linked. ``sources`` has the text of each cell, by its name.
+    def run(self, on_send: OnSend) -> None:
+        """Take the steps of what was linked. ``on_send`` serves the cell's display messages.
 
         Raises ``Thrown``, ``Crash``, ``Interrupted``, or what ``on_send`` raises.
         """
-        self._console, self._on_send, self._sources = console, on_send, sources
-        self.run_helpers()
+        self._on_send = on_send
+        with log.timed("run"):
+            self.run_helpers()
 
     def run_helpers(self) -> None:
         """Within ``on_send``, take the steps of what was linked there."""
@@ -129,73 +137,67 @@ class Runner:
     def commit(self) -> None:
         self._end_cell()
         self._host.commit()
-        self._code.commit()
 
     def rollback(self) -> Loss:
         """Go back to the last commit, or further if that cannot be had. Says what else was lost."""
         self._end_cell()
-        return self._follow(self._host.rollback())
+        return self._host.rollback()
 
     def undo(self, console: Console) -> Loss:
         """Go back to the commit before the last."""
         if not self.can_undo:
             raise UsageError("there is no checkpoint from before the last cell")
         self._interrupts.is_pending = False
-        with contextlib.suppress(Died):
+        with log.suppress(ExecutorDied):  # It is about to be replaced.
             self._host.begin(console)
-        return self._follow(self._host.undo())
+        return self._host.undo()
 
     def reset(self) -> None:
-        """Run the destructors, and start afresh. What ``chdir`` and ``setenv`` set stays."""
+        """Run the destructors, and start afresh."""
         self._interrupts.is_pending = False
         self._end_cell()
         self._host.reset()
-        self._code.reset()
 
-    def chdir(self, folder: str | os.PathLike[str]) -> None:
-        path = os.fspath(folder)
-        self._folders = list(dict.fromkeys([path, *self._folders]))
-        self._host.configure(m.Configure(path, ()))
-
-    def setenv(self, name: str, value: str) -> None:
-        self._host.configure(m.Configure(None, ((name, value),)))
+    def reconfigure(self) -> None:
+        """Give the executor the latest changes to the session's folder and environment."""
+        self._host.reconfigure()
 
     def read(self, ranges: Sequence[tuple[int, int]]) -> list[bytes]:
         """For each (address, size), as many bytes as can be read from its start."""
         self._interrupts.check()
         request = m.Read(tuple((a, size if 0 <= a < _WORD else 0) for a, size in ranges))
-        with self._reporting():
+        with self._raising_crashes():
             return list(self._expect(self._host.inspect(request), m.Memory).parts)
 
     def address_of(self, symbol: str) -> int | None:
-        with self._reporting():
+        with self._raising_crashes():
             answer = self._host.inspect(m.Locate(symbol))
         return answer.value if isinstance(answer, m.Returned) else None
 
-    def symbol_at(self, address: int) -> Symbol | None:
+    def symbol_at(self, address: int) -> SymbolOffset | None:
         """The function or variable, of a cell or of a library, that holds ``address``."""
-        if placed := self._code.find(address):
-            return placed.symbol_at(address)
-        with self._reporting():
+        if linked := self.code_map.find(address):
+            return linked.symbol_at(address)
+        with self._raising_crashes():
             answer = self._host.inspect(m.Identify(address))
-        return answer if isinstance(answer, Symbol) else None
+        return answer if isinstance(answer, SymbolOffset) else None
 
-    def call(self, symbol: str, *arguments: int, patience: float = 5.0) -> int:
-        """Within ``on_send``, call a helper in a copy of the executor that ends with the send.
+    def call(self, symbol: str, *arguments: int, timeout: float = 5.0) -> int:
+        """Within ``on_send``, call a helper in a fork of the executor that ends with the send.
 
-        ``read`` reads that copy from then on. If this raises, the cell is unharmed.
+        ``read`` reads that fork from then on. If this raises, the cell is unharmed.
         """
         try:
-            with self._reporting():
-                answer = self._host.invoke(m.Invoke(symbol, arguments), patience)
-        except Overdue:
-            raise Crash(f"took over {patience:g} s") from None
+            with self._raising_crashes():
+                answer = self._host.invoke(m.Invoke(symbol, arguments), timeout)
+        except TimedOut:
+            raise Crash(f"took over {timeout:g} s") from None
         return self._expect(answer, m.Returned).value
 
     def listing(self, unit: Unit, assembly: bool) -> str:
         """The assembly of a unit, or its IR after optimisation."""
         self._interrupts.is_pending = False
-        jobs = [m.List(unit.bitcode, unit.level, assembly)] if unit.bitcode else []
+        jobs = [m.EmitListing(unit.bitcode, unit.level, assembly)] if unit.bitcode else []
         return b"".join(self._optimisers.run(jobs)).decode()
 
     def close(self) -> None:
@@ -213,26 +215,26 @@ class Runner:
             images = tuple(ObjectFile(data).image(number) for number, data in enumerate(objects))
         except BadObject as error:
             raise LinkError(str(error)) from error
-        with self._reporting():
+        with self._raising_crashes():
             answer = self._host.request(m.Link(images, storage))
         if isinstance(answer, m.Missing):
             return answer.symbols
         placements = self._expect(answer, m.Linked).addresses
         for data, image, addresses in zip(objects, images, placements, strict=True):
-            self._code.add(Placed(data, image.sizes, addresses))
+            self.code_map.append(LinkedObject(data, image.sizes, addresses))
         return ()
 
     def _request(self, request: object, kind: type[_Answer]) -> _Answer:
-        with self._reporting():
+        with self._raising_crashes():
             return self._expect(self._host.request(request), kind)
 
     def _expect(self, answer: object, kind: type[_Answer]) -> _Answer:
         if isinstance(answer, kind):
             return answer
         if isinstance(answer, m.Threw):
-            account = CrashReport.parse(answer.report)
-            report = self._with_backtrace(f"uncaught {account.exception}", account)
-            raise Thrown(account.exception.partition("\n")[0], report, answer.step)
+            report = CrashReport.parse(answer.report)
+            text = self._with_backtrace(f"uncaught {report.exception}", report)
+            raise Thrown(report.exception.partition("\n")[0], text, answer.step)
         if isinstance(answer, m.Refused):
             raise LinkError(answer.reason)
         raise Crash(f"the executor answered {type(answer).__name__} out of turn")
@@ -244,38 +246,29 @@ class Runner:
         return b"" if line is None else f"{line}\n".encode(errors="replace")
 
     @contextlib.contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _raising_crashes(self) -> Iterator[None]:
         try:
             yield
-        except Died as death:
+        except ExecutorDied as death:
             raise self._crash(death) from None
 
-    def _crash(self, death: Died) -> CellError:
-        account = CrashReport.parse(death.last_words)
-        if death.interrupted or account.is_interrupt:
-            return Interrupted("interrupted", self._with_backtrace("interrupted", account))
-        summary = cause(account, death.status)
-        if "thread" in account.facts:
+    def _crash(self, death: ExecutorDied) -> CellError:
+        report = CrashReport.parse(death.crash_report)
+        if death.interrupted or report.is_interrupt:
+            return Interrupted("interrupted", self._with_backtrace("interrupted", report))
+        summary = cause(report, death.status)
+        if "thread" in report.facts:
             summary = f"in a thread, {summary}"
-        return Crash(summary.partition("\n")[0], self._with_backtrace(summary, account))
+        return Crash(summary.partition("\n")[0], self._with_backtrace(summary, report))
 
-    def _with_backtrace(self, summary: str, account: CrashReport) -> str:
-        if not account.frames:
+    def _with_backtrace(self, summary: str, report: CrashReport) -> str:
+        if not report.frames:
             return summary
         from livecxx.kernel.session.running.backtrace import backtrace
 
-        return "\n".join([summary, *backtrace(account, self._code, self._sources, self._folders)])
+        calls = backtrace(report, self.code_map, self._sources, self._config.past_folders)
+        return "\n".join([summary, *calls])
 
     def _end_cell(self) -> None:
         self._linked.clear()
         self._objects.clear()
-
-    def _follow(self, loss: Loss) -> Loss:
-        match loss:
-            case Loss.NOTHING:
-                self._code.rollback()
-            case Loss.LAST_CELL:
-                self._code.undo()
-            case Loss.EVERYTHING:
-                self._code.reset()
-        return loss

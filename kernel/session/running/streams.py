@@ -11,6 +11,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 
+from livecxx.executor import log
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.process.interrupts import Interrupts
 
@@ -18,8 +19,9 @@ SHOWN_PER_CELL = 10_000_000  # bytes
 _SAVED_PER_CELL = 1_000_000_000
 _PIPE_SIZE = 1 << 20
 _BATCH_SECONDS = 0.05
-# Jupyter drops output past 1,000 messages a second, so a batch with more turns is sorted by stream.
-_TURNS_PER_BATCH = 40
+# Jupyter drops output past 1,000 messages a second, so a batch that switches between the
+# streams more often than this is sorted by stream.
+_SWITCHES_PER_BATCH = 40
 _RATE_WINDOW = 3.1  # seconds; Jupyter's is 3
 _MESSAGE_OVERHEAD = 600  # bytes
 
@@ -37,7 +39,7 @@ class _Pipe:
         self.decoder = codecs.getincrementaldecoder("utf-8")("replace")
         os.set_blocking(self.reader, False)
         # Room for what a thread prints between cells, when nobody reads.
-        with contextlib.suppress(OSError):
+        with log.suppress(OSError):
             fcntl.fcntl(self.reader, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
 
 
@@ -56,7 +58,8 @@ class _Overflow:
         if not self.is_full:
             try:
                 written = os.write(self._descriptor, data[: self._room])
-            except OSError:
+            except OSError as error:
+                log.debug("cannot write to %s: %s", self.path, error)
                 written = 0
             self._room = self._room - written if written == len(data) else -1
 
@@ -119,10 +122,10 @@ class Streams:
             size = sum(len(text) for piece in self._pieces for text in piece.texts)
             self._pieces.clear()
             self.console.notice(f"The last {size:,} characters were not shown")
-        self._say_overflow()
+        self._report_overflow()
 
     def finish(self) -> None:
-        """End a cell's output: a character that is still not whole never will be."""
+        """End a cell's output, and flush any incomplete UTF-8 sequence."""
         self._read()
         for pipe in self._pipes.values():
             self._queue(pipe, pipe.decoder.decode(b"", final=True))
@@ -138,7 +141,7 @@ class Streams:
             os.close(pipe.reader)
             os.close(pipe.writer)
         for path in self._files:
-            with contextlib.suppress(OSError):
+            with log.suppress(OSError):
                 os.unlink(path)
 
     def _read(self) -> None:
@@ -173,7 +176,7 @@ class Streams:
             return
         now = time.monotonic()
         self._next_batch = now + _BATCH_SECONDS
-        if len(self._pieces) > _TURNS_PER_BATCH:
+        if len(self._pieces) > _SWITCHES_PER_BATCH:
             self._sort_by_stream()
         while self._pieces and (allowance := self._allowance(now)) > 0:
             piece = self._pieces.popleft()
@@ -181,10 +184,10 @@ class Streams:
             if rest:
                 self._pieces.appendleft(_Piece(piece.is_error, [rest]))
             if self.console.bytes_per_second:
-                self._sent.append((now, _cost(text) + _MESSAGE_OVERHEAD))
+                self._sent.append((now, _json_size(text) + _MESSAGE_OVERHEAD))
             (self.console.stderr if piece.is_error else self.console.stdout)(text)
         if not self._pieces:
-            self._say_overflow()
+            self._report_overflow()
 
     def _sort_by_stream(self) -> None:
         texts: dict[bool, list[str]] = {}
@@ -211,7 +214,7 @@ class Streams:
             self._files.append(self._overflow.path)
             self._overflow_notice += f"the rest is in {self._overflow.path} until the kernel ends"
 
-    def _say_overflow(self) -> None:
+    def _report_overflow(self) -> None:
         notice, self._overflow_notice = self._overflow_notice, ""
         if notice:
             self.console.notice(notice)
@@ -222,7 +225,7 @@ class Streams:
         self._overflow = None
 
 
-def _cost(text: str) -> int:
+def _json_size(text: str) -> int:
     """The size of ``text`` in JSON."""
     from json.encoder import encode_basestring
 
@@ -230,10 +233,10 @@ def _cost(text: str) -> int:
 
 
 def _split(text: str, allowance: float) -> tuple[str, str]:
-    """Cut off as much as ``allowance`` pays for, and at least one character."""
+    """Cut off as much as fits in ``allowance`` bytes of JSON, and at least one character."""
     if allowance == math.inf:
         return text, ""
     length = max(min(len(text), int(allowance)), 1)
-    while length > 1 and (cost := _cost(text[:length])) > allowance:
-        length = max(int(length * allowance / cost), 1)
+    while length > 1 and (size := _json_size(text[:length])) > allowance:
+        length = max(int(length * allowance / size), 1)
     return text[:length], text[length:]

@@ -1,4 +1,4 @@
-"""The compiler's flags: those of every session, and what the user's own mean to a live one."""
+"""The compiler's flags: those of every session, and how the user's own apply to a running one."""
 
 import os
 import re
@@ -47,22 +47,23 @@ _SANITISER_RUNTIMES = {"address", "hwaddress", "leak", "memory", "thread"}
 
 
 @dataclass
-class Effects:
-    """Flags, by how each takes effect."""
+class FlagEffects:
+    """Some flags, sorted by how each takes effect."""
 
-    folders: list[tuple[str, bool]] = field(default_factory=list)  # and if for system headers
-    directives: list[str] = field(default_factory=list)  # lines of C++ that do as a flag would
-    library_folders: list[str] = field(default_factory=list)
+    flags: list[str]
+    include_paths: list[tuple[str, bool]] = field(default_factory=list)  # and whether by -isystem
+    directives: list[str] = field(default_factory=list)  # preprocessor lines that stand for flags
+    library_paths: list[str] = field(default_factory=list)
     libraries: list[str] = field(default_factory=list)
     level: int | None = None
-    at_start: list[str] = field(default_factory=list)  # They change the language or the prelude.
+    startup_flags: list[str] = field(default_factory=list)  # These change the language or prelude.
 
 
-def sort(flags: Sequence[str]) -> Effects:
+def classify(flags: Sequence[str]) -> FlagEffects:
     """Raises ``UsageError`` for a flag that lacks its value, or that no session can honour."""
     if isinstance(flags, str):
         raise UsageError(f"flags are a list of words, as in {flags.split()}")
-    effects = Effects()
+    effects = FlagEffects(list(flags))
     for name, value in _pairs(flags):
         if name + value in _ALWAYS_ON:
             continue
@@ -71,9 +72,9 @@ def sort(flags: Sequence[str]) -> Effects:
                 f"{name} needs a process that starts under it: %export the session, and build that"
             )
         if name in ("-I", "-isystem"):
-            effects.folders.append((value, name == "-isystem"))
+            effects.include_paths.append((value, name == "-isystem"))
         elif name == "-L":
-            effects.library_folders.append(value)
+            effects.library_paths.append(value)
         elif name == "-l":
             effects.libraries.append(name + value)
         elif name in _LEVELS:
@@ -81,17 +82,17 @@ def sort(flags: Sequence[str]) -> Effects:
         elif directive := _directive(name, value):
             effects.directives.append(directive)
         else:
-            effects.at_start.append(name + value)
+            effects.startup_flags.append(name + value)
     return effects
 
 
-def instances_library(at_start: Sequence[str]) -> str:
+def instances_library(startup_flags: Sequence[str]) -> str:
     """The library of prebuilt templates, unless these flags could change what the templates do."""
-    is_plain = all(flag.startswith("-std=") for flag in at_start)
+    is_plain = all(flag.startswith("-std=") for flag in startup_flags)
     return str(bundle.ROOT / "lib/liblivecxx_instances.so") if is_plain else ""
 
 
-def holds_libraries(folder: Path) -> bool:
+def holds_installed_headers(folder: Path) -> bool:
     """Whether the headers there were installed, and are not the user's work in progress."""
     roots = [Path("/usr/include"), Path("/usr/lib"), Path("/usr/local/include")]
     roots += [prefix / part for prefix in bundle.environments() for part in ("include", "lib")]
