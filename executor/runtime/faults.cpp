@@ -1,4 +1,4 @@
-// The last words of an executor: what is ending it, and where.
+// The crash report of an executor: what is ending it, and where.
 //
 // Nothing here tries to go on. The kernel has a checkpoint for that.
 
@@ -23,7 +23,7 @@ using namespace livecxx;
 namespace {
 
 /// These two are also in channel.py and messages.py.
-constexpr std::string_view LastWordsMark = "LASTWORD";
+constexpr std::string_view CrashReportMark = "LASTWORD";
 constexpr int InterruptSignal = 63;
 
 /// A destructor that takes longer is likely to wait for a thread that will never end.
@@ -57,7 +57,7 @@ template <typename F> [[noreturn]] void die(F Describe) {
     // No lock is taken, since its holder may be the thread that failed.
     fflush_unlocked(stdout);
     Report Out(channel());
-    Out.write(LastWordsMark);
+    Out.write(CrashReportMark);
     if (Self != getpid())
       Out.add("thread", Self);
     Describe(Out);

@@ -9,10 +9,10 @@ from livecxx.kernel.session.compiling.frontend import Fields
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.mangling import GENERATION_TAG
 
-_MOST_ERRORS = 10
-_MOST_NOTES = 6  # in the user's code, for one error
-_MOST_LIBRARY_NOTES = 3  # Past this many, they are the library's insides and are all left out.
-_MOST_USERS = 8
+_MAX_ERRORS = 10
+_MAX_NOTES = 6  # in the user's code, for one error
+_MAX_LIBRARY_NOTES = 3  # Past this many, they are the library's insides and are all left out.
+_MAX_USERS = 8
 
 _GENERATED = [
     (re.compile(GENERATION_TAG + r"|\x7f"), ""),
@@ -49,13 +49,13 @@ def render(diagnostics: Sequence[Fields]) -> str:
                 continue
             causes.add(cause)
         errors += each["is_error"]
-        if errors <= _MOST_ERRORS:
+        if errors <= _MAX_ERRORS:
             parts += [
                 each["rendered"].replace(_END_OF_MESSAGE, _advice(each), 1),
                 *_notes(each["notes"]),
             ]
-    if errors > _MOST_ERRORS:
-        parts.append(f"... and {errors - _MOST_ERRORS} more errors\n")
+    if errors > _MAX_ERRORS:
+        parts.append(f"... and {errors - _MAX_ERRORS} more errors\n")
     return _clean("".join(parts))
 
 
@@ -67,8 +67,8 @@ def stale_notice(stale: Sequence[Fields]) -> str:
     if not users:
         return ""
     uses, them = ("uses", "it") if len(users) == 1 else ("use", "them")
-    if len(users) > _MOST_USERS + 1:
-        users[_MOST_USERS:] = [f"{len(users) - _MOST_USERS} more"]
+    if len(users) > _MAX_USERS + 1:
+        users[_MAX_USERS:] = [f"{len(users) - _MAX_USERS} more"]
     replaced = _listed(list(dict.fromkeys(old["name"] for old in stale)))
     return _clean(f"{_listed(users)} still {uses} the old {replaced}: run {them} again")
 
@@ -82,10 +82,10 @@ def _advice(diagnostic: Fields) -> str:
 
 def _notes(notes: Sequence[Fields]) -> Iterator[str]:
     ours = [note for note in notes if note["in_user_code"]]
-    kept = notes if len(notes) - len(ours) <= _MOST_LIBRARY_NOTES else ours
+    kept = notes if len(notes) - len(ours) <= _MAX_LIBRARY_NOTES else ours
     # A backtrace ends at the line that the user must change.
-    if len(kept) > _MOST_NOTES + 1:
-        kept = [*kept[: _MOST_NOTES - 1], kept[-1]]
+    if len(kept) > _MAX_NOTES + 1:
+        kept = [*kept[: _MAX_NOTES - 1], kept[-1]]
     yield from (note["rendered"] for note in kept)
     if len(kept) < len(notes):
         yield f"... {len(notes) - len(kept)} notes left out\n"
