@@ -31,6 +31,7 @@ class Executor:
         self._listener = native.Listener(self._listen)
         self._session = next(_sessions)
         self._is_running = False
+        self._is_mid_cell = False  # between two of its ``Run``s
 
     def handle(self, request: object) -> object:
         """Give the answer to a request."""
@@ -44,14 +45,14 @@ class Executor:
         """Link and run something with no effect, to take a cell's copy-on-write faults early."""
         self._jit.prefault()
         self.handle(m.Link(()))
-        self._run_units(m.Run((((), (m.Call("getpid"),)),)))
+        self._run_steps(m.Run((m.Call("getpid"),)))
 
     def _handle(self, request: object) -> object:
         match request:
             case m.Link():
                 return self._linker.link(request)
             case m.Run():
-                return self._run_units(request) if self._is_running else self._run_cell(request)
+                return self._run_steps(request) if self._is_running else self._run_cell(request)
             case m.Commit():
                 self._linker.commit()
                 if self._jit.needs_recycling:
@@ -63,6 +64,10 @@ class Executor:
                     return m.Returned(self._call(self._linker.address(symbol), *arguments))
                 except _Uncaught as error:
                     return m.Threw(0, error.report)
+            case m.FindHolders():
+                from livecxx.executor.holders import find_holders
+
+                return find_holders(request, self._linker, self._runtime)
             case m.Identify(address):
                 return self._linker.identify(address)
             case m.Locate(symbol):
@@ -86,27 +91,29 @@ class Executor:
         return None
 
     def _run_cell(self, request: m.Run) -> m.Finished | m.Threw:
-        self._api.livecxx_begin_cell(self._listener, self._session)
-        self._is_running = True
+        if not self._is_mid_cell:
+            self._api.livecxx_begin_cell(self._listener, self._session)
+        self._is_running, self._is_mid_cell = True, False
         try:
-            return self._run_units(request)
+            answer = self._run_steps(request)
+            self._is_mid_cell = request.more and isinstance(answer, m.Finished)
+            return answer
         finally:
             self._is_running = False
-            self._api.livecxx_end_cell()
+            if not self._is_mid_cell:
+                self._api.livecxx_end_cell()
 
-    def _run_units(self, request: m.Run) -> m.Finished | m.Threw:
+    def _run_steps(self, request: m.Run) -> m.Finished | m.Threw:
         before = resource.getrusage(resource.RUSAGE_SELF)
         reached = 0
         try:
             for constructor in self._linker.take_constructors():
                 self._call(constructor)
-            for patches, steps in request.units:
-                for patch in patches:
-                    self._linker.patch(patch)
-                for number, step in enumerate(steps):
-                    reached = number
-                    self._run_step(step)
-            self._call(self._runtime.run_deferred)
+            for reached, step in enumerate(request.steps):  # noqa: B007
+                self._run_step(step)
+            reached = len(request.steps)
+            if not request.more:
+                self._call(self._runtime.run_deferred)
         except _Uncaught as error:
             return m.Threw(reached, error.report)
         after = resource.getrusage(resource.RUSAGE_SELF)
@@ -114,12 +121,17 @@ class Executor:
         return m.Finished(after.ru_minflt - before.ru_minflt, system)
 
     def _run_step(self, step: m.Step) -> None:
+        if isinstance(step, m.Patch):
+            self._linker.patch(step)
+            return
         address = self._linker.address(step.symbol)
         match step:
             case m.Call():
                 self._call(address)
             case m.Overwrite():
                 self._overwrite(address, step)
+            case m.Destroy(abandon=True):
+                self._api.livecxx_forget_destructors(ctypes.c_void_p(address))
             case m.Destroy():
                 self._call(self._linker.address("__cxa_finalize"), address)
                 self._linker.release(address)

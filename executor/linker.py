@@ -32,6 +32,11 @@ class Linker:
         self._uncommitted_libraries: list[int] = []
         self._committed_libraries: tuple[int, ...] = ()
 
+    @property
+    def libraries(self) -> tuple[int, ...]:
+        """The handles of the libraries that were loaded for cells."""
+        return self._libraries
+
     def address(self, name: str) -> int:
         if (address := self._find(name)) is None:
             raise LinkFailure(f"nothing defines {name}")

@@ -27,7 +27,7 @@ class Storage:
 
 @dataclass(frozen=True)
 class Patch:
-    """From its unit's first step on, the earlier function ``entry`` jumps to ``body``."""
+    """From here on, the earlier function ``entry`` jumps to ``body``."""
 
     entry: str
     body: str
@@ -56,12 +56,16 @@ class Overwrite:
 
 @dataclass(frozen=True)
 class Destroy:
-    """Run the destructors that were registered with the address of ``symbol`` as their handle."""
+    """Run the destructors that were registered with the address of ``symbol`` as their handle.
+
+    With ``abandon``, forget them instead, and leave the object as it is.
+    """
 
     symbol: str
+    abandon: bool = False
 
 
-Step = Call | Overwrite | Destroy
+Step = Patch | Call | Overwrite | Destroy
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,6 @@ class Unit:
     bitcode: bytes
     level: int
     storage: tuple[Storage, ...] = ()
-    patches: tuple[Patch, ...] = ()
     steps: tuple[Step, ...] = ()
 
 
@@ -194,13 +197,14 @@ class Rollback:
 
 @dataclass(frozen=True)
 class Run:
-    """Apply each unit's patches and take its steps. Answered by ``Finished`` or ``Threw``.
+    """Take the steps in order. Answered by ``Finished`` or ``Threw``.
 
     Until then the executor may ask ``Sent``, ``InputWanted`` or ``Closed``. It then serves other
     requests until ``Resume``.
     """
 
-    units: tuple[tuple[tuple[Patch, ...], tuple[Step, ...]], ...]
+    steps: tuple[Step, ...]
+    more: bool = False  # Unless a step throws, the cell goes on with another ``Run``.
 
 
 @dataclass(frozen=True)
@@ -211,7 +215,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class Threw:
-    step: int  # counted within its unit
+    step: int  # its index in the ``Run``
     report: bytes  # as report.cpp writes it
 
 
@@ -294,6 +298,44 @@ class SymbolOffset:
 
     name: str
     offset: int
+
+
+@dataclass(frozen=True)
+class Region:
+    """The storage of a variable, and where its pointers are, as runtime/pointers.cpp reads that."""
+
+    symbol: str
+    size: int
+    borrowing: tuple[int, ...]
+    owning: tuple[int, ...]
+    is_thread_local: bool
+
+
+@dataclass(frozen=True)
+class OldObject:
+    regions: tuple[Region, ...]
+    # The functions and vtables whose code names it, each with its size. A pointer to one holds it.
+    code: tuple[tuple[str, int], ...]
+    owns_threads: bool  # Then no thread holds it, since its destructor is to end them.
+
+
+@dataclass(frozen=True)
+class FindHolders:
+    """Find what points into each old object. Answered by ``Holders``."""
+
+    old: tuple[OldObject, ...]
+    live: tuple[tuple[Region, ...], ...]
+
+
+# The holders that are no variable. runtime/pointers.cpp has the same numbers.
+A_THREAD, A_LIBRARY, A_STREAM = -1, -2, -3
+
+
+@dataclass(frozen=True)
+class Holders:
+    # A holder and an old object, as indexes into ``old`` followed by ``live``.
+    pairs: tuple[tuple[int, int], ...]
+    has_threads: bool
 
 
 # To an executor: its process.

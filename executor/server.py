@@ -78,7 +78,7 @@ class Server:
                 return self._checkpoint(descriptors[0]) if descriptors else answer
             case m.Run():
                 answer = self._executor.handle(request)
-                if self._checks_heap and not self._runtime.threads_of_cells():
+                if self._checks_heap and not request.more and not self._runtime.threads_of_cells():
                     if not self._is_heap_sound():
                         self._runtime.api.livecxx_report_damaged_heap()
                     self._has_checked_heap = True

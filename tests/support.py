@@ -146,14 +146,16 @@ class Notebook(Cells):
         self.shell = Shell(session)
         self._count = 0
 
-    def attempt(self, code, stdin=(), interrupt=None):
+    def attempt(self, code, stdin=(), interrupt=None, cell_id=None):
         self._count += 1
         recorder = Recorder(stdin)
         timer = threading.Timer(interrupt or 0, self.shell.interrupt)
         if interrupt is not None:
             timer.start()
         try:
-            value = self.shell.execute(code, name=f"In[{self._count}]", console=recorder)
+            value = self.shell.execute(
+                code, name=f"In[{self._count}]", console=recorder, cell_id=cell_id
+            )
             if value is not None:
                 recorder.outcome.bundle = value.mime_bundle()
         except CellError as error:

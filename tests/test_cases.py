@@ -33,6 +33,10 @@ CASES = {
 CASE_KEYS = {"name", "cells", "setup", "kernel"}
 OPTIONS = {"stdin": "stdin", "interrupt": "interrupt", "id": "cell_id"}
 LASTING_SETTINGS = ("%pkg", "%flags", "%env", "_path", ".I ")  # A reset does not undo these.
+THROUGH_JUPYTER = [
+    *(name for name in CASES if name.startswith("main-job:")),
+    "edited-cells:edited-signature-replaces-its-own-cells-function",
+]
 
 
 def play(case, cells):
@@ -49,7 +53,7 @@ def test_case(name, request, tmp_path):
     case = CASES[name]
     if "setup" in case:
         subprocess.run(case["setup"], shell=True, check=True, cwd=tmp_path)
-    if "kernel" in case or any("id" in cell for cell in case["cells"]):
+    if "kernel" in case:
         with Kernel(case.get("kernel", "livecxx"), cwd=tmp_path) as kernel:
             play(case, kernel)
         return
@@ -57,7 +61,7 @@ def test_case(name, request, tmp_path):
     play(case, request.getfixturevalue("run_alone" if lasts or "setup" in case else "run"))
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name.startswith("main-job:")])
+@pytest.mark.parametrize("name", THROUGH_JUPYTER)
 def test_case_through_jupyter(name, tmp_path):
     with Kernel(cwd=tmp_path) as kernel:
         play(CASES[name], kernel)

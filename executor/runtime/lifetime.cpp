@@ -94,6 +94,11 @@ LIVECXX_EXPORT void livecxx_end_session(std::uint64_t Session) {
   flushOutput();
 }
 
+LIVECXX_EXPORT void livecxx_forget_destructors(void *Handle) {
+  while (Registry::get().takeLastOf(Handle))
+    ;
+}
+
 LIVECXX_EXPORT int __livecxx_cell___cxa_atexit(void (*Function)(void *), void *Object,
                                                void *Handle) {
   Registry::get().add(Function, Object, Handle);

@@ -30,7 +30,8 @@ private:
   void exchangeTemplates();
 
   unsigned Generation = 0;
-  /// Each renewed specialisation, with whichever of its two templates it is not attached to now.
+  /// For each renewed specialisation, the template to swap in: its twin, or while a `ManglingScope`
+  /// lives, its real one.
   llvm::MapVector<clang::ClassTemplateSpecializationDecl *, clang::ClassTemplateDecl *> Twins;
 };
 

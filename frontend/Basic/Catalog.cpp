@@ -1,5 +1,7 @@
 #include "Basic/Catalog.h"
 
+#include "clang/AST/DeclFriend.h"
+
 using namespace clang;
 
 namespace livecxx {
@@ -17,7 +19,8 @@ std::string Entity::name() const {
   return Name;
 }
 
-void Catalog::beginCell(StringRef Name, SourceLocation Start) {
+void Catalog::beginCell(StringRef Name, StringRef OriginId, SourceLocation Start) {
+  CellOrigins.emplace_back(OriginId);
   CellNames.emplace_back(Name);
   CellStarts.push_back(Start);
 }
@@ -78,6 +81,23 @@ void Catalog::locate(NamedDecl *D) {
     if (Function->getAsFunction()->doesThisDeclarationHaveABody())
       DeclAt[Function->getLocation()] = Function;
   });
+  locateInClass(D);
+}
+
+/// Indexes what else a definition outside the class `D` may conflict with.
+void Catalog::locateInClass(Decl *D) {
+  auto *Template = dyn_cast<ClassTemplateDecl>(D);
+  auto *Class = Template ? Template->getTemplatedDecl() : dyn_cast<CXXRecordDecl>(D);
+  if (!Class || !Class->isThisDeclarationADefinition())
+    return;
+  for (Decl *Member : Class->decls()) {
+    auto *Friend = dyn_cast<FriendDecl>(Member);
+    auto *Named = Friend ? Friend->getFriendDecl() : dyn_cast<NamedDecl>(Member);
+    if (Named && isa<FunctionDecl, EnumDecl>(Named) && (Friend || isa<EnumDecl>(Named)) &&
+        isDefinition(Named))
+      DeclAt[Named->getLocation()] = Named;
+    locateInClass(Member);
+  }
 }
 
 std::string Catalog::nameStatement() { return (StatementPrefix + Twine(++Statements)).str(); }
@@ -88,7 +108,7 @@ Entity &Catalog::addEntity(NamedDecl *D) {
   return E;
 }
 
-Entity &Catalog::addRemnant(NamedDecl *D) {
+Entity &Catalog::addInvalid(NamedDecl *D) {
   Entity &E = Entities.emplace_back();
   E.Decl = D;
   E.Live = false;
@@ -130,6 +150,19 @@ void Catalog::redeclare(Entity &E, NamedDecl *D) {
 }
 
 Entity *Catalog::entityOf(const Decl *D) const { return ByDecl.lookup(D->getCanonicalDecl()); }
+
+Entity *Catalog::entityAround(const Decl *D) const {
+  for (; !isa<TranslationUnitDecl, NamespaceDecl>(D); D = cast<Decl>(D->getDeclContext())) {
+    if (auto *Class = dyn_cast<ClassTemplateSpecializationDecl>(D); Class && !entityOf(D))
+      D = Class->getSpecializedTemplate();
+    else if (auto *Function = dyn_cast<FunctionDecl>(D);
+             Function && Function->getPrimaryTemplate() && !entityOf(D))
+      D = Function->getPrimaryTemplate();
+    if (Entity *E = entityOf(D))
+      return E;
+  }
+  return nullptr;
+}
 
 SmallVector<Entity *, 2> Catalog::named(DeclarationName Name) {
   auto Found = ByName.find(Name);

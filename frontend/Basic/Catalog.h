@@ -9,7 +9,8 @@
 namespace livecxx {
 
 /// A named thing that the user declared outside any class or function, or a macro.
-/// It stays the same entity for as long as earlier code follows its new definitions.
+/// Earlier code *follows* a redefinition if it uses the new definition without being parsed again.
+/// An entity stays the same one for as long as that is so.
 struct Entity {
   /// Its newest declaration; null for a macro.
   clang::NamedDecl *Decl = nullptr;
@@ -19,9 +20,6 @@ struct Entity {
   unsigned Cell = 0;
   /// False once it is retired: replaced by a definition that its users cannot follow.
   bool Live = true;
-  /// Whether a lambda in a top-level statement uses it. Such a lambda may have been stored
-  /// anywhere.
-  bool Pinned = false;
   llvm::SmallSetVector<Entity *, 4> Uses, Users;
 
   std::string name() const;
@@ -37,7 +35,7 @@ struct Item {
   /// What it declares; for a statement, its function.
   llvm::SmallVector<clang::Decl *, 1> Decls;
   bool IsStatement = false;
-  /// Whether it no longer stands: a later cell replaced something that it declares, or an
+  /// Whether it is obsolete: a later cell replaced something that it declares, or an
   /// exception kept it from running to its end.
   bool Superseded = false;
 
@@ -45,23 +43,29 @@ struct Item {
 
   /// The last cell that had this item.
   unsigned LastSeen = 0;
+  /// How many events of that cell came before it.
+  unsigned Position = 0;
+  /// How many origins have it in their last version.
+  unsigned Origins = 0;
   /// How many of its tokens need no second parse if they come again, and their hash.
   unsigned ReusableTokens = 0;
   size_t ReusableHash = 0;
   /// Whether those tokens are only the class of `struct S {...} s;`.
   bool ReusesTypeOnly = false;
-  /// The definition that its head names. A later item with the same head defines that again.
+  /// What the tokens before its body or initialiser declare. A later item that starts with the same
+  /// tokens defines that again.
   clang::NamedDecl *Headed = nullptr;
 };
 
 class Catalog {
 public:
   /// Starts a cell whose source locations begin at `Start`.
-  void beginCell(llvm::StringRef Name, clang::SourceLocation Start);
+  void beginCell(llvm::StringRef Name, llvm::StringRef OriginId, clang::SourceLocation Start);
   bool hasBegun() const { return !CellNames.empty(); }
   /// The number of the newest cell.
   unsigned cell() const { return CellNames.size() - 1; }
   llvm::StringRef cellName(unsigned Cell) const { return CellNames[Cell]; }
+  llvm::StringRef cellOrigin(unsigned Cell) const { return CellOrigins[Cell]; }
   clang::SourceLocation cellStart(unsigned Cell) const { return CellStarts[Cell]; }
   /// Whether `Loc`, which must be in the user's code, was read for an earlier cell.
   bool isEarlier(clang::SourceLocation Loc) const;
@@ -72,8 +76,10 @@ public:
 
   /// Records an item. `Head` is the hash of its head: the tokens before any body or initialiser.
   Item &addItem(Item I, std::optional<size_t> Head = {});
-  /// The items with that head which still stand.
+  /// The items with that head, less the obsolete ones.
   llvm::ArrayRef<Item *> itemsHeaded(size_t Head);
+  /// The items that cells with the newest cell's origin have had, and that may not be obsolete yet.
+  llvm::SetVector<Item *> &itemsOfOrigin() { return ByOrigin[CellOrigins.back()]; }
   Item *itemOf(const clang::Decl *D) const { return ItemOf.lookup(D); }
   /// The declaration that a "previous definition is here" note at `Loc` means.
   clang::NamedDecl *declarationAt(clang::SourceLocation Loc) const { return DeclAt.lookup(Loc); }
@@ -82,8 +88,8 @@ public:
   std::string nameStatement();
 
   Entity &addEntity(clang::NamedDecl *D);
-  /// An entity that no lookup finds, for what is left of an earlier definition.
-  Entity &addRemnant(clang::NamedDecl *D);
+  /// An entity that is never live, for a declaration that has an error.
+  Entity &addInvalid(clang::NamedDecl *D);
   /// The entity that stands for a template's instance, which a specialisation may yet replace; or
   /// for the default argument of a parameter.
   Entity &instanceOf(const clang::NamedDecl *D);
@@ -94,7 +100,10 @@ public:
   void redeclare(Entity &E, clang::NamedDecl *D);
   /// The entity that `D` itself declares, if any.
   Entity *entityOf(const clang::Decl *D) const;
+  /// The entity of `D`, or else of the innermost class, function or template that it is in.
+  Entity *entityAround(const clang::Decl *D) const;
   Entity *macroNamed(const clang::IdentifierInfo *Name) const { return Macros.lookup(Name); }
+  auto macros() const { return llvm::make_second_range(Macros); }
   /// The live entities of that name, in any namespace.
   llvm::SmallVector<Entity *, 2> named(clang::DeclarationName Name);
 
@@ -103,9 +112,11 @@ public:
 
 private:
   void locate(clang::NamedDecl *D);
+  void locateInClass(clang::Decl *D);
 
   unsigned Statements = 0;
-  std::vector<std::string> CellNames;
+  std::vector<std::string> CellNames, CellOrigins;
+  llvm::StringMap<llvm::SetVector<Item *>> ByOrigin;
   std::vector<clang::SourceLocation> CellStarts;
   std::deque<Item> Items;
   std::deque<Entity> Entities, Instances;

@@ -10,13 +10,16 @@ struct Entity;
 
 /// Something that happens when the cell runs. Its index in `Cell::Events` is called its position.
 struct Event {
-  enum Kind { Run, Construct, Destroy };
+  enum Kind {
+    Run,       ///< `Subject` is the function that holds a statement.
+    Construct, ///< `Subject` is a variable that the cell defines.
+    Restart,   ///< `Subject` is a static variable, in a definition that the cell repeats unchanged.
+  };
   Kind What;
-  /// The function that holds a statement, or the variable to construct or destroy.
   clang::DeclaratorDecl *Subject;
   /// The earlier variable of the same type, whose users now use `Subject`.
   const clang::VarDecl *Replaces = nullptr;
-  /// The other entities that had the name of `Subject`; or the one whose object is destroyed.
+  /// The other entities that had the name of `Subject`.
   llvm::SmallVector<Entity *, 1> Displaced = {};
 };
 
@@ -29,12 +32,27 @@ inline constexpr unsigned FirstPriority = 100000;
 struct Succession {
   const clang::DeclaratorDecl *Old;
   clang::DeclaratorDecl *New;
+  /// The events before this position still call the old body of a function.
+  unsigned From = 0;
+};
+
+/// Where a cell's text is kept, so that running it again can be told from running another.
+struct Origin {
+  /// The id of a notebook's cell, or the path of a file. Empty if it is not known.
+  std::string Id = {};
+  /// A file loses all that its last version had and this one lacks. A cell loses only overloads.
+  bool IsFile = false;
 };
 
 struct Cell {
   std::string Name;
   std::string Code;
   std::vector<Fixup> Fixups = {};
+  Origin Source = {};
+  /// The entities to retire before anything is parsed, for `%del`.
+  std::vector<Entity *> Deleted = {};
+  /// Whether the kernel wrote it, to add to a cell that is running.
+  bool IsHelper = false;
   /// Called with the cell's file, before it is preprocessed.
   std::function<void(clang::FileEntryRef)> OnFile = {};
 
@@ -50,6 +68,11 @@ struct Cell {
   std::vector<const clang::FunctionDecl *> Members = {};
   /// The entities that it replaced in a way that earlier code cannot follow.
   std::vector<Entity *> Retired = {};
+  /// The variables, replaced by this cell or an earlier one, that no live definition names any
+  /// more. Their objects can be destroyed unless something points into them.
+  std::vector<const clang::VarDecl *> Released = {};
+  /// Overloads from earlier cells that the user may think this cell has replaced.
+  std::vector<const Entity *> Rivals = {};
 
   void addFixup(Fixup New) {
     if (llvm::is_contained(Fixups, New))
@@ -59,8 +82,7 @@ struct Cell {
   }
 };
 
-/// Hears of a change to the AST that no clang::ASTMutationListener does, since C++ has none like
-/// it.
+/// Is told when a definition is removed. clang::ASTMutationListener has no callback for that.
 class DefinitionListener {
 public:
   /// `D` is about to lose its definition, and may then be given another.

@@ -7,7 +7,8 @@
 namespace livecxx {
 
 /// What the frontend knows about an error beyond Clang's message. The kernel puts it into words:
-/// kernel/session/compiling/advice.py has a sentence for each kind, with a place for each fact.
+/// kernel/session/compiling/hint_wording.py has a sentence for each kind, with a place for each
+/// fact.
 struct Hint {
   llvm::StringRef Kind;
   std::vector<std::pair<llvm::StringRef, std::string>> Facts = {};

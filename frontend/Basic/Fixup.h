@@ -15,8 +15,11 @@ namespace livecxx {
 struct Fixup {
   enum Kind {
     // The subject of these is a declaration from an earlier cell.
-    Withdraw,     ///< Withdraw it before the item at `Token`, which defines its name again.
-    Undefine,     ///< The same for a qualified name: only its definition goes, if that is enough.
+    Withdraw,  ///< Withdraw it before the item at `Token`, which defines its name again.
+    Undefine,  ///< The same, but keep the declaration, which a qualified name needs.
+    Drop,      ///< Retire it before the item at `Token`: the last version of this cell had it.
+    Redeclare, ///< Declare this function afresh: the item at `Token` deduces another return type.
+    Override,  ///< The item at `Token` defines an instance of this friend of a class template.
     Respecialise, ///< Forget this instance, which the item at `Token` specialises.
 
     // The subject of these is a name.

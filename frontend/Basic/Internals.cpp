@@ -55,6 +55,17 @@ void forgetCDeclarations(ASTContext &Context, IdentifierInfo *Name) {
     (*CNames->getLookupPtr())[Name].remove(D);
 }
 
+void addToQualifiedLookup(EnumDecl *Scope, NamedDecl *D) {
+  StoredDeclsMap *Names = Scope->buildLookup();
+  (*(Names ? Names : Scope->CreateStoredDeclsMap(D->getASTContext())))[D->getDeclName()]
+      .prependDeclNoReplace(D);
+}
+
+void detachFromPattern(FunctionDecl *F) {
+  F->TemplateOrSpecialization = nullptr;
+  F->setInstantiationIsPending(false);
+}
+
 void removeSpecialisation(NamedDecl *D) {
   D = cast<NamedDecl>(D->getCanonicalDecl());
   if (auto *Partial = dyn_cast<ClassTemplatePartialSpecializationDecl>(D))

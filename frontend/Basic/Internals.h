@@ -21,6 +21,11 @@ unsigned exchangeLookupKinds(clang::Decl *D, unsigned Kinds);
 /// that table, whether or not lookup would find what is in it.
 void forgetCDeclarations(clang::ASTContext &Context, clang::IdentifierInfo *Name);
 
+/// Makes `Scope::Name` find `D`, though lookup in the scope around that enum does not.
+void addToQualifiedLookup(clang::EnumDecl *Scope, clang::NamedDecl *D);
+/// Makes `F`, a friend that was instantiated with its class, a plain function with no pattern.
+void detachFromPattern(clang::FunctionDecl *F);
+
 /// Makes a template forget one of its specialisations, explicit, partial or instantiated.
 void removeSpecialisation(clang::NamedDecl *D);
 /// Forgets which constraints were satisfied: a later definition may change the answer.

@@ -61,7 +61,8 @@ private:
 
   clang::CompilerInstance &Compiler;
   PrebuiltInstances Prebuilt;
-  /// The prebuilt instances that code calls. They must be emitted after all if they are given up.
+  /// The prebuilt instances that code calls. If a declaration such as `operator new` disables the
+  /// prebuilt library, they must be emitted here.
   llvm::SetVector<clang::FunctionDecl *> CalledPrebuilt;
   llvm::LLVMContext IRContext;
   std::unique_ptr<clang::CodeGenerator> Generator;

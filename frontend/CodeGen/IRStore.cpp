@@ -1,5 +1,7 @@
 #include "CodeGen/IRStore.h"
 
+#include "CodeGen/Lowering.h"
+
 #include "llvm/Analysis/CFG.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -8,8 +10,6 @@ using namespace llvm;
 
 namespace livecxx {
 namespace {
-
-Symbol &resolve(Symbol &S) { return S.Forward ? resolve(*S.Forward) : S; }
 
 /// Whether the name of `G` means the same in every module. That holds for the user's `static`
 /// names, since a session is one translation unit, but not for what CodeGen names by counting.
@@ -45,14 +45,20 @@ void IRStore::absorb(std::unique_ptr<Module> M) {
       ByName[G.getName()] = S;
     ByValue[&G] = S;
     if (auto *Object = dyn_cast<GlobalObject>(&G); Object && !G.isDeclaration())
-      define(resolve(*S), *Object);
+      define(S->resolved(), *Object);
   }
   for (GlobalAlias &Alias : M->aliases()) {
     Symbol &S = *ByValue[&Alias], &Target = symbolOf(*Alias.getAliaseeObject());
-    if (&S != &Target && (S.Superseded || (!S.Definition && !S.Forward))) {
+    if (&S != &Target && (S.AwaitsSuccessor || (!S.Definition && !S.Forward))) {
       outdate(S);
       S.Forward = &Target;
     }
+  }
+  for (CallBase *Call : cleanupRegistrations(*M)) {
+    auto *Destructor = dyn_cast<GlobalValue>(Call->getArgOperand(0));
+    if (auto *Handle = dyn_cast<GlobalVariable>(Call->getArgOperand(2));
+        Handle && Destructor && !Handle->isDeclaration())
+      symbolOf(*Handle).Destructors.push_back(&symbolOf(*Destructor));
   }
   Assembly += M->getModuleInlineAsm();
   Modules.push_back(std::move(M));
@@ -63,13 +69,24 @@ void IRStore::define(Symbol &S, GlobalObject &G) {
   if (auto *F = dyn_cast<Function>(&G); F && F->hasFnAttribute(Attribute::AlwaysInline))
     F->setLinkage(GlobalValue::LinkOnceODRLinkage);
   bool Stronger = S.isExternal() || (S.Definition->hasWeakAnyLinkage() && G.hasExternalLinkage());
-  if (S.Definition && (G.hasAvailableExternallyLinkage() || !(Stronger || S.Superseded)))
+  if (S.Definition && (G.hasAvailableExternallyLinkage() || !(Stronger || S.AwaitsSuccessor)))
     return;
+  if (auto Held = Postponed.find(&S); Held != Postponed.end()) {
+    Held->second = &G;
+    return;
+  }
   if (!G.hasAvailableExternallyLinkage())
     outdate(S);
   S.Definition = &G;
-  S.Superseded = false;
+  S.AwaitsSuccessor = false;
   S.Summarised.reset();
+}
+
+void IRStore::advance(Symbol &S) {
+  GlobalObject *Next = Postponed.lookup(&S);
+  Postponed.erase(&S);
+  if (Next)
+    define(S, *Next);
 }
 
 /// Any function that can reach `S` may have inlined it, or have learnt from its body.
@@ -97,13 +114,13 @@ Symbol &IRStore::create(StringRef Name) {
 
 Symbol *IRStore::find(StringRef Name) const {
   Symbol *S = ByName.lookup(Name);
-  return S ? &resolve(*S) : nullptr;
+  return S ? &S->resolved() : nullptr;
 }
 
 Symbol &IRStore::symbolOf(const GlobalValue &G) const {
   Symbol *S = ByValue.lookup(&G);
   LIVECXX_ASSERT(S, "a global is in no stored module");
-  return resolve(*S);
+  return S->resolved();
 }
 
 const Summary &IRStore::summary(Symbol &S) const {
@@ -127,6 +144,7 @@ const Summary &IRStore::summary(Symbol &S) const {
       continue;
     ++Sum.Instructions;
     auto *Call = dyn_cast<CallBase>(&I);
+    Sum.CallsIndirectly |= Call && Call->isIndirectCall();
     for (const Use &Operand : I.operands()) {
       bool Called = Call && Call->isCallee(&Operand);
       Refer(Operand, !Called, Called || registersCleanup(Call));
@@ -149,9 +167,9 @@ void IRStore::rename(StringRef Old, StringRef New) {
   }
 }
 
-void IRStore::supersede(StringRef Old, StringRef New) {
+void IRStore::redirectUsers(StringRef Old, StringRef New) {
   if (Symbol *S = ByName.lookup(Old)) {
-    S->Superseded = true;
+    S->AwaitsSuccessor = true;
     S->Forward = nullptr;
     ByName[New] = S;
   }

@@ -29,10 +29,14 @@ struct Summary {
     /// Whether the target is called directly or registered to run at exit, so that it runs at most
     /// once for each time that this reference is reached.
     bool RunsOnce;
+
+    /// Whether it only registers the target, to be destroyed or to destroy something, later.
+    bool isCleanup() const { return TakesAddress && RunsOnce; }
   };
   llvm::SmallVector<Reference, 4> References;
   unsigned Instructions = 0;
   bool HasLoop = false;
+  bool CallsIndirectly = false;
 };
 
 /// A function or variable, across all the modules that mention it.
@@ -57,13 +61,21 @@ struct Symbol {
 
   /// For a variable that moves when it is defined again, the pointer that functions reach it by.
   Symbol *Slot = nullptr;
+  /// For a variable, the functions that are registered to destroy it.
+  llvm::SmallVector<Symbol *, 1> Destructors;
   /// It runs once, as a step of its cell.
   bool IsStep = false;
   /// The next definition of this name takes the place of `Definition`.
-  bool Superseded = false;
+  bool AwaitsSuccessor = false;
   std::optional<Summary> Summarised;
 
   bool isFunction() const { return llvm::isa_and_nonnull<llvm::Function>(Definition); }
+  /// The bytes of a variable that is defined.
+  uint64_t size() const {
+    return Definition->getDataLayout().getTypeAllocSize(Definition->getValueType());
+  }
+  /// The symbol that this one is another name for, or else itself.
+  Symbol &resolved() { return Forward ? Forward->resolved() : *this; }
   /// Whether a library defines it; a `Definition` is then only there to be inlined.
   bool isExternal() const { return !Definition || Definition->hasAvailableExternallyLinkage(); }
 };
@@ -85,7 +97,13 @@ public:
   /// Leaves the name `Old` free for another symbol. Its symbol is then called `New`, if anything.
   void rename(llvm::StringRef Old, llvm::StringRef New = {});
   /// Makes the next definition of `New` replace that of `Old`, for all code that uses it.
-  void supersede(llvm::StringRef Old, llvm::StringRef New);
+  void redirectUsers(llvm::StringRef Old, llvm::StringRef New);
+  /// Holds back the definition that will replace that of `S`, until `advance(S)`.
+  void postpone(Symbol &S) { Postponed.try_emplace(&S); }
+  void advance(Symbol &S);
+  /// Has `S`, and all the code that reaches it, built again when it is next needed. A variable then
+  /// gets new storage, with its initial value.
+  void outdate(Symbol &S);
   /// Turns `S` into a name for `Target`, and gives a new symbol that has its definition.
   Symbol &merge(Symbol &S, Symbol &Target);
   /// Takes the definition of `S` away, so that code which reaches it is refused.
@@ -96,13 +114,12 @@ public:
   /// The file-scope assembly that is not linked yet.
   bool hasAssembly() const { return !Assembly.empty(); }
   std::string takeAssembly() { return std::exchange(Assembly, {}); }
-  /// A name for the executor, `Name` itself the first time.
+  /// A new link name: `Name` on its first use, and a numbered variant after that.
   std::string linkName(llvm::StringRef Name);
 
 private:
   Symbol &create(llvm::StringRef Name);
   void define(Symbol &S, llvm::GlobalObject &G);
-  void outdate(Symbol &S);
 
   std::vector<std::unique_ptr<llvm::Module>> Modules;
   std::deque<Symbol> Symbols;
@@ -110,6 +127,7 @@ private:
   llvm::DenseMap<const llvm::GlobalValue *, Symbol *> ByValue;
   llvm::StringMap<unsigned> LinkNames;
   llvm::SetVector<Symbol *> OutdatedEntries;
+  llvm::DenseMap<Symbol *, llvm::GlobalObject *> Postponed;
   std::string Assembly;
 };
 

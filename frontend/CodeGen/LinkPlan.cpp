@@ -38,8 +38,7 @@ bool assign(LinkPlan &Plan, const Reference &R, Role Wanted) {
 
 /// A symbol that became another name for something after `R` was noted.
 Reference current(Reference R) {
-  while (R.Target->Forward)
-    R.Target = R.Target->Forward;
+  R.Target = &R.Target->resolved();
   return R;
 }
 

@@ -14,8 +14,7 @@ struct LinkPolicy {
   uint64_t Level, CopyLimit, ImportLimit, StorageLimit, PartitionSize, MostPartitions;
 };
 
-/// What a unit, the module that a plan becomes, holds of a symbol. Each role serves wherever an
-/// earlier one would.
+/// How much of a symbol a unit holds, weakest first. A stronger role meets the need for a weaker.
 enum class Role {
   Declare, ///< Its name alone.
   Import,  ///< Its definition too, for the optimiser to read.

@@ -57,7 +57,8 @@ std::vector<Constructor> takeConstructors(Module &M) {
     for (Value *Operand : List->getInitializer()->operands()) {
       auto *Entry = cast<ConstantStruct>(Operand);
       if (Function *F = unwrap(*cast<Function>(Entry->getOperand(1))))
-        All.push_back({unsigned(cast<ConstantInt>(Entry->getOperand(0))->getZExtValue()), F});
+        All.push_back({unsigned(cast<ConstantInt>(Entry->getOperand(0))->getZExtValue()), F,
+                       dyn_cast<GlobalVariable>(Entry->getOperand(2))});
     }
     List->eraseFromParent();
   }
@@ -75,6 +76,31 @@ void registerCleanupsWith(Function &Initialiser, GlobalVariable &Handle) {
       registerCleanupsWith(*Callee, Handle);
     else if (Callee && Callee->getName() == "__cxa_atexit" && isVariableHelper(Initialiser))
       Call->setArgOperand(2, &Handle);
+  }
+}
+
+SmallVector<CallBase *> cleanupRegistrations(Module &M) {
+  SmallVector<CallBase *> Calls;
+  if (Function *Register = M.getFunction("__cxa_atexit"))
+    for (User *U : Register->users())
+      if (auto *Call = dyn_cast<CallBase>(U);
+          Call && Call->getCalledFunction() == Register && Call->arg_size() == 3)
+        Calls.push_back(Call);
+  return Calls;
+}
+
+void registerCleanupsWithObjects(Module &M) {
+  for (CallBase *Call : cleanupRegistrations(M)) {
+    auto *Object = dyn_cast<GlobalVariable>(Call->getArgOperand(1));
+    // The destructor of an array takes no argument, and names the array itself.
+    if (auto *Destructor = dyn_cast<Function>(Call->getArgOperand(0));
+        Destructor && isVariableHelper(*Destructor))
+      for (Instruction &I : instructions(*Destructor))
+        for (Value *Operand : I.operands())
+          if (!Object && Operand->getType()->isPointerTy())
+            Object = dyn_cast<GlobalVariable>(Operand->stripInBoundsConstantOffsets());
+    if (Object && Call->getArgOperand(2)->getName() == "__dso_handle")
+      Call->setArgOperand(2, Object);
   }
 }
 
@@ -115,15 +141,15 @@ void lowerIndirectFunctions(Module &M) {
   }
 }
 
-std::string threadWrapperName(StringRef Variable) {
+std::string specialName(StringRef Code, StringRef Variable) {
   if (Variable.consume_front("_Z"))
-    return ("_ZTW" + Variable).str();
-  return ("_ZTW" + Twine(Variable.size()) + Variable).str();
+    return ("_Z" + Code + Variable).str();
+  return ("_Z" + Code + Twine(Variable.size()) + Variable).str();
 }
 
 void defineThreadWrapper(GlobalVariable &Variable) {
   Module &M = *Variable.getParent();
-  std::string Name = threadWrapperName(Variable.getName());
+  std::string Name = specialName("TW", Variable.getName());
   if (M.getFunction(Name))
     return;
   IRBuilder<> B(M.getContext());

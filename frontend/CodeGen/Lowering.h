@@ -9,6 +9,8 @@ namespace livecxx {
 struct Constructor {
   unsigned Priority;
   llvm::Function *Function;
+  /// The variable that it is for, if that is inline or a template's instance.
+  llvm::GlobalVariable *Variable;
 };
 
 /// Takes the constructors out of `M`, in the order to run them. The JIT would run them on linking.
@@ -20,13 +22,21 @@ bool isVariableHelper(const llvm::Function &F);
 /// Makes the destructors that `Initialiser` registers run on `__cxa_finalize(Handle)`.
 void registerCleanupsWith(llvm::Function &Initialiser, llvm::GlobalVariable &Handle);
 
+/// The same for every other static object of `M`, with its own address as the handle.
+void registerCleanupsWithObjects(llvm::Module &M);
+/// The calls of `__cxa_atexit(destructor, object, handle)` in `M`.
+llvm::SmallVector<llvm::CallBase *> cleanupRegistrations(llvm::Module &M);
+
 /// Turns each ifunc into a function that asks its resolver once, and jumps.
 void lowerIndirectFunctions(llvm::Module &M);
 
-/// The symbol of the function that constructs the thread-local `Variable` and gives its address.
-std::string threadWrapperName(llvm::StringRef Variable);
-/// Defines that function if CodeGen has not. It leaves out the wrapper of an unused `static`
-/// variable, and no later module could make it.
+/// The name that the Itanium ABI derives from the symbol `Variable` with `Code`: "GV" for its
+/// guard, "GR" for the start of its temporaries' names, and "TW" for the wrapper of a thread-local
+/// one.
+std::string specialName(llvm::StringRef Code, llvm::StringRef Variable);
+/// Defines a thread-local variable's wrapper, which constructs it and gives its address, if CodeGen
+/// has not. It leaves out the wrapper of an unused `static` variable, and no later module could
+/// make it.
 void defineThreadWrapper(llvm::GlobalVariable &Variable);
 
 /// Replaces a thread-local variable, which the JIT cannot link, with a call for its address.

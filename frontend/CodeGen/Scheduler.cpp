@@ -4,6 +4,7 @@
 #include "Basic/DeclTraits.h"
 #include "CodeGen/Emitter.h"
 #include "CodeGen/Lowering.h"
+#include "CodeGen/Timeline.h"
 
 using namespace clang;
 
@@ -32,7 +33,8 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
   LIVECXX_ASSERT(!C.NeedsRetry, "the cell has fixups that were not applied");
   AbiTags::ManglingScope Mangling(Tags);
   std::vector<GlobalDecl> Forced;
-  nameSuccessors(C, Forced);
+  Timeline Order(C, Code, Objects, Policy);
+  nameSuccessors(C, Forced, Order);
 
   std::vector<std::string> Wanted, EventSymbols;
   for (const FunctionDecl *F : C.Functions) {
@@ -48,7 +50,7 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
       Wanted.push_back(CodeGen.symbolOf(Variant));
     }
   for (const Event &E : C.Events) {
-    EventSymbols.push_back(E.What == Event::Destroy ? "" : freeNames(E.Subject).front());
+    EventSymbols.push_back(E.What == Event::Restart ? "" : freeNames(E.Subject).front());
     if (E.What == Event::Construct)
       llvm::append_range(Forced, variantsOf(E.Subject));
   }
@@ -58,57 +60,53 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
     return {};
   lowerIndirectFunctions(*M);
   untagTypeNames(*M, CodeGen.ownTypeNames());
-  std::vector<llvm::Function *> Unordered, Initialisers(C.Events.size());
-  for (auto [Priority, Function] : takeConstructors(*M))
-    (Priority >= FirstPriority ? Initialisers[Priority - FirstPriority]
-                               : Unordered.emplace_back()) = Function;
+  std::vector<Constructor> Unordered;
+  std::vector<llvm::Function *> Initialisers(C.Events.size());
+  for (const Constructor &Each : takeConstructors(*M)) {
+    if (Each.Priority >= FirstPriority)
+      Initialisers[Each.Priority - FirstPriority] = Each.Function;
+    else
+      Unordered.push_back(Each);
+  }
   std::vector<Generated> PerEvent;
   for (auto [E, Name, Initialiser] : llvm::zip(C.Events, EventSymbols, Initialisers))
     PerEvent.push_back(prepare(E, M->getNamedValue(Name), Initialiser));
+  registerCleanupsWithObjects(*M);
   Code.absorb(std::move(M));
 
-  std::vector<Step> Steps;
-  for (llvm::Function *F : Unordered)
-    Steps.push_back({Step::Call, 0, &Code.symbolOf(*F)});
+  for (const Constructor &Each : Unordered)
+    Order.addStep({Step::Call, 0, &Code.symbolOf(*Each.Function)});
   for (auto [Position, E, G] : llvm::enumerate(C.Events, PerEvent))
-    addSteps(E, G, Position, Steps);
+    addSteps(E, G, Position, Order);
+  enterStatics(Code.newest());
+  for (const Constructor &Each : Unordered)
+    if (Object *O = Each.Variable ? Objects.find(Code.symbolOf(*Each.Variable)) : nullptr)
+      O->Initialiser = &Code.symbolOf(*Each.Function);
 
-  std::vector<Root> Roots;
-  for (const Step &S : Steps)
-    for (Symbol *Needed : {S.Subject, S.Image, S.Initialiser})
-      if (Needed)
-        Roots.push_back({Needed, /*TakesAddress=*/false, /*RunsOnce=*/true});
-  // Nothing calls through a pointer until something runs.
-  if (!Steps.empty())
-    for (Symbol *Outdated : Code.takeOutdatedEntries())
-      Roots.push_back({Outdated, /*TakesAddress=*/true, /*RunsOnce=*/false});
   if (Everything)
     for (const Symbol &S : Code.symbols())
       if (!S.isExternal() && S.Definition->getParent() == &Code.newest() &&
           S.Definition->hasExternalLinkage())
         Wanted.push_back(S.Name);
+  std::vector<Root> Roots;
   for (const std::string &Name : Wanted)
     if (Symbol *S = Code.find(Name))
       Roots.push_back({S, /*TakesAddress=*/!Everything, /*RunsOnce=*/false});
-
-  Schedule Result;
-  auto Build = [&](const LinkPlan &Plan) {
-    if (Plan.Roles.empty() && !Code.hasAssembly())
-      return;
-    Result.Units.push_back(buildUnit(Code, Policy, Plan));
-    Result.Plans.push_back(Plan);
-  };
-  if (Policy.Level > 0) {
-    for (const std::vector<Root> &Partition : partition(Code, Policy, planHot(Code, Policy, Roots)))
-      Build(planHot(Code, Policy, Partition));
-    Build(planHot(Code, Policy, Roots));
-  }
-  Build(planCold(Code, Roots));
-  Result.Steps = std::move(Steps);
-  return Result;
+  return Order.build(Roots);
 }
 
-void Scheduler::nameSuccessors(const Cell &C, std::vector<GlobalDecl> &Forced) {
+/// Enters the variables that no event constructs: those in functions, templates and libraries.
+void Scheduler::enterStatics(llvm::Module &M) {
+  for (llvm::GlobalVariable &Global : M.globals()) {
+    Symbol &Storage = Code.symbolOf(Global);
+    if (Storage.Definition != &Global || Storage.isExternal() || Objects.find(Storage))
+      continue;
+    if (auto *V = dyn_cast_or_null<VarDecl>(CodeGen.declarationOf(Global.getName())))
+      Objects.enter(V, Storage);
+  }
+}
+
+void Scheduler::nameSuccessors(const Cell &C, std::vector<GlobalDecl> &Forced, Timeline &Order) {
   if (C.Successions.empty())
     return;
   std::vector<std::string> OldNames;
@@ -125,11 +123,13 @@ void Scheduler::nameSuccessors(const Cell &C, std::vector<GlobalDecl> &Forced) {
       std::string New = CodeGen.symbolOf(Variant);
       if (S.Old == Variable) {
         Code.rename(*Old, New);
-      } else if (Code.find(*Old)) {
-        Code.supersede(*Old, New);
+      } else if (Symbol *Replaced = Code.find(*Old)) {
+        Code.redirectUsers(*Old, New);
+        if (Replaced->isFunction() && !Replaced->isExternal())
+          Order.addSuccession(S.From, *Replaced);
         Forced.push_back(Variant);
         if (Variable)
-          Code.supersede(threadWrapperName(*Old), threadWrapperName(New));
+          Code.redirectUsers(specialName("TW", *Old), specialName("TW", New));
       }
       ++Old;
     }
@@ -142,7 +142,7 @@ std::vector<std::string> Scheduler::freeNames(const DeclaratorDecl *D) {
   std::vector<std::string> Names;
   for (GlobalDecl Variant : variantsOf(D)) {
     Symbol *Holder = Code.find(Names.emplace_back(CodeGen.symbolOf(Variant)));
-    if (Holder && !Holder->isExternal() && !Holder->Superseded)
+    if (Holder && !Holder->isExternal() && !Holder->AwaitsSuccessor)
       Code.rename(Names.back());
   }
   return Names;
@@ -164,48 +164,56 @@ Scheduler::Generated Scheduler::prepare(const Event &E, llvm::GlobalValue *Globa
   return G;
 }
 
-void Scheduler::addSteps(const Event &E, const Generated &G, unsigned Position,
-                         std::vector<Step> &Steps) {
-  if (E.What == Event::Destroy) {
-    Symbol *Object = Objects.lookup(E.Subject);
-    if (Object && Object->Definition && (Object->Slot || Object->Linked != Symbol::Tier::None))
-      Steps.push_back({Step::Destroy, Position, Object});
+void Scheduler::addSteps(const Event &E, const Generated &G, unsigned Position, Timeline &Order) {
+  if (E.What == Event::Restart) {
+    if (Object *O = Objects.find(cast<VarDecl>(E.Subject)); O && O->isLinked())
+      Order.addRestart(Position, *O);
     return;
   }
   if (!G.Subject)
     return;
   Symbol *Subject = &Code.symbolOf(*G.Subject);
-  Symbol *Runs = E.What == Event::Run ? Subject
-                 : G.Initialiser      ? &Code.symbolOf(*G.Initialiser)
-                                      : nullptr;
-  if (Runs)
-    Runs->IsStep = true;
-  Symbol *Old = Objects.lookup(E.Replaces);
-  if (Old && !Old->Definition) // It was never built, and its users have been waiting for this one.
-    std::exchange(Old, nullptr)->Forward = Subject;
-  if (E.What == Event::Construct)
-    Objects[E.Subject] = Old && !G.Pointer ? Old : Subject;
+  if (E.What == Event::Run) {
+    Subject->IsStep = true;
+    return Order.addStep({Step::Call, Position, Subject});
+  }
+  auto *Variable = cast<VarDecl>(E.Subject);
+  Symbol *Initialiser = G.Initialiser ? &Code.symbolOf(*G.Initialiser) : nullptr;
+  if (Initialiser)
+    Initialiser->IsStep = true;
+  Object *Old = E.Replaces ? Objects.find(E.Replaces) : nullptr;
+  // If it was never built, its users have been waiting for this one.
+  if (Old && !Old->Storage->Definition)
+    std::exchange(Old, nullptr)->Storage->Forward = Subject;
 
   if (Old && !G.Pointer) {
-    Symbol &Image = Code.merge(*Subject, *Old);
+    Symbol &Image = Code.merge(*Subject, *Old->Storage);
     bool Zero = cast<llvm::GlobalVariable>(Image.Definition)->getInitializer()->isNullValue();
-    Steps.push_back({Step::Overwrite, Position, Old, Zero ? nullptr : &Image, Runs,
-                     Runs && assignsWhole(cast<VarDecl>(E.Subject))});
-    return;
+    Objects.enter(Variable, *Old->Storage).Initialiser = Initialiser;
+    return Order.addStep({Step::Overwrite, Position, Old->Storage, Zero ? nullptr : &Image,
+                          Initialiser, Initialiser && assignsWhole(Variable)});
   }
-  if (Runs)
-    Steps.push_back({Step::Call, Position, Runs});
+  Objects.enter(Variable, *Subject).Initialiser = Initialiser;
+  if (Initialiser)
+    Order.addStep({Step::Call, Position, Initialiser});
   if (G.Pointer)
-    Subject->Slot = Old ? Old->Slot : &Code.symbolOf(*G.Pointer);
-  if (Old)
-    Steps.push_back({Step::Overwrite, Position, Old->Slot, &Code.symbolOf(*G.Pointer)});
+    Subject->Slot = Old ? Old->Storage->Slot : &Code.symbolOf(*G.Pointer);
+  if (Old) {
+    Old->HasSuccessor = true;
+    Order.addStep({Step::Overwrite, Position, Subject->Slot, &Code.symbolOf(*G.Pointer)});
+  }
 }
 
 void Scheduler::abandon(const Event &E) {
+  Object *New = Objects.find(cast<VarDecl>(E.Subject)),
+         *Old = E.Replaces ? Objects.find(E.Replaces) : nullptr;
+  if (!New || (E.What == Event::Restart && !New->Initialiser))
+    return;
+  if (!Old || !Old->Storage->Definition)
+    return Code.undefine(*New->Storage);
   // In the place of a variable of the same type, the old one goes on serving.
-  Symbol *Object = Objects.lookup(E.Subject), *Old = Objects.lookup(E.Replaces);
-  if (Object && !(Old && Old->Definition))
-    Code.undefine(*Object);
+  Old->HasSuccessor = false;
+  Old->Variable = E.Replaces;
 }
 
 } // namespace livecxx

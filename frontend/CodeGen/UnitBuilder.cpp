@@ -116,8 +116,11 @@ void UnitBuilder::findUserCode() {
 
 void UnitBuilder::recordLinked(Symbol &S, Role R) {
   if (R != Role::Declare && !S.IsStep)
-    for (const Summary::Reference &Used : Code.summary(S).References)
+    for (const Summary::Reference &Used : Code.summary(S).References) {
       Used.Target->Users.insert(&S);
+      if (Symbol *Slot = Used.Target->resolved().Slot; Slot && S.isFunction())
+        Slot->Users.insert(&S);
+    }
   if (R != Role::Define)
     return;
   S.Linked = Plan.Tier;

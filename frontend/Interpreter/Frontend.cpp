@@ -2,6 +2,7 @@
 
 #include "Basic/Internals.h"
 #include "CodeGen/Emitter.h"
+#include "Lex/GeneratedNames.h"
 #include "Lex/HeaderTracker.h"
 #include "Lex/MacroTracker.h"
 #include "Parse/CellParser.h"
@@ -75,13 +76,14 @@ Frontend *Frontend::create(CompilerInstance &Compiler, DiagnosticLog &Log,
 }
 
 Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &CodeGen)
-    : Compiler(Compiler), Log(Log), CodeGen(CodeGen), Steps(CodeGen, Code, Tags),
-      Templates(sema(), Definitions, Tags, CodeGen), Dependents(sema(), Definitions, Templates),
-      Objects(sema(), Log, Definitions, Tags),
+    : Compiler(Compiler), Log(Log), CodeGen(CodeGen), Storage(Code),
+      Steps(CodeGen, Code, Storage, Tags), Templates(sema(), Definitions, Tags, CodeGen),
+      Dependents(sema(), Definitions, Templates), Objects(sema(), Log, Definitions, Tags),
       Replacer(sema(), Definitions, Tags, Templates, Objects, CodeGen),
       Parser(sema().PP, sema(), /*SkipFunctionBodies=*/false), Names(sema(), Definitions, Replacer),
       Results(sema()), Headers(attach(sema().PP, new HeaderTracker(sema().PP))),
-      Macros(attach(sema().PP, new MacroTracker(sema().PP, Definitions))) {
+      Macros(attach(sema().PP, new MacroTracker(sema().PP, Definitions))),
+      Generated(attach(sema().PP, new GeneratedNames(sema().PP))) {
   Preprocessor &PP = Compiler.getPreprocessor();
   PP.enableIncrementalProcessing();
   PP.EnterMainSourceFile();
@@ -115,18 +117,64 @@ void Frontend::parse(Cell &C) {
     C.OnFile(File);
   SourceLocation Origin = SM.getLocForStartOfFile(SM.getMainFileID());
   FileID ID = SM.createFileID(File, Origin, SrcMgr::C_User);
-  Definitions.beginCell(C.Name, SM.getLocForStartOfFile(ID));
+  Definitions.beginCell(C.Name, C.Source.Id, SM.getLocForStartOfFile(ID));
+  if (C.Source.IsFile)
+    Macros.undefineOwn();
+  for (Entity *E : C.Deleted)
+    if (E->Macro)
+      Macros.undefine(*E);
   Compiler.getPreprocessor().EnterSourceFile(ID, nullptr, Origin);
-  const ParseContext Context{Parser,  Log,      Definitions, Headers,   Macros,    Names,
-                             Results, Replacer, Objects,     Templates, Dependents};
+  const ParseContext Context{Parser, Log,     Definitions, Headers, Macros,    Generated,
+                             Names,  Results, Replacer,    Objects, Templates, Dependents};
   CellParser(Context, C, ID).parse();
 }
 
-void Frontend::retract(const Cell &C, unsigned Position) {
-  for (const Event &Missed : ArrayRef(C.Events).drop_front(Position))
-    if (Missed.What == Event::Construct)
+std::optional<Schedule> Frontend::schedule(const Cell &C, const LinkPolicy &Policy,
+                                           bool Everything) {
+  std::optional<Schedule> Planned = Steps.schedule(C, Policy, Everything);
+  if (!Planned)
+    return {};
+  llvm::erase_if(Planned->Replacements, [&](const Replacement &Each) {
+    if (Each.UnlinkedHolders.empty())
+      return false;
+    takeBack(Each.Old.Variable);
+    return std::exchange(Storage.find(Each.Old.Variable)->WasHeldBack, true);
+  });
+  return Planned;
+}
+
+bool Frontend::retract(const Cell &C, unsigned Position) {
+  bool RestoresNames = false;
+  for (const Event &Missed : ArrayRef(C.Events).drop_front(Position)) {
+    if (Missed.What != Event::Run)
       Steps.abandon(Missed);
+    RestoresNames |= Missed.Replaces || !Missed.Displaced.empty();
+  }
+  // A variable that gets its name back may use any of them.
+  if (RestoresNames)
+    for (const VarDecl *V : C.Released)
+      takeBack(V);
   Replacer.retract(C, Position, [&](const VarDecl *V) { return Steps.isBuilt(V); });
+  return !RestoresNames;
+}
+
+void Frontend::takeBack(const VarDecl *Released) {
+  Objects.keep(Released);
+  if (Object *O = Storage.find(Released))
+    O->IsReleased = false;
+}
+
+SmallVector<Entity *> Frontend::entitiesCalled(StringRef Name) {
+  Name.consume_front("::");
+  const IdentifierInfo *Last = sema().PP.getIdentifierInfo(Name.substr(Name.rfind(':') + 1));
+  SmallVector<Entity *> Found;
+  for (Entity *E : Definitions.named(Last))
+    if (!E->Decl->isCXXClassMember() && !isa<NamespaceDecl>(E->Decl) &&
+        StringRef(E->name()).split('<').first == Name)
+      Found.push_back(E);
+  if (Entity *Macro = Definitions.macroNamed(Last); Macro && Macro->Live && Last->getName() == Name)
+    Found.push_back(Macro);
+  return Found;
 }
 
 } // namespace livecxx

@@ -12,10 +12,10 @@
 #include "Redefine/ObjectLifetime.h"
 #include "Redefine/Redefinitions.h"
 #include "Redefine/Specialisations.h"
-#include "Redefine/StaleUsers.h"
 
 namespace livecxx {
 
+class GeneratedNames;
 class HeaderTracker;
 class MacroTracker;
 
@@ -29,12 +29,13 @@ public:
 
   /// Parses `C`, and fills in what it found. Generates no code.
   void parse(Cell &C);
+  /// Generates the code of `C`, which is parsed; nothing if CodeGen reports an error.
+  std::optional<Schedule> schedule(const Cell &C, const LinkPolicy &Policy, bool Everything);
   /// An exception left `C`, the newest cell, at the event at `Position`. Takes back the variables
-  /// that were therefore never constructed.
-  void retract(const Cell &C, unsigned Position);
-  std::vector<StaleUse> staleUsers(const Cell &C) const {
-    return findStaleUsers(C, Definitions, Objects);
-  }
+  /// that were therefore never constructed. Gives whether the objects that `C` released stay so.
+  bool retract(const Cell &C, unsigned Position);
+  /// The live entities that `%del` means by `Name`, which may be qualified.
+  llvm::SmallVector<Entity *> entitiesCalled(llvm::StringRef Name);
 
   clang::CompilerInstance &compiler() { return Compiler; }
   clang::Sema &sema() { return Compiler.getSema(); }
@@ -47,7 +48,7 @@ public:
   const PrinterTracker &printers() const { return Printers; }
   Emitter &emitter() { return CodeGen; }
   IRStore &store() { return Code; }
-  Scheduler &scheduler() { return Steps; }
+  ObjectTable &objects() { return Storage; }
 
   /// The cell that a query parses, if it needs to.
   Cell Probe{"this cell", ""};
@@ -57,6 +58,7 @@ private:
 
   Frontend(clang::CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &CodeGen);
   void noteTopLevel(clang::Decl *D);
+  void takeBack(const clang::VarDecl *Released);
 
   clang::CompilerInstance &Compiler;
   DiagnosticLog &Log;
@@ -67,6 +69,7 @@ private:
   /// The compiler owns the emitter.
   Emitter &CodeGen;
   IRStore Code;
+  ObjectTable Storage;
   Scheduler Steps;
 
   Specialisations Templates;
@@ -77,9 +80,10 @@ private:
   clang::Parser Parser;
   NameShadowing Names;
   ResultCapture Results;
-  /// The preprocessor owns these two.
+  /// The preprocessor owns these three.
   HeaderTracker &Headers;
   MacroTracker &Macros;
+  GeneratedNames &Generated;
 };
 
 } // namespace livecxx

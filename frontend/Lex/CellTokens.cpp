@@ -1,6 +1,7 @@
 #include "Lex/CellTokens.h"
 
 #include "Basic/Diagnostics.h"
+#include "Lex/GeneratedNames.h"
 #include "Lex/MacroTracker.h"
 
 using namespace clang;
@@ -20,8 +21,9 @@ Token makeToken(tok::TokenKind Kind, SourceLocation Loc) {
   return T;
 }
 
-CellTokens::CellTokens(Preprocessor &PP, FileID File, MacroTracker &Macros, DiagnosticLog &Log)
-    : PP(PP) {
+CellTokens::CellTokens(Preprocessor &PP, FileID File, StringRef OriginId, MacroTracker &Macros,
+                       GeneratedNames &Generated, DiagnosticLog &Log)
+    : PP(PP), File(File) {
   SourceManager &SM = PP.getSourceManager();
   for (Token T; PP.Lex(T), T.isNot(tok::eof); All.push_back(T)) {
     for (Entity *Macro : Macros.takeExpanded())
@@ -33,6 +35,7 @@ CellTokens::CellTokens(Preprocessor &PP, FileID File, MacroTracker &Macros, Diag
       break;
     }
   }
+  Generated.stabilise(All, File, OriginId);
   SourceLocation End = SM.getLocForEndOfFile(File);
   if (!All.empty() && All.back().isNot(tok::semi)) {
     SourceLocation Last = SM.getExpansionRange(All.back().getLocation()).getEnd();
@@ -48,6 +51,11 @@ CellTokens::CellTokens(Preprocessor &PP, FileID File, MacroTracker &Macros, Diag
 std::optional<unsigned> CellTokens::indexOf(SourceLocation Loc) const {
   auto Found = llvm::find_if(All, [&](const Token &T) { return T.getLocation() == Loc; });
   return Found == All.end() ? std::nullopt : std::optional<unsigned>(Found - All.begin());
+}
+
+bool CellTokens::isInCell(unsigned Index) const {
+  const SourceManager &SM = PP.getSourceManager();
+  return SM.getFileID(SM.getExpansionLoc((*this)[Index].getLocation())) == File;
 }
 
 unsigned CellTokens::find(unsigned Begin, ArrayRef<tok::TokenKind> Kinds) const {

@@ -8,18 +8,22 @@
 namespace livecxx {
 
 class DiagnosticLog;
+class GeneratedNames;
 class MacroTracker;
 struct Entity;
 
 class CellTokens {
 public:
   /// Preprocesses `File`, which was just entered. A last `;` is supplied where there is none.
-  CellTokens(clang::Preprocessor &PP, clang::FileID File, MacroTracker &Macros, DiagnosticLog &Log);
+  CellTokens(clang::Preprocessor &PP, clang::FileID File, llvm::StringRef OriginId,
+             MacroTracker &Macros, GeneratedNames &Generated, DiagnosticLog &Log);
 
   /// Past the end, this gives `eof`.
   const clang::Token &operator[](size_t Index) const { return All[std::min(Index, size())]; }
   size_t size() const { return All.size() - 1; }
   std::optional<unsigned> indexOf(clang::SourceLocation Loc) const;
+  /// Whether the token at `Index` is from the cell's own text, and not from a header.
+  bool isInCell(unsigned Index) const;
   /// Whether the token at `Index` is a last `;` that the user did not write.
   bool isSupplied(unsigned Index) const { return Supplied && Index + 1 == size(); }
 
@@ -32,6 +36,7 @@ public:
 
 private:
   clang::Preprocessor &PP;
+  clang::FileID File;
   std::vector<clang::Token> All;
   /// Each expansion of a user's macro, by the index of the token that follows its start.
   std::vector<std::pair<unsigned, Entity *>> MacroUses;

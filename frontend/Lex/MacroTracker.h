@@ -12,8 +12,13 @@ public:
 
   /// The macros that were expanded since the last call.
   std::vector<Entity *> takeExpanded() { return std::exchange(Expanded, {}); }
-  /// The macros of earlier cells that were given another definition since the last call.
-  std::vector<Entity *> takeRetired() { return std::exchange(Retired, {}); }
+  /// The macros of earlier cells that were changed or taken away since the last call.
+  std::vector<Entity *> takeRetired();
+
+  /// Undefines the macro of `E`. It is retired unless the cell defines it again, the same.
+  void undefine(Entity &E);
+  /// Does that for each macro that an earlier version of the newest cell defined.
+  void undefineOwn();
 
   void MacroDefined(const clang::Token &Name, const clang::MacroDirective *Directive) override;
   void MacroUndefined(const clang::Token &Name, const clang::MacroDefinition &,
@@ -25,6 +30,8 @@ private:
   clang::Preprocessor &PP;
   Catalog &Definitions;
   std::vector<Entity *> Expanded, Retired;
+  /// Those that `undefine` has taken away in this cell.
+  std::vector<Entity *> Suspended;
   /// The cell that had the `#undef` of each.
   llvm::DenseMap<Entity *, unsigned> Undefined;
 };

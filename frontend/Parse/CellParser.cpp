@@ -3,7 +3,7 @@
 #include "Basic/Diagnostics.h"
 #include "Basic/Internals.h"
 #include "Lex/MacroTracker.h"
-#include "Parse/Hints.h"
+#include "Parse/HintFacts.h"
 #include "Parse/LambdaCaptures.h"
 #include "Parse/NameShadowing.h"
 #include "Redefine/DependentInstances.h"
@@ -52,11 +52,14 @@ bool isWritten(const Decl *D) {
 } // namespace
 
 CellParser::CellParser(const ParseContext &Context, Cell &C, FileID File)
-    : ParseContext(Context), C(C), S(P.getActions()), T(S.PP, File, Macros, Log),
-      Feeder(P, Definitions, T), Statements(P, Log, Definitions, Results, T, Feeder),
-      Earlier(S, Definitions, Replacer, C, T) {
+    : ParseContext(Context), C(C), S(P.getActions()),
+      T(S.PP, File, C.Source.Id, Macros, Generated, Log), Feeder(P, Definitions, T),
+      Statements(P, Log, Definitions, Results, T, Feeder), Earlier(S, Definitions, Replacer, C, T),
+      Dropped(S, Definitions, C) {
+  // A function that is declared afresh must still be whole then, so those fixups come first.
   for (const Fixup &Each : C.Fixups)
-    Given.emplace(Each.Token, Each);
+    Given.emplace_hint(Each.What == Fixup::Redeclare ? Given.lower_bound(Each.Token) : Given.end(),
+                       Each.Token, Each);
 }
 
 void CellParser::parse() {
@@ -70,12 +73,22 @@ void CellParser::parse() {
            isInUserCode(S.getSourceManager(), Previous) && Definitions.isEarlier(Previous);
   });
 
+  for (Entity *E : C.Deleted)
+    if (E->Decl)
+      Replacer.remove(C, *E);
   Feeder.feed(C.Fixups);
+  if (T.size() == 0)
+    applyFixups(0);
   parseItems();
   Names.switchSide(/*ToUser=*/true);
+  // Clang takes the end of the cell for a statement that follows the last.
+  llvm::erase_if(Log.Entries, [&](const LoggedDiagnostic &Logged) {
+    return Logged.id() == diag::warn_misleading_indentation &&
+           Logged.Main.getLocation() == T[T.size()].getLocation();
+  });
   if (S.getPreprocessor().isCodeCompletionEnabled())
     return;
-  Earlier.withdrawDropped(Headers);
+  Dropped.find(Headers);
   if (C.NeedsRetry || S.getDiagnostics().hasErrorOccurred())
     return;
   LIVECXX_ASSERT(S.CurContext->isTranslationUnit(), "a cell with no errors has left a scope open");
@@ -84,6 +97,8 @@ void CellParser::parse() {
   if (Shown)
     C.Events.push_back({Event::Run, Statements.show(Shown)});
   instantiate();
+  if (!C.IsHelper)
+    Objects.release(C);
 }
 
 void CellParser::parseItems() {
@@ -113,10 +128,10 @@ void CellParser::parseItems() {
 
 void CellParser::applyFixups(unsigned Begin) {
   for (const Fixup &Each : llvm::make_second_range(llvm::make_range(Given.equal_range(Begin)))) {
-    if (Each.What == Fixup::Withdraw || Each.What == Fixup::Undefine)
-      Earlier.withdraw(Begin, Each);
-    else if (Each.What == Fixup::Respecialise)
+    if (Each.What == Fixup::Respecialise)
       Templates.forgetInstance(C, Each.declaration());
+    else if (std::holds_alternative<NamedDecl *>(Each.Subject))
+      Earlier.withdraw(Begin, Each);
     else if (Each.What == Fixup::Favour)
       Names.favour(T[Each.nameToken()].getIdentifierInfo());
     else if (Each.What == Fixup::Contest)
@@ -133,7 +148,7 @@ void CellParser::findFixups(unsigned Begin, size_t FirstLogged, const Item *I) {
     // Looking ahead leaves that name half annotated, and the parser stumbles on it again.
     Logged.Derails = isInLeadingQualifiedName(T, Begin, Logged.Main.getLocation());
     addHint(S, Definitions, Logged);
-    Earlier.fixConflict(Begin, Logged);
+    Earlier.fixConflict(Begin, I, Logged);
     Names.fixClash(C, T, Begin, Logged);
     if (Logged.note(diag::note_constexpr_step_limit_exceeded))
       C.addFixup({Fixup::FullEvaluation, Begin});
@@ -154,7 +169,11 @@ const Item *CellParser::parseUserItem(unsigned Begin) {
   }
   if (parseNamespace(Begin))
     return nullptr;
-  if (const Item *Same = Earlier.findUnchanged(Begin)) {
+  if (Item *Same = Earlier.findUnchanged(Begin)) {
+    if (T.isInCell(Begin))
+      Dropped.noteItem(*Same, Begin);
+    for (Decl *D : ArrayRef(Same->Decls).take_front(Same->ReusesTypeOnly ? 1 : Same->Decls.size()))
+      Objects.restartStatics(C, D);
     skipTo(Begin + Same->ReusableTokens);
     if (!Same->ReusesTypeOnly || P.getCurToken().is(tok::semi)) {
       noteLast(*Same, Begin + Same->ReusableTokens);
@@ -244,7 +263,12 @@ const Item *CellParser::parseDeclaration(unsigned Begin) {
   Item &I = Earlier.record(std::move(Parsed), Begin, End);
   for (Decl *Written : I.Decls)
     forEachDeclared(Written, [&](NamedDecl *D) { Names.fixSilentClash(C, T, Begin, D); });
+  const size_t FirstSuccession = C.Successions.size();
   Replacer.adopt(C, I, T.macrosIn(Begin, End));
+  for (Succession &Added : llvm::drop_begin(C.Successions, FirstSuccession))
+    Added.From = Earlier.whereInForce(I);
+  if (T.isInCell(Begin))
+    Dropped.noteItem(I, Begin);
   if (!S.CurContext->isTranslationUnit())
     Feeder.resolveScopes();
   noteLast(I, End);
@@ -289,7 +313,6 @@ SmallVector<Decl *, 1> CellParser::parseWithClang() {
 
 const Item *CellParser::addStatement(FunctionDecl *Function, SourceRange Range) {
   C.Events.push_back({Event::Run, Function});
-  Objects.noteStatement(C, Function->getBody());
   return &Definitions.addItem(
       {.Range = Range, .Context = S.CurContext, .Decls = {Function}, .IsStatement = true});
 }

@@ -6,6 +6,7 @@
 #include "Lex/CellTokens.h"
 #include "Parse/StatementParser.h"
 #include "Parse/TokenFeeder.h"
+#include "Redefine/DroppedDefinitions.h"
 #include "Redefine/Reruns.h"
 
 #include <map>
@@ -24,6 +25,7 @@ struct ParseContext {
   Catalog &Definitions;
   HeaderTracker &Headers;
   MacroTracker &Macros;
+  GeneratedNames &Generated;
   NameShadowing &Names;
   ResultCapture &Results;
   Redefinitions &Replacer;
@@ -59,6 +61,7 @@ private:
   TokenFeeder Feeder;
   StatementParser Statements;
   Reruns Earlier;
+  DroppedDefinitions Dropped;
   /// The fixups that this attempt began with, by token.
   std::multimap<unsigned, Fixup> Given;
   /// A `main` that the cell has defined and does not call.

@@ -38,7 +38,8 @@ public:
 
   /// If `Error`, in the item at `Begin`, is a clash between the two sides, adds a fixup for it.
   void fixClash(Cell &C, const CellTokens &T, unsigned Begin, const LoggedDiagnostic &Error);
-  /// Handles the clashes with the user's new `D` that C++ allows, and settles for the library.
+  /// Makes the user's new `D` win where C++ would silently prefer a library's name, as it would the
+  /// function `index` to a `struct index`.
   void fixSilentClash(Cell &C, const CellTokens &T, unsigned Begin, const clang::NamedDecl *D);
   /// The item in [Begin, End) has an error. Favours each of its names that may be the cause: Clang
   /// reads `count < n` as the start of `std::count<...>`, and says nothing of an ambiguity.

@@ -1,7 +1,9 @@
 // Makes running code tell the kernel where a value is, and of which type.
 //
-// A type travels as a capture id. These count up from 1 in the order of first use, so the same
-// cells give the same bitcode in every session, and their machine code can be cached.
+// Running code names a type by a small number, its capture id (no relation to a lambda's captures,
+// nor to the type ids of queries, which are addresses in the AST). Capture ids count up from 1 in
+// the order of first use, so the same cells give the same bitcode in every session, and their
+// machine code can be cached.
 
 #pragma once
 

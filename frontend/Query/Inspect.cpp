@@ -265,7 +265,8 @@ json::Value listEntities(Frontend &F, const json::Object &) {
 json::Value isDeclared(Frontend &F, const json::Object &Request) {
   const IdentifierInfo *Name =
       F.sema().getPreprocessor().getIdentifierInfo(Request.getString("name").value_or(""));
-  return F.catalog().macroNamed(Name) || !F.catalog().named(Name).empty();
+  const Entity *Macro = F.catalog().macroNamed(Name);
+  return (Macro && Macro->Live) || !F.catalog().named(Name).empty();
 }
 
 } // namespace livecxx

@@ -1,5 +1,6 @@
 #include "Query/Printers.h"
 
+#include "Basic/DeclTraits.h"
 #include "Interpreter/PrinterTracker.h"
 
 #include "clang/Sema/EnterExpressionEvaluationContext.h"
@@ -107,7 +108,7 @@ private:
       if (UsersOnly && isLibraryDecl(cast<Decl>(Namespace)))
         continue;
       for (NamedDecl *Found : Namespace->lookup(Name))
-        if (isVisible(Found, Classes))
+        if (!isHidden(Found) && isVisible(Found, Classes))
           addCandidate(Found, Args, Candidates);
     }
     OverloadCandidateSet::iterator Best;

@@ -1,4 +1,4 @@
-// Whether overloads that came later would give the same tokens another meaning.
+// How the overloads of one name, declared in different cells, bear on each other.
 
 #pragma once
 
@@ -6,8 +6,13 @@
 
 namespace livecxx {
 
-/// Whether some call in `I` would now choose a function that was declared after `I`. A call that
-/// depends on a template's arguments counts if there is any such function of its name.
-bool callsWouldChange(clang::Sema &S, Catalog &Definitions, const Item &I);
+/// Whether the tokens of `I` may mean something else today, because of a function or a
+/// specialisation that was declared after it: some call would choose it, or a template of `I`
+/// would be instantiated differently.
+bool meaningWouldChange(clang::Sema &S, Catalog &Definitions, const Item &I);
+
+/// Whether the function `Old` takes as many arguments as its new overload `New`, and wins calls
+/// that `New` could have taken.
+bool competesWith(clang::Sema &S, clang::NamedDecl *Old, clang::NamedDecl *New);
 
 } // namespace livecxx

@@ -53,8 +53,8 @@ void ObjectLifetime::construct(Cell &C, VarDecl *V, const VarDecl *Replaces) {
                       {"initialised_from_itself",
                        {{"name", V->getName().str()}, {"assignment", asAssignment(V)}}});
 
-  if (!V->isInvalidDecl())
-    Lent.record(V);
+  if (Replaces && V->getType().isDestructedType())
+    Unreleased[Replaces] = nullptr;
   V->dropAttr<InitPriorityAttr>();
   V->addAttr(InitPriorityAttr::CreateImplicit(V->getASTContext(), FirstPriority + C.Events.size()));
   C.Events.push_back(std::move(Built));
@@ -78,80 +78,59 @@ void ObjectLifetime::constructMembers(Cell &C, Decl *D) {
   }
 }
 
+void ObjectLifetime::restartStatics(Cell &C, Decl *D) {
+  for (VarDecl *V : staticsIn(D)) {
+    // One function constructs all of a module's thread-local members, so none can start again
+    // alone.
+    const bool IsShared = V->getTLSKind() && !V->isStaticLocal() && !V->hasConstantInitialization();
+    if (!(isConstant(V) && V->hasConstantInitialization()) && !IsShared)
+      C.Events.push_back({Event::Restart, V});
+  }
+}
+
 void ObjectLifetime::retire(Entity &E) {
   if (auto *Binding = dyn_cast<BindingDecl>(E.Decl))
-    Lingering.push_back(Definitions.entityOf(Binding->getDecomposedDecl()));
-  else if (isa<VarDecl>(E.Decl))
-    Lingering.push_back(&E);
-}
-
-void ObjectLifetime::release(Cell &C, Entity &E, VarDecl *Old) {
-  if (!Old->getType().isDestructedType())
+    return retire(*Definitions.entityOf(Binding->getDecomposedDecl()));
+  if (isa<NamespaceDecl>(E.Decl))
     return;
-  Entity &Remnant = Definitions.addRemnant(Old);
-  for (Entity *Used : E.Uses)
-    Catalog::addUse(Remnant, *Used);
-  C.Retired.push_back(&Remnant);
-  Lingering.push_back(&Remnant);
-}
-
-void ObjectLifetime::noteStatement(Cell &C, Stmt *Statement) {
-  pinUses(Definitions, Statement);
-  if (!S.getDiagnostics().hasErrorOccurred() && Lent.record(Statement))
-    destroyUnused(C);
-}
-
-llvm::SmallSetVector<Entity *, 4> ObjectLifetime::usersOf(const Entity &E) const {
-  auto ObjectOf = [&](const Entity *Of) {
-    const auto *V = dyn_cast_or_null<VarDecl>(Of->Decl);
-    return V && Definitions.entityOf(V) == Of ? objectOf(V) : V;
-  };
-  llvm::SmallSetVector<Entity *, 4> Users = E.Users;
-  for (const VarDecl *Holder : Lent.holdersOf(ObjectOf(&E))) {
-    auto IsIt = [&](Entity *Candidate) { return Candidate && ObjectOf(Candidate) == Holder; };
-    if (Entity *Named = Definitions.entityOf(Holder); IsIt(Named))
-      Users.insert(Named);
-    else if (Entity *Class = !Named && Holder->isStaticDataMember()
-                                 ? Definitions.entityOf(cast<Decl>(Holder->getDeclContext()))
-                                 : nullptr)
-      Users.insert(Class);
-    else if (auto Remnant = llvm::find_if(Lingering, IsIt); Remnant != Lingering.end())
-      Users.insert(*Remnant);
+  for (Decl *D : E.Decl->redecls()) {
+    if (auto *V = dyn_cast<VarDecl>(D); V && isDefinition(V))
+      Unreleased[V] = &E;
+    if (isDefinition(D))
+      for (VarDecl *Static : staticsIn(D))
+        Unreleased[Static] = &E;
   }
-  return Users;
+}
+
+void ObjectLifetime::revive(Entity &E, const Decl *D) {
+  Unreleased.remove_if([&](auto &Entry) { return Entry.second == &E || Entry.first == D; });
+}
+
+void ObjectLifetime::releaseStatics(Decl *Old) {
+  for (VarDecl *Static : staticsIn(Old))
+    Unreleased[Static] = nullptr;
 }
 
 bool ObjectLifetime::isUsed(const Entity &E, llvm::SmallPtrSetImpl<const Entity *> &Seen) const {
-  return E.Live || E.Pinned ||
-         (Seen.insert(&E).second &&
-          llvm::any_of(usersOf(E), [&](const Entity *User) { return isUsed(*User, Seen); }));
+  return E.Live || (Seen.insert(&E).second &&
+                    llvm::any_of(E.Users, [&](const Entity *User) { return isUsed(*User, Seen); }));
 }
 
-void ObjectLifetime::destroyUnused(Cell &C) {
-  // As at the end of a program, the last to be made is the first to go.
-  const SourceManager &SM = S.getSourceManager();
-  llvm::stable_sort(Lingering, [&](Entity *A, Entity *B) {
-    return SM.getFileLoc(A->Decl->getLocation()) < SM.getFileLoc(B->Decl->getLocation());
-  });
-  std::vector<Entity *> Kept;
-  for (Entity *E : llvm::reverse(Lingering)) {
+void ObjectLifetime::release(Cell &C) {
+  JustReleased.clear();
+  Unreleased.remove_if([&](auto &Entry) {
     llvm::SmallPtrSet<const Entity *, 8> Seen;
-    auto *V = cast<VarDecl>(E->Decl);
-    if (isUsed(*E, Seen))
-      Kept.push_back(E);
-    else if (!V->getTLSKind())
-      C.Events.push_back({Event::Destroy, V, nullptr, {E}});
-  }
-  Lingering.assign(Kept.rbegin(), Kept.rend());
+    if (Entry.second && isUsed(*Entry.second, Seen))
+      return false;
+    C.Released.push_back(Entry.first);
+    JustReleased.insert(Entry);
+    return true;
+  });
 }
 
-void ObjectLifetime::retract(const Event &Missed) {
-  if (Missed.What == Event::Run)
-    Lent.retract(Missed.Subject->getBody());
-  else if (Missed.What == Event::Destroy)
-    llvm::append_range(Lingering, Missed.Displaced);
-  else
-    llvm::erase_if(Lingering, [&](Entity *E) { return E->Decl == Missed.Replaces; });
+void ObjectLifetime::keep(const VarDecl *V) {
+  LIVECXX_ASSERT(JustReleased.contains(V), "the newest cell did not release this");
+  Unreleased[V] = JustReleased.lookup(V);
 }
 
 } // namespace livecxx

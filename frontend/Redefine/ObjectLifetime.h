@@ -1,10 +1,12 @@
-// When the object of a top-level variable is constructed, and when a replaced one is destroyed.
+// When the objects of variables are constructed, and when a replaced one has lost its last name.
+//
+// A replaced object that no live definition names is *released*. That is as far as the compiler can
+// tell: the kernel destroys it once no value points into it (CodeGen/ObjectTable.h).
 
 #pragma once
 
 #include "Basic/Catalog.h"
 #include "Basic/Cell.h"
-#include "Redefine/Loans.h"
 
 namespace livecxx {
 
@@ -20,23 +22,21 @@ public:
   void construct(Cell &C, clang::VarDecl *V, const clang::VarDecl *Replaces = nullptr);
   /// The same for the inline static members of `D`, if it is a class.
   void constructMembers(Cell &C, clang::Decl *D);
+  /// Adds events that start again the static variables in `D`, which the cell repeats unchanged.
+  void restartStatics(Cell &C, clang::Decl *D);
 
-  /// `E` was retired. If it is a variable, its object lives on until nothing uses it.
+  /// `E` was retired. Its object and its statics are released once no live definition uses it.
   void retire(Entity &E);
-  /// `E` is live again.
-  void revive(Entity &E) { llvm::erase(Lingering, &E); }
-  /// The variable of `E` has moved to a new object, and left that of `Old` behind.
-  void release(Cell &C, Entity &E, clang::VarDecl *Old);
+  /// `E` is live again, with the declaration `D`.
+  void revive(Entity &E, const clang::Decl *D);
+  /// `Old` is a function that is about to lose its body. Its users follow the next definition, so
+  /// its statics are released.
+  void releaseStatics(clang::Decl *Old);
 
-  /// Adds events for the replaced objects that nothing uses any more.
-  void destroyUnused(Cell &C);
-  /// Notes what a statement keeps alive, and adds events for the objects that it lets go.
-  void noteStatement(Cell &C, clang::Stmt *Statement);
-  /// `Missed` did not happen, since an exception left its cell.
-  void retract(const Event &Missed);
-
-  /// The definitions that use `E`, and the objects that may point into it.
-  llvm::SmallSetVector<Entity *, 4> usersOf(const Entity &E) const;
+  /// Fills in `C.Released`, once all of `C` is parsed.
+  void release(Cell &C);
+  /// Takes back the newest cell's release of `V`, for a later cell to try again.
+  void keep(const clang::VarDecl *V);
 
 private:
   bool isUsed(const Entity &E, llvm::SmallPtrSetImpl<const Entity *> &Seen) const;
@@ -45,9 +45,11 @@ private:
   DiagnosticLog &Log;
   Catalog &Definitions;
   AbiTags &Tags;
-  /// Retired variables whose objects live on.
-  std::vector<Entity *> Lingering;
-  Loans Lent;
+  /// Each replaced variable that is not released yet, with the retired entity whose users need it;
+  /// null if they have all followed.
+  llvm::MapVector<const clang::VarDecl *, Entity *> Unreleased;
+  /// The same for those that the newest cell released.
+  llvm::DenseMap<const clang::VarDecl *, Entity *> JustReleased;
 };
 
 } // namespace livecxx

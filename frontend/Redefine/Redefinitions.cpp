@@ -3,6 +3,7 @@
 #include "Basic/AbiTags.h"
 #include "Basic/Internals.h"
 #include "Redefine/DeclCompatibility.h"
+#include "Redefine/FreshDeclarations.h"
 #include "Redefine/ObjectLifetime.h"
 #include "Redefine/Specialisations.h"
 #include "Redefine/Uses.h"
@@ -47,31 +48,97 @@ void undefine(FunctionDecl *Function) {
 } // namespace
 
 void Redefinitions::withdraw(Cell &C, NamedDecl *D, Upcoming Next) {
+  if (const Entity *E = Definitions.entityOf(D); E && !E->Live && isHidden(D))
+    return; // Another fixup has retired it.
   if (canUndefine(D, Next.IsQualified, Friends)) {
     Undefined[D->getCanonicalDecl()] = D;
-    if (isFollowable(D))
-      WasFollowable.insert(D);
     if (Item *I = Definitions.itemOf(D))
       I->Superseded = true;
     Listener.definitionWithdrawn(D);
     if (FunctionDecl *Function = D->getAsFunction()) {
       if (isWrittenInClass(Function))
         Overridden[D] = Function->getBody();
+      Objects.releaseStatics(D);
       return undefine(Function);
     }
-    cast<VarDecl>(D)->demoteThisDefinitionToDeclaration();
-    cast<VarDecl>(D)->setInit(nullptr);
+    undefineVariable(cast<VarDecl>(D));
+  } else if (auto *Enum = dyn_cast<EnumDecl>(D); Enum && isMember(D)) {
+    undefineEnum(C, Enum);
   } else if (Entity *E = Definitions.entityOf(D); E && E->Live && !isMember(D)) {
     retire(C, *E);
     if (auto *Class = dyn_cast<CXXRecordDecl>(E->Decl);
         Class && Next.DefinesClass && !isSpecialisation(Class))
       Friends.passOn(Class);
+    if (auto *Enumerator = dyn_cast<EnumConstantDecl>(D))
+      keepQualifiedName(Enumerator);
   } else if (auto *Class = dyn_cast<CXXRecordDecl>(D); Class && E && E->Live && !D->isTemplated()) {
     // Its class may hold a pointer to it, so that is stale now.
     if (Entity *Outer = Definitions.entityOf(outermostClassOf(D)))
       Catalog::addUse(*Outer, *E);
     retire(C, *E);
     declareAfresh(Class); // It can only be defined outside its class if that declares it.
+  }
+}
+
+void Redefinitions::undefineVariable(VarDecl *V) {
+  if (isFollowable(V))
+    FollowableTypes[V] = V->getType();
+  V->demoteThisDefinitionToDeclaration();
+  V->setInit(nullptr);
+  // A bound that came from the initialiser goes with it.
+  if (QualType Declared = V->getFirstDecl()->getTypeSourceInfo()->getType();
+      Declared->isIncompleteArrayType())
+    for (VarDecl *Redeclaration : V->redecls())
+      Redeclaration->setType(Declared);
+}
+
+/// A member enum stays the same type, since its class does. Only its enumerators are replaced.
+void Redefinitions::undefineEnum(Cell &C, EnumDecl *Enum) {
+  if (!(Enum = Enum->getDefinition()))
+    return;
+  if (isWrittenInClass(Enum))
+    Incomplete.insert(outermostClassOf(Enum)->getCanonicalDecl());
+  Entity *E = Definitions.entityOf(Enum);
+  if (!E)
+    E = &enterLate(Enum);
+  retire(C, *E);
+  for (Decl *Redeclaration : Enum->redecls())
+    internals::exchangeLookupKinds(Redeclaration, LookupKinds.lookup(Redeclaration));
+  for (EnumConstantDecl *Enumerator : Enum->enumerators())
+    hide(Enumerator);
+  Enum->setCompleteDefinition(false);
+}
+
+void Redefinitions::remove(Cell &C, Entity &E) {
+  if (E.Live)
+    retire(C, E);
+}
+
+void Redefinitions::redeclareAfresh(Cell &C, NamedDecl *D) {
+  Entity *E = Definitions.entityOf(D);
+  retire(C, E && E->Live ? *E : enterLate(D));
+  if (isMember(D))
+    Incomplete.insert(outermostClassOf(D)->getCanonicalDecl());
+  Friends.passOnFunction(D, declareUndeduced(D));
+  if (D->getDeclContext()->isDependentContext()) {
+    D->getDeclContext()->removeDecl(D); // Or each new instance of the class would have both.
+    Templates.forgetInstances(C, cast<ClassTemplateDecl>(outermostClassOf(D)));
+  }
+}
+
+void Redefinitions::suspendPattern(FunctionDecl *Pattern) {
+  Suspended.emplace_back(Pattern, Pattern->getBody());
+  Pattern->setBody(nullptr);
+}
+
+void Redefinitions::resumePatterns(const Item &I) {
+  for (auto [Pattern, Body] : std::exchange(Suspended, {})) {
+    Pattern->setBody(Body);
+    Incomplete.insert(
+        cast<CXXRecordDecl>(Pattern->getLexicalDeclContext())->getDescribedClassTemplate());
+    for (Decl *D : I.Decls)
+      if (auto *Function = dyn_cast<FunctionDecl>(D))
+        llvm::for_each(Function->redecls(), internals::detachFromPattern);
   }
 }
 
@@ -129,6 +196,7 @@ void Redefinitions::hide(NamedDecl *D) {
 }
 
 void Redefinitions::adopt(Cell &C, const Item &I, ArrayRef<Entity *> Macros) {
+  resumePatterns(I);
   SmallVector<std::pair<Entity *, NamedDecl *>> Entered;
   for (Decl *Written : I.Decls)
     forEachDeclared(Written, [&](NamedDecl *D) { Entered.emplace_back(&enter(C, D), D); });
@@ -147,13 +215,11 @@ void Redefinitions::adopt(Cell &C, const Item &I, ArrayRef<Entity *> Macros) {
         C.Members.push_back(Inner);
     });
   }
-  if (!C.Retired.empty() || !C.Successions.empty())
-    Objects.destroyUnused(C);
 }
 
 Entity &Redefinitions::enter(Cell &C, NamedDecl *D) {
   if (D->isInvalidDecl())
-    return Definitions.addRemnant(D);
+    return Definitions.addInvalid(D);
   if (NamedDecl *Old = isDefinition(D) ? Undefined.lookup(D->getCanonicalDecl()) : nullptr)
     return redefine(C, Old, D);
   auto *Variable = dyn_cast<VarDecl>(D);
@@ -195,10 +261,10 @@ Entity &Redefinitions::enter(Cell &C, NamedDecl *D) {
   return E;
 }
 
-/// Gives an entity to a function that is written in its class, and finds what has used it so far.
-Entity &Redefinitions::enterLate(NamedDecl *Function) {
-  Entity &E = Definitions.addEntity(Function);
-  if (Entity *Class = Definitions.entityOf(cast<Decl>(Function->getLexicalDeclContext())))
+/// Gives an entity to something that is written in its class, and finds what has used it so far.
+Entity &Redefinitions::enterLate(NamedDecl *Member) {
+  Entity &E = Definitions.addEntity(Member);
+  if (Entity *Class = Definitions.entityOf(cast<Decl>(Member->getLexicalDeclContext())))
     for (Entity *User : llvm::to_vector(Class->Users))
       if (User->Live)
         recordUses(Definitions, *User, User->Decl);
@@ -210,8 +276,10 @@ Entity &Redefinitions::redefine(Cell &C, NamedDecl *Old, NamedDecl *New) {
   Undefined.erase(New->getCanonicalDecl());
   Entity *E = Definitions.entityOf(New);
   auto *Variable = dyn_cast<VarDecl>(New);
+  const QualType OldType = FollowableTypes.lookup(Old);
   // Calls of a constexpr function follow, but what was computed from it at compile time cannot.
-  bool Follows = Variable ? WasFollowable.erase(Old) && isFollowable(New)
+  bool Follows = Variable ? isFollowable(New) && !OldType.isNull() &&
+                                S.Context.hasSameType(OldType, Variable->getType())
                           : !Old->getAsFunction()->isConstexpr();
   if (!E && !Follows && !Variable)
     E = &enterLate(Old);
@@ -233,8 +301,6 @@ Entity &Redefinitions::redefine(Cell &C, NamedDecl *Old, NamedDecl *New) {
   } else {
     Tags.renew(New);
     Objects.construct(C, Variable, Follows ? cast<VarDecl>(Old) : nullptr);
-    if (Follows)
-      Objects.release(C, *E, cast<VarDecl>(Old));
   }
   Catalog::clearUses(*E);
   return *E;
@@ -245,7 +311,7 @@ void Redefinitions::succeed(Cell &C, Entity &E, NamedDecl *New) {
   LIVECXX_ASSERT(E.Decl->getKind() == New->getKind(), "a successor is of another kind");
   auto *Old = cast<DeclaratorDecl>(E.Decl);
   E.Live = true;
-  Objects.revive(E);
+  Objects.revive(E, Old);
 
   if (auto *Function = dyn_cast<FunctionDecl>(New)) {
     // A template that saw the old function finds the new one too, by its arguments. As one
@@ -256,10 +322,12 @@ void Redefinitions::succeed(Cell &C, Entity &E, NamedDecl *New) {
     FunctionDecl *Definition = cast<FunctionDecl>(Old)->getDefinition();
     Function->setPreviousDeclaration(cast<FunctionDecl>(Old));
     Function->invalidateCachedLinkage(); // Its symbol now goes by the first of them.
-    if (Definition && isDefinition(New))
+    if (Definition && isDefinition(New)) {
+      Objects.releaseStatics(Definition);
       undefine(Definition);
-    else if (Item *I = Definitions.itemOf(Definition))
+    } else if (Item *I = Definitions.itemOf(Definition)) {
       I->Superseded = false;
+    }
     if (isDefinition(New))
       C.Successions.push_back({Old, Function});
   } else if (auto *Variable = cast<VarDecl>(New); Variable->getTLSKind()) {
@@ -268,7 +336,6 @@ void Redefinitions::succeed(Cell &C, Entity &E, NamedDecl *New) {
   } else if (VarDecl *Definition = cast<VarDecl>(Old)->getDefinition()) {
     Tags.renew(New);
     Objects.construct(C, Variable, Definition);
-    Objects.release(C, E, Definition);
   } else {
     Objects.construct(C, Variable);
   }
@@ -284,10 +351,12 @@ void Redefinitions::retract(const Cell &C, unsigned Position,
     restore(E, D, !isa<VarDecl>(D) || IsBuilt(cast<VarDecl>(D)));
   };
   for (const Event &Missed : llvm::reverse(ArrayRef(C.Events).drop_front(Position))) {
-    Objects.retract(Missed);
+    // A class whose static member was not built must be defined anew, also from the same tokens.
+    if (Missed.Subject->isCXXClassMember() && Missed.Subject->isFirstDecl())
+      Incomplete.insert(outermostClassOf(Missed.Subject)->getCanonicalDecl());
     Item *I = Definitions.itemOf(Missed.Subject);
     // What a class or an `extern` declares keeps its name, and is only left undefined.
-    if (!I || Missed.What == Event::Destroy || !Missed.Subject->isFirstDecl())
+    if (!I || Missed.What == Event::Restart || !Missed.Subject->isFirstDecl())
       continue;
     I->Superseded = true;
     if (Missed.What == Event::Run)
@@ -308,7 +377,7 @@ void Redefinitions::retract(const Cell &C, unsigned Position,
 
 void Redefinitions::restore(Entity &E, NamedDecl *D, bool Visible) {
   E.Live = true;
-  Objects.revive(E);
+  Objects.revive(E, D);
   Definitions.redeclare(E, D);
   if (!Visible)
     return;

@@ -29,10 +29,17 @@ public:
   Redefinitions(clang::Sema &S, Catalog &Definitions, AbiTags &Tags, Specialisations &Templates,
                 ObjectLifetime &Objects, DefinitionListener &Listener)
       : S(S), Definitions(Definitions), Tags(Tags), Templates(Templates), Objects(Objects),
-        Listener(Listener), Friends(Definitions) {}
+        Listener(Listener), Friends(S, Definitions) {}
 
   /// Clears the way for a new definition of `D`, which is from an earlier cell.
   void withdraw(Cell &C, clang::NamedDecl *D, Upcoming Next);
+  /// Retires `E`, whatever else declares it.
+  void remove(Cell &C, Entity &E);
+  /// Clears the way for a definition of the function `D` that deduces another return type. Earlier
+  /// code keeps the old function, whole.
+  void redeclareAfresh(Cell &C, clang::NamedDecl *D);
+  /// Lets the next item define an instance of `Pattern`, a friend that a class template defines.
+  void suspendPattern(clang::FunctionDecl *Pattern);
   /// Enters what `I` declares in the catalog, and adds the events that it makes to `C`. `Macros`
   /// are those that were expanded in it.
   void adopt(Cell &C, const Item &I, llvm::ArrayRef<Entity *> Macros);
@@ -46,16 +53,24 @@ public:
 
   /// Whether `D` has lost its definition, and waits for another.
   bool isUndefined(const clang::Decl *D) const { return Undefined.contains(D->getCanonicalDecl()); }
+  /// Whether the class `D` no longer is what its tokens say: a part of it was replaced from
+  /// outside, or a static member was never built.
+  bool hasLostPart(const clang::Decl *D) const {
+    return Incomplete.contains(D->getCanonicalDecl());
+  }
   /// The body that `D` had in its class, if a definition outside it has replaced that.
   const clang::Stmt *overriddenBody(const clang::Decl *D) const { return Overridden.lookup(D); }
 
 private:
   void retire(Cell &C, Entity &E);
   void retireParts(Cell &C, Entity &Class);
+  void undefineVariable(clang::VarDecl *V);
+  void undefineEnum(Cell &C, clang::EnumDecl *Enum);
+  void resumePatterns(const Item &I);
   void hide(clang::NamedDecl *D);
   void restore(Entity &E, clang::NamedDecl *D, bool Visible);
   Entity &enter(Cell &C, clang::NamedDecl *D);
-  Entity &enterLate(clang::NamedDecl *Function);
+  Entity &enterLate(clang::NamedDecl *Member);
   Entity &redefine(Cell &C, clang::NamedDecl *Old, clang::NamedDecl *New);
   void succeed(Cell &C, Entity &E, clang::NamedDecl *New);
 
@@ -70,8 +85,13 @@ private:
   llvm::DenseMap<const clang::Decl *, clang::NamedDecl *> Undefined;
   /// The bodies that were written in a class, and that a definition outside it has replaced.
   llvm::DenseMap<const clang::Decl *, clang::Stmt *> Overridden;
-  /// The undefined variables that were followable. Without its initialiser, one cannot tell.
-  llvm::DenseSet<const clang::Decl *> WasFollowable;
+  /// The types of the variables for which `isFollowable` held before they lost their definitions.
+  /// That test needs the initialiser, and so may the type.
+  llvm::DenseMap<const clang::Decl *, clang::QualType> FollowableTypes;
+  /// The classes for which `hasLostPart` holds.
+  llvm::DenseSet<const clang::Decl *> Incomplete;
+  /// The bodies that `suspendPattern` has taken away for one item.
+  llvm::SmallVector<std::pair<clang::FunctionDecl *, clang::Stmt *>, 0> Suspended;
   /// The identifier namespaces that each hidden declaration had.
   llvm::DenseMap<const clang::Decl *, unsigned> LookupKinds;
   /// Names that a hidden declaration has already mangled; a new one needs an ABI tag.

@@ -2,8 +2,6 @@
 
 #include "Basic/Diagnostics.h"
 #include "Lex/CellTokens.h"
-#include "Lex/HeaderTracker.h"
-#include "Redefine/Borrowing.h"
 #include "Redefine/LaterOverloads.h"
 #include "Redefine/Redefinitions.h"
 
@@ -30,10 +28,20 @@ bool isInert(const NamedDecl *D) {
 /// A constant that holds the address of a variable is out of date once that variable has moved.
 bool usesMovable(const Entity &E) {
   auto *V = dyn_cast<VarDecl>(E.Decl);
-  return V && isBorrower(V->getType()) && llvm::any_of(E.Uses, [](Entity *Used) {
-           auto *Other = dyn_cast_or_null<VarDecl>(Used->Decl);
-           return Other && Other->getType().isDestructedType();
-         });
+  auto Moves = [](const Entity *Used) {
+    auto *Other = dyn_cast_or_null<VarDecl>(Used->Decl);
+    return Other && Other->getType().isDestructedType();
+  };
+  return V && !V->getType()->isArithmeticType() && isConstant(V) && llvm::any_of(E.Uses, Moves);
+}
+
+/// `D`, if it is a friend function that a class template defines.
+FunctionDecl *asFriendPattern(NamedDecl *D) {
+  auto *Function = dyn_cast_or_null<FunctionDecl>(D);
+  return Function && Function->getFriendObjectKind() &&
+                 Function->getLexicalDeclContext()->isDependentContext()
+             ? Function
+             : nullptr;
 }
 
 } // namespace
@@ -70,17 +78,19 @@ bool Reruns::isUnchanged(const Item &I, unsigned Begin) const {
     forEachDeclared(Written, [&](NamedDecl *D) {
       forEachFunctionIn(D, [&](NamedDecl *Member) { Stands &= !Replacer.overriddenBody(Member); });
       Entity *E = Definitions.entityOf(D);
+      Stands &= !Replacer.hasLostPart(D);
       Stands &= !isHidden(D) && E && E->Live && !usesMovable(*E) &&
                 llvm::all_of(E->Uses, [](Entity *Used) { return Used->Live; });
     });
-  return Stands && !callsWouldChange(S, Definitions, I);
+  return Stands && !meaningWouldChange(S, Definitions, I);
 }
 
-const Item *Reruns::findUnchanged(unsigned Begin) {
+Item *Reruns::findUnchanged(unsigned Begin) {
   for (Item *I : llvm::reverse(Definitions.itemsHeaded(head(Begin)))) {
     if (I->LastSeen == Definitions.cell() || !isUnchanged(*I, Begin))
       continue;
     I->LastSeen = Definitions.cell();
+    I->Position = C.Events.size();
     noteDeclared(*I, Begin);
     return I;
   }
@@ -112,7 +122,37 @@ void Reruns::withdrawPredicted(unsigned Begin) {
   }
 }
 
+unsigned Reruns::whereInForce(const Item &I) const {
+  unsigned Position = I.Position;
+  for (Decl *Written : I.Decls)
+    forEachDeclared(Written, [&](NamedDecl *D) {
+      bool ReplacesOwn = false, IsDeclaredElsewhere = false;
+      for (Decl *Other : D->redecls()) {
+        const bool InClass = Other->getLexicalDeclContext()->isRecord();
+        Item *Home =
+            Definitions.itemOf(InClass && D->isCXXClassMember() ? outermostClassOf(Other) : Other);
+        if (!Home || Home == &I)
+          continue;
+        if (Home->LastSeen == Definitions.cell())
+          Position = std::min(Position, Home->Position);
+        const bool IsOwn = !C.Source.Id.empty() && Definitions.itemsOfOrigin().contains(Home);
+        ReplacesOwn |= IsOwn;
+        IsDeclaredElsewhere |= !IsOwn && !Home->Superseded;
+      }
+      // The edited program would have this body alone.
+      if (ReplacesOwn && IsDeclaredElsewhere)
+        Position = 0;
+    });
+  return Position;
+}
+
 void Reruns::withdraw(unsigned Begin, const Fixup &Given) {
+  if (Given.What == Fixup::Drop)
+    return Replacer.remove(C, *Definitions.entityOf(Given.declaration()));
+  if (Given.What == Fixup::Redeclare)
+    return Replacer.redeclareAfresh(C, Given.declaration());
+  if (Given.What == Fixup::Override)
+    return Replacer.suspendPattern(cast<FunctionDecl>(Given.declaration()));
   Replacer.withdraw(
       C, Given.declaration(),
       {.IsQualified = Given.What == Fixup::Undefine, .DefinesClass = definesClass(Begin)});
@@ -124,7 +164,7 @@ bool Reruns::definesClass(unsigned Begin) const {
 
 void Reruns::fixSpecialisation(unsigned Begin, const LoggedDiagnostic &Error) {
   auto Forget = [&](Decl *Instance) {
-    if (S.Context.getAllocator().identifyKnownObject(Instance) < Watermark)
+    if (isInEveryFork(Instance))
       C.addFixup({Fixup::Respecialise, Begin, cast<NamedDecl>(Instance)});
   };
   if (Error.Subject)
@@ -138,11 +178,37 @@ void Reruns::fixSpecialisation(unsigned Begin, const LoggedDiagnostic &Error) {
           Forget(Instance);
 }
 
-void Reruns::fixConflict(unsigned Begin, const LoggedDiagnostic &Error) {
+void Reruns::fixDeduction(unsigned Begin, const Item &I) {
+  NamedDecl *First =
+      I.Decls.empty() ? nullptr : dyn_cast<NamedDecl>(I.Decls.back()->getCanonicalDecl());
+  if (First && First->getAsFunction() && isInEveryFork(First))
+    C.addFixup({Fixup::Redeclare, Begin, First});
+}
+
+/// The item at `Begin` defines a function that an instance of a class template defines too, as a
+/// friend that comes from `Pattern`.
+void Reruns::fixFriend(unsigned Begin, const LoggedDiagnostic &Error, FunctionDecl *Pattern) {
+  C.addFixup({Fixup::Override, Begin, Pattern});
+  for (Decl *Instance : Error.Subject->redecls())
+    if (Instance->getAsFunction()->doesThisDeclarationHaveABody() && isInEveryFork(Instance))
+      C.addFixup({Fixup::Undefine, Begin, cast<NamedDecl>(Instance)});
+}
+
+bool Reruns::isInEveryFork(const Decl *D) const {
+  return S.Context.getAllocator().identifyKnownObject(D) < Watermark;
+}
+
+void Reruns::fixConflict(unsigned Begin, const Item *Parsed, const LoggedDiagnostic &Error) {
+  if (Parsed && Error.id() == diag::err_auto_fn_different_deductions)
+    return fixDeduction(Begin, *Parsed);
   if (Error.id() == diag::err_specialization_after_instantiation)
     return fixSpecialisation(Begin, Error);
   if (!isInUserCode(S.getSourceManager(), Error.Main.getLocation()))
     return;
+  // The class was instantiated for the item's own parameters, after its function was declared.
+  if (FunctionDecl *Pattern = asFriendPattern(Definitions.declarationAt(Error.Main.getLocation()));
+      Pattern && Error.id() == diag::err_redefinition && isInEveryFork(Pattern))
+    return C.addFixup({Fixup::Override, Begin, Pattern});
   std::optional<unsigned> At = T.indexOf(Error.Main.getLocation());
   bool IsQualified = At && T[*At - 1].is(tok::coloncolon);
   for (const StoredDiagnostic &Note : Error.Notes) {
@@ -150,6 +216,12 @@ void Reruns::fixConflict(unsigned Begin, const LoggedDiagnostic &Error) {
         Error.pointsAtPrevious(Note) ? Definitions.declarationAt(Note.getLocation()) : nullptr;
     if (!D)
       continue;
+    if (FunctionDecl *Pattern = asFriendPattern(D)) {
+      if (isa_and_nonnull<FunctionDecl>(Error.Subject) && isInEveryFork(Pattern) &&
+          !Error.Subject->isTemplated())
+        fixFriend(Begin, Error, Pattern);
+      continue;
+    }
     // If taking the definition away was not enough, the first declaration must go too.
     if (!Definitions.isEarlier(D->getLocation()) || Replacer.isUndefined(D))
       D = cast<NamedDecl>(D->getCanonicalDecl());
@@ -171,27 +243,13 @@ void Reruns::fixConflict(unsigned Begin, const LoggedDiagnostic &Error) {
   }
 }
 
-void Reruns::withdrawDropped(const HeaderTracker &Headers) {
-  if (!Headers.hasReadAnyAgain())
-    return;
-  for (const Item &I : Definitions.items()) {
-    if (I.IsStatement || I.Superseded || I.LastSeen == Definitions.cell() ||
-        !Headers.wasReadAgain(I.Range.getBegin()))
-      continue;
-    for (Decl *Written : I.Decls)
-      forEachDeclared(Written, [&](NamedDecl *D) {
-        if (Entity *E = Definitions.entityOf(D); E && E->Live && E->Decl == D)
-          C.addFixup({Fixup::Withdraw, 0, D});
-      });
-  }
-}
-
 Item &Reruns::record(Item I, unsigned Begin, unsigned End) {
   for (unsigned At = Begin; At + 1 < End; ++At)
     if (T[At].isOneOf(tok::kw_struct, tok::kw_class, tok::kw_union) &&
         T[At + 1].is(tok::identifier))
       FirstDeclared.try_emplace(T[At + 1].getIdentifierInfo(), Begin);
   noteDeclared(I, Begin);
+  I.Position = C.Events.size();
 
   bool Inert = !I.Decls.empty();
   unsigned HeadEnd = headEnd(Begin);

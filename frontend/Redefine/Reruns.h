@@ -12,7 +12,6 @@
 namespace livecxx {
 
 class CellTokens;
-class HeaderTracker;
 class Redefinitions;
 struct LoggedDiagnostic;
 
@@ -23,19 +22,24 @@ public:
          const CellTokens &T);
 
   /// The earlier item that the tokens at `Begin` repeat, if nothing that it uses has changed.
-  const Item *findUnchanged(unsigned Begin);
+  Item *findUnchanged(unsigned Begin);
   /// Withdraws what the item at `Begin` is expected to define again.
   void withdrawPredicted(unsigned Begin);
   /// Applies a fixup of the item at `Begin` that withdraws a declaration.
   void withdraw(unsigned Begin, const Fixup &Given);
   /// If `Error` is a conflict of the item at `Begin` with an earlier cell, adds a fixup for it.
-  void fixConflict(unsigned Begin, const LoggedDiagnostic &Error);
-  /// Adds fixups that withdraw what the cell's edited headers no longer declare.
-  void withdrawDropped(const HeaderTracker &Headers);
+  /// `Parsed` is that item, if it is a declaration or a statement.
+  void fixConflict(unsigned Begin, const Item *Parsed, const LoggedDiagnostic &Error);
   /// Adds the declaration in [Begin, End) to the catalog's items.
   Item &record(Item I, unsigned Begin, unsigned End);
+  /// The position from which the function bodies that `I` has just replaced are in force. A program
+  /// that declares a function ahead of its definition calls that definition from there on.
+  unsigned whereInForce(const Item &I) const;
 
 private:
+  bool isInEveryFork(const clang::Decl *D) const;
+  void fixDeduction(unsigned Begin, const Item &I);
+  void fixFriend(unsigned Begin, const LoggedDiagnostic &Error, clang::FunctionDecl *Pattern);
   unsigned headEnd(unsigned Begin) const;
   size_t head(unsigned Begin) const;
   bool definesClass(unsigned Begin) const;
@@ -50,7 +54,8 @@ private:
   Redefinitions &Replacer;
   Cell &C;
   const CellTokens &T;
-  /// The size of the AST's memory when the cell began. What lies below it is in every fork.
+  /// The bytes in the AST's allocator when the cell began. A declaration from before then has the
+  /// same address in every retry, so a fixup may point at it.
   int64_t Watermark;
   /// The first item of this cell that declared each name.
   llvm::DenseMap<clang::DeclarationName, unsigned> FirstDeclared;

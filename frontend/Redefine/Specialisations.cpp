@@ -77,6 +77,10 @@ void Specialisations::forgetMatches(Cell &C, ClassTemplatePartialSpecializationD
   });
 }
 
+void Specialisations::forgetInstances(Cell &C, ClassTemplateDecl *Template) {
+  forgetInstancesIf(C, Template, [](auto *) { return true; });
+}
+
 void Specialisations::forgetInstance(Cell &C, NamedDecl *D) {
   if (auto *Function = dyn_cast<FunctionDecl>(D)) {
     if (auto *Info = Function->getTemplateSpecializationInfo())

@@ -20,6 +20,8 @@ public:
   void forget(Cell &C, clang::NamedDecl *D);
   /// Forgets the instances that the new partial specialisation `D` would have given.
   void forgetMatches(Cell &C, clang::ClassTemplatePartialSpecializationDecl *D);
+  /// Forgets every instance of `Template`.
+  void forgetInstances(Cell &C, clang::ClassTemplateDecl *Template);
   /// Forgets that `D` was instantiated, so that it can be specialised after all.
   void forgetInstance(Cell &C, clang::NamedDecl *D);
   /// Takes the body of `Instance` away. Earlier code follows the next one that it gets.

@@ -7,8 +7,6 @@
 
 namespace livecxx {
 
-class ObjectLifetime;
-
 /// A retired entity, and the live definitions of earlier cells that still use it.
 struct StaleUse {
   const Entity *Old;
@@ -16,7 +14,6 @@ struct StaleUse {
 };
 
 /// One entry for each entity that `C`, the newest cell, retired and that is still used.
-std::vector<StaleUse> findStaleUsers(const Cell &C, const Catalog &Definitions,
-                                     const ObjectLifetime &Objects);
+std::vector<StaleUse> findStaleUsers(const Cell &C, const Catalog &Definitions);
 
 } // namespace livecxx

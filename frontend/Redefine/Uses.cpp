@@ -1,7 +1,5 @@
 #include "Redefine/Uses.h"
 
-#include "Redefine/Borrowing.h"
-
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
@@ -135,21 +133,15 @@ void recordUses(Catalog &Definitions, Entity &User, Decl *D) {
   // A member depends on its class, and a specialisation on its template.
   Finder.note(D);
   auto *V = dyn_cast<VarDecl>(D);
-  if (!V || V->isTemplated() || isConstant(V) || isBorrower(V->getType())) {
+  if (!V || V->isTemplated() || (isConstant(V) && V->hasConstantInitialization())) {
     Finder.TraverseDecl(D);
     return;
   }
   Finder.TraverseTypeLoc(V->getTypeSourceInfo()->getTypeLoc());
   Finder.noteType(V->getType());
   Finder.Variables = false;
-  if (V->getType()->isArithmeticType())
-    return;
-  Finder.TraverseStmt(V->getInit());
-  auto AddIfHeld = [&](Entity &Used) {
-    if (auto *Other = dyn_cast<VarDecl>(Used.Decl); Other && mayPointInto(V, Other))
-      Add(Used);
-  };
-  UseFinder(Definitions, AddIfHeld).TraverseStmt(V->getInit());
+  if (!V->getType()->isArithmeticType())
+    Finder.TraverseStmt(V->getInit());
 }
 
 void forEachUseInBody(Catalog &Definitions, FunctionDecl *Instance,
@@ -171,11 +163,37 @@ void forEachUseInBody(Catalog &Definitions, FunctionDecl *Instance,
   Finder.TraverseStmt(Instance->getBody());
 }
 
-void pinUses(Catalog &Definitions, Stmt *Statement) {
-  auto Pin = [](Entity &Used) { Used.Pinned |= isa<VarDecl, BindingDecl>(Used.Decl); };
-  UseFinder Finder(Definitions, Pin);
-  Finder.Variables = false;
-  Finder.TraverseStmt(Statement);
+SmallVector<VarDecl *> staticsIn(Decl *D) {
+  struct Finder : DynamicRecursiveASTVisitor {
+    bool VisitVarDecl(VarDecl *V) override {
+      if (V->hasGlobalStorage() && !V->isTemplated() && !V->isLocalExternDecl() &&
+          V->getDefinition())
+        Found.insert(V->getDefinition());
+      return true;
+    }
+    llvm::SmallSetVector<VarDecl *, 4> Found;
+  } Statics;
+  Statics.ShouldVisitTemplateInstantiations = true;
+  // Instances hang from a template's first declaration.
+  Statics.TraverseDecl(isa<TemplateDecl>(D) ? D->getCanonicalDecl() : D);
+  // Those of a member that is defined outside its class template hang from the class's.
+  if (D->isTemplated() && D->isOutOfLine() && cast<NamedDecl>(D)->isCXXClassMember()) {
+    Statics.TraverseDecl(outermostClassOf(D)->getCanonicalDecl());
+    const SourceManager &SM = D->getASTContext().getSourceManager();
+    Statics.Found.remove_if([&](VarDecl *V) {
+      const VarDecl *Pattern = V->getTemplateInstantiationPattern();
+      return !SM.isPointWithin((Pattern ? Pattern : V)->getLocation(), D->getBeginLoc(),
+                               D->getEndLoc());
+    });
+  } else {
+    Statics.Found.remove_if([&](VarDecl *V) {
+      const VarDecl *Pattern = V->getTemplateInstantiationPattern();
+      return declaresSameEntity(V, D) ||
+             (V->isStaticDataMember() &&
+              (Pattern ? Pattern : V)->getLexicalDeclContext()->isFileContext());
+    });
+  }
+  return SmallVector<VarDecl *>(Statics.Found.getArrayRef());
 }
 
 } // namespace livecxx

@@ -6,15 +6,16 @@
 
 namespace livecxx {
 
-/// Records what the declaration `D` of `User` uses. A variable that holds its own value does not
-/// depend on the values that it was computed from.
+/// Records what the declaration `D` of `User` uses. A variable does not depend on the variables
+/// that it was computed from, unless it is a constant. Whether it points into one is found at run
+/// time.
 void recordUses(Catalog &Definitions, Entity &User, clang::Decl *D);
 
 /// Visits what the body of `Instance` uses, less what its type and template arguments do.
 void forEachUseInBody(Catalog &Definitions, clang::FunctionDecl *Instance,
                       llvm::function_ref<void(Entity &)> Visit);
 
-/// Sets `Entity::Pinned` for the variables that a statement's lambdas and local classes use.
-void pinUses(Catalog &Definitions, clang::Stmt *Statement);
+/// The static variables that are defined inside `D`, in its functions and in its instances too.
+llvm::SmallVector<clang::VarDecl *> staticsIn(clang::Decl *D);
 
 } // namespace livecxx

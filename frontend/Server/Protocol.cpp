@@ -11,11 +11,22 @@ namespace livecxx::protocol {
 namespace {
 
 /// In the order of `Fixup::Kind`.
-constexpr StringRef FixupKinds[] = {
-    "withdraw",       "undefine",           "respecialise",          "contest",
-    "favour",         "capture_implied",    "capture_implied_array", "qualify",
-    "capture_copy",   "capture_array_copy", "capture_nothing",       "keep_instances",
-    "full_evaluation"};
+constexpr StringRef FixupKinds[] = {"withdraw",
+                                    "undefine",
+                                    "drop",
+                                    "redeclare",
+                                    "override",
+                                    "respecialise",
+                                    "contest",
+                                    "favour",
+                                    "capture_implied",
+                                    "capture_implied_array",
+                                    "qualify",
+                                    "capture_copy",
+                                    "capture_array_copy",
+                                    "capture_nothing",
+                                    "keep_instances",
+                                    "full_evaluation"};
 static_assert(std::size(FixupKinds) == Fixup::FullEvaluation + 1);
 
 /// To Clang, the empty main file includes each cell. This leaves that out.
@@ -55,6 +66,45 @@ json::Object encodeHint(const Hint &Advice) {
   for (const auto &[Name, Value] : Advice.Facts)
     Facts[Name] = jsonText(Value);
   return json::Object{{"kind", Advice.Kind}, {"facts", std::move(Facts)}};
+}
+
+json::Value encodeUnit(const Unit &U) {
+  json::Array Storage, Patches;
+  for (const Unit::ZeroedStorage &Each : U.Storage)
+    Storage.push_back(
+        json::Object{{"symbol", Each.Symbol}, {"size", Each.Size}, {"align", Each.Align}});
+  for (const Unit::Patch &Each : U.Patches)
+    Patches.push_back(json::Object{{"entry", Each.Entry}, {"body", Each.Body}});
+  return json::Object{{"size", U.Bitcode.size()},
+                      {"level", U.Level},
+                      {"storage", std::move(Storage)},
+                      {"patches", std::move(Patches)}};
+}
+
+json::Value encodeStep(const Step &S) {
+  auto NameOf = [](const Symbol *Of) { return Of ? json::Value(Of->LinkName) : nullptr; };
+  const char *Kinds[] = {"call", "overwrite"};
+  json::Object Fields{
+      {"kind", Kinds[S.Kind]}, {"position", S.Position}, {"symbol", NameOf(S.Subject)}};
+  if (S.Kind == Step::Overwrite) {
+    Fields["size"] = S.Subject->size();
+    Fields["image"] = NameOf(S.Image);
+    Fields["initialiser"] = NameOf(S.Initialiser);
+    Fields["keep"] = S.Keep;
+  }
+  return Fields;
+}
+
+json::Value encodeUser(const Entity &E, const Catalog &Definitions) {
+  return json::Object{{"name", jsonText(E.name())},
+                      {"cell", jsonText(Definitions.cellName(E.Cell))}};
+}
+
+/// The definition that the user must run again for `V` to be new.
+json::Value encodeUser(const VarDecl *V, const Catalog &Definitions) {
+  if (const Entity *E = Definitions.entityAround(V))
+    return encodeUser(*E, Definitions);
+  return json::Object{{"name", jsonText(V->getQualifiedNameAsString())}, {"cell", ""}};
 }
 
 } // namespace
@@ -105,37 +155,71 @@ json::Array encodeFixups(ArrayRef<Fixup> Fixups) {
 }
 
 LinkPolicy decodePolicy(const json::Object &Fields) {
-  return {number(Fields, "level"),        number(Fields, "copy_limit"),
-          number(Fields, "import_limit"), number(Fields, "storage_limit"),
-          number(Fields, "share_size"),   number(Fields, "most_shares")};
+  return {number(Fields, "level"),          number(Fields, "copy_limit"),
+          number(Fields, "import_limit"),   number(Fields, "storage_limit"),
+          number(Fields, "partition_size"), number(Fields, "most_partitions")};
 }
 
-json::Value encodeUnit(const Unit &U) {
-  json::Array Storage, Patches;
-  for (const Unit::ZeroedStorage &Each : U.Storage)
-    Storage.push_back(
-        json::Object{{"symbol", Each.Symbol}, {"size", Each.Size}, {"align", Each.Align}});
-  for (const Unit::Patch &Each : U.Patches)
-    Patches.push_back(json::Object{{"entry", Each.Entry}, {"body", Each.Body}});
-  return json::Object{{"size", U.Bitcode.size()},
-                      {"level", U.Level},
-                      {"storage", std::move(Storage)},
-                      {"patches", std::move(Patches)}};
+json::Value encodePhase(const Phase &P) {
+  return json::Object{{"units", json::Array(llvm::map_range(P.Units, encodeUnit))},
+                      {"steps", json::Array(llvm::map_range(P.Steps, encodeStep))}};
 }
 
-json::Value encodeStep(const Step &S) {
-  auto NameOf = [](const Symbol *Of) { return Of ? json::Value(Of->LinkName) : nullptr; };
-  const char *Kinds[] = {"call", "overwrite", "destroy"};
-  json::Object Fields{
-      {"kind", Kinds[S.Kind]}, {"position", S.Position}, {"symbol", NameOf(S.Subject)}};
-  if (S.Kind == Step::Overwrite) {
-    const llvm::GlobalObject &V = *S.Subject->Definition;
-    Fields["size"] = V.getDataLayout().getTypeAllocSize(V.getValueType()).getFixedValue();
-    Fields["image"] = NameOf(S.Image);
-    Fields["initialiser"] = NameOf(S.Initialiser);
-    Fields["keep"] = S.Keep;
+json::Object encodeHolder(const LinkedObject &O, const Catalog &Definitions) {
+  json::Array Regions;
+  for (const LinkedObject::Region &Each : O.Regions)
+    Regions.push_back(
+        json::Object{{"symbol", Each.LinkName},
+                     {"size", Each.Size},
+                     {"borrowing", Each.Borrowing},
+                     {"owning", Each.Owning},
+                     {"is_thread_local", O.Variable->getTLSKind() != VarDecl::TLS_None}});
+  return json::Object{{"user", encodeUser(O.Variable, Definitions)},
+                      {"regions", std::move(Regions)}};
+}
+
+json::Value encodeReplacement(const Replacement &R, const Catalog &Definitions) {
+  const char *Kinds[] = {"moved", "retired", "static", "overwritten"};
+  const VarDecl *V = R.Old.Variable;
+  json::Array Entries, Tables, Destructors, Holders;
+  for (const Symbol *Held : R.HeldUsers) {
+    if (Held->isFunction())
+      Entries.push_back(Held->Entry);
+    else
+      Tables.push_back(json::Array{Held->LinkName, Held->size()});
   }
-  return Fields;
+  for (Symbol *Destructor : R.Destructors)
+    Destructors.push_back(Destructor->resolved().Entry);
+  for (const VarDecl *Holder : R.UnlinkedHolders)
+    Holders.push_back(encodeUser(Holder, Definitions));
+  const bool ExtendsTemporaries = R.Old.Regions.size() > 1;
+  return json::Object{
+      {"fate", Kinds[R.What]},
+      {"name",
+       jsonText(V->isStaticDataMember() ? V->getQualifiedNameAsString() : V->getNameAsString())},
+      {"old", encodeHolder(R.Old, Definitions)},
+      {"order",
+       V->getASTContext().getSourceManager().getFileLoc(V->getLocation()).getRawEncoding()},
+      {"unused_from", R.UnusedFrom},
+      {"replaced_after", R.ReplacedAfter},
+      {"is_lost_midway", R.IsLostMidway},
+      {"was_held", R.WasHeld},
+      {"owns_only_memory",
+       ownsOnlyMemory(V->getType()) && (!ExtendsTemporaries || R.Destructors.empty())},
+      {"owns_threads", ownsThreads(V->getType())},
+      {"entries", std::move(Entries)},
+      {"tables", std::move(Tables)},
+      {"destructors", std::move(Destructors)},
+      {"unlinked_holders", std::move(Holders)}};
+}
+
+json::Value encodeOverload(const Entity &E, const Catalog &Definitions) {
+  SmallVector<std::string> Parameters;
+  for (const ParmVarDecl *Parameter : E.Decl->getAsFunction()->parameters())
+    Parameters.push_back(
+        Parameter->getType().getAsString(E.Decl->getASTContext().getPrintingPolicy()));
+  return json::Object{{"name", jsonText(E.name() + "(" + llvm::join(Parameters, ", ") + ")")},
+                      {"cell", jsonText(Definitions.cellName(E.Cell))}};
 }
 
 json::Array encodeStale(ArrayRef<StaleUse> Stale, const Catalog &Definitions) {
@@ -143,8 +227,7 @@ json::Array encodeStale(ArrayRef<StaleUse> Stale, const Catalog &Definitions) {
   for (const StaleUse &Use : Stale) {
     json::Array Users;
     for (const Entity *User : Use.Users)
-      Users.push_back(json::Object{{"name", jsonText(User->name())},
-                                   {"cell", Definitions.cellName(User->Cell).str()}});
+      Users.push_back(encodeUser(*User, Definitions));
     Encoded.push_back(
         json::Object{{"name", jsonText(Use.Old->name())}, {"users", std::move(Users)}});
   }

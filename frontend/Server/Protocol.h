@@ -3,7 +3,7 @@
 #pragma once
 
 #include "Basic/Diagnostics.h"
-#include "CodeGen/Scheduler.h"
+#include "CodeGen/Schedule.h"
 #include "Redefine/StaleUsers.h"
 
 namespace livecxx::protocol {
@@ -21,11 +21,15 @@ llvm::json::Array encodeFixups(llvm::ArrayRef<Fixup> Fixups);
 
 LinkPolicy decodePolicy(const llvm::json::Object &Fields);
 
-/// {size, level, storage: [{symbol, size, align}], patches: [{entry, body}]}, where `size` counts
-/// the bytes of its bitcode.
-llvm::json::Value encodeUnit(const Unit &U);
-/// {kind, position, symbol}, and the other fields of that kind in executor/messages.py.
-llvm::json::Value encodeStep(const Step &S);
+/// {units: [{size, level, storage: [{symbol, size, align}], patches: [{entry, body}]}], steps}.
+/// `size` counts the bytes of a unit's bitcode. A step is {kind, position}, and the fields of that
+/// kind in executor/messages.py.
+llvm::json::Value encodePhase(const Phase &P);
+/// A `Holder` and a `Replacement`, with the fields that kernel/session/compiling/objects.py gives.
+llvm::json::Object encodeHolder(const LinkedObject &O, const Catalog &Definitions);
+llvm::json::Value encodeReplacement(const Replacement &R, const Catalog &Definitions);
+/// {name, cell}, where the name of a function has its parameters.
+llvm::json::Value encodeOverload(const Entity &E, const Catalog &Definitions);
 /// [{name, users: [{name, cell}]}]
 llvm::json::Array encodeStale(llvm::ArrayRef<StaleUse> Stale, const Catalog &Definitions);
 

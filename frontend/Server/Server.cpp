@@ -20,7 +20,7 @@ namespace {
 
 using namespace protocol;
 
-json::Object retryWith(const Cell &C) { return json::Object{{"mends", encodeFixups(C.Fixups)}}; }
+json::Object retryWith(const Cell &C) { return json::Object{{"fixups", encodeFixups(C.Fixups)}}; }
 
 /// Lines for the kernel's log, on where a cell's time went and what was built for it.
 class Trace {
@@ -99,52 +99,83 @@ private:
   }
 
   void retract(unsigned Position) {
-    F.retract(Last, Position);
-    reply(json::Object{{"stale", encodeStale(F.staleUsers(Last), F.catalog())}});
+    const bool StayReleased = F.retract(Last, Position);
+    reply(json::Object{{"stale", stale(Last)}, {"stay_released", StayReleased}});
   }
 
   void query(Query Asked, const json::Object &Fields) {
     LIVECXX_ASSERT(Asked, "a request of an unknown kind");
-    F.Probe.Fixups = decodeFixups(*Fields.getArray("mends"));
+    F.Probe.Fixups = decodeFixups(*Fields.getArray("fixups"));
     json::Value Answer = Asked(F, Fields);
     reply(F.Probe.NeedsRetry ? retryWith(F.Probe) : json::Object{{"answer", std::move(Answer)}});
   }
 
   void compile(const json::Object &Fields) {
-    Trace Phases(flag(Fields, "trace"));
+    Trace Log(flag(Fields, "trace"));
     Cell C{text(Fields, "name").str(), text(Fields, "code").str(),
-           decodeFixups(*Fields.getArray("mends"))};
+           decodeFixups(*Fields.getArray("fixups"))};
+    C.Source = {text(Fields, "origin").str(), flag(Fields, "is_file")};
+    C.IsHelper = flag(Fields, "helper");
+    for (const json::Value &Name : *Fields.getArray("delete")) {
+      const SmallVector<Entity *> Found = F.entitiesCalled(*Name.getAsString());
+      if (Found.empty())
+        return reply(json::Object{{"undefined", Name}});
+      llvm::append_range(C.Deleted, Found);
+    }
     declareAliases(*Fields.getObject("types"));
     // Clang's recovery from an error can crash, and the error is then what the user needs to see.
     if (!llvm::CrashRecoveryContext().RunSafely([&] { F.parse(C); }) && !F.log().getNumErrors())
       _exit(EXIT_FAILURE);
     if (C.NeedsRetry)
       return reply(retryWith(C));
-    Phases.endPhase("parsing");
+    Log.endPhase("parsing");
 
     LinkPolicy Policy = decodePolicy(*Fields.getObject("policy"));
     if (!flag(Fields, "members"))
       C.Members.clear();
     std::optional<Schedule> Planned;
     if (!F.sema().getDiagnostics().hasErrorOccurred())
-      Planned = F.scheduler().schedule(C, Policy, flag(Fields, "everything"));
+      Planned = F.schedule(C, Policy, flag(Fields, "everything"));
     json::Object Answer{{"diagnostics", takeDiagnostics(F.log(), F.compiler())}};
     if (!Planned)
       return reply(std::move(Answer));
-    Phases.endPhase("generating code");
-    Phases.addPlans(Planned->Plans);
+    Log.endPhase("generating code");
 
     std::string Bitcode;
-    for (const Unit &U : Planned->Units)
-      Bitcode += U.Bitcode;
-    Answer["units"] = json::Array(llvm::map_range(Planned->Units, encodeUnit));
-    Answer["steps"] = json::Array(llvm::map_range(Planned->Steps, encodeStep));
+    for (const Phase &Each : Planned->Phases) {
+      Log.addPlans(Each.Plans);
+      for (const Unit &U : Each.Units)
+        Bitcode += U.Bitcode;
+    }
+    Answer["phases"] = json::Array(llvm::map_range(Planned->Phases, encodePhase));
+    addObjects(Answer, *Planned, flag(Fields, "holders"));
     Answer["printing"] = F.printers().revision();
-    Answer["stale"] = encodeStale(F.staleUsers(C), F.catalog());
-    Answer["trace"] = std::move(Phases.Lines);
+    Answer["stale"] = stale(C);
+    Answer["rivals"] = json::Array(llvm::map_range(
+        C.Rivals, [&](const Entity *E) { return encodeOverload(*E, F.catalog()); }));
+    Answer["trace"] = std::move(Log.Lines);
     reply(std::move(Answer), Bitcode);
-    if (!flag(Fields, "helper"))
+    if (!C.IsHelper)
       Last = std::move(C);
+  }
+
+  /// Adds what the kernel needs to destroy old objects. It may have some from earlier cells.
+  void addObjects(json::Object &Answer, const Schedule &Planned, bool WantsHolders) {
+    json::Array Replacements, Holders;
+    for (const Replacement &Each : Planned.Replacements) {
+      Replacements.push_back(encodeReplacement(Each, F.catalog()));
+      WantsHolders |= Each.What != Replacement::Overwritten;
+    }
+    if (WantsHolders)
+      for (const LinkedObject &Each : F.objects().holders())
+        Holders.push_back(encodeHolder(Each, F.catalog()));
+    Answer["replacements"] = std::move(Replacements);
+    Answer["holders"] = std::move(Holders);
+    Answer["settled_after"] = Planned.SettledAfter;
+  }
+
+  json::Array stale(const Cell &C) {
+    return encodeStale(findStaleUsers(C, F.catalog()), F.catalog());
   }
 
   Frontend &F;

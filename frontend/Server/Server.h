@@ -5,13 +5,15 @@
 //   fork {folder, include_paths: [{path, is_library}]}, with a socket
 //       This process moves to that socket, where it first says {pid}, and a copy of it stays on the
 //       old one. No other answer.
-//   compile {name, code, fixups, policy, types, helper?, everything?, members?, trace?}
+//   compile {name, code, origin, is_file?, delete, fixups, policy, types, helper?, holders?,
+//            everything?, members?, trace?}
 //       {fixups}                     to try again, in another fork, with those;
+//       {undefined: name}            if there is no such name to delete;
 //       {diagnostics}                if the cell is refused; or
-//       {diagnostics, units, steps, printing, stale, trace}, and the units' bitcode.
-//       Only after the last can this process compile another cell.
+//       {diagnostics, phases, replacements, holders, settled_after, printing, stale, rivals,
+//       trace}, and the units' bitcode. Only after the last can this process compile another cell.
 //   retract {position}
-//       An exception left the last cell at that position. The answer is {stale}.
+//       An exception left the last cell at that position. The answer is {stale, stay_released}.
 //   a query {fixups, ...}
 //       {fixups}, as above, or {answer}.
 //

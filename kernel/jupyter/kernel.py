@@ -97,6 +97,8 @@ class LivecxxKernel(Kernel):
         store_history: bool = True,
         user_expressions: Mapping[str, str] | None = None,
         allow_stdin: bool = False,
+        *,
+        cell_id: str | None = None,
     ) -> Json:
         publish = discard if silent else self._publish
         count = {"execution_count": self.execution_count}
@@ -109,6 +111,7 @@ class LivecxxKernel(Kernel):
                 code,
                 name=f"In[{self.execution_count}]" if is_numbered else _UNNUMBERED,
                 console=JupyterConsole(publish, self._ask if allow_stdin else None),
+                cell_id=cell_id,
             )
             if value is not None:
                 data = value.mime_bundle()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.registry import Call, magic, unquote
+from livecxx.kernel.session.compiling.compiled import Source
 from livecxx.kernel.session.errors import UsageError
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def write_file(call: Call) -> None:
 def run_file(call: Call) -> Value | None:
     """Run a C++ source file as a cell. If it defines main, main runs.
 
-    Its definitions stay in the session. The file must be UTF-8.
+    Its definitions stay in the session, until it is run again without them. The file must be UTF-8.
     """
     path = call.path()
     if path.exists() and not path.is_file():
@@ -51,7 +52,8 @@ def run_file(call: Call) -> Value | None:
         raise UsageError(
             f"{call.word()}:{line}: this is not UTF-8; save the file as UTF-8"
         ) from None
-    return call.session.execute(code, name=call.word(), console=call.console)
+    source = Source(code, call.word(), f"file {str(path.resolve())!a}", is_file=True)
+    return call.session.run_source(source, call.console)
 
 
 @magic("!COMMAND")

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from livecxx.kernel.magics.inspection import value_text
 from livecxx.kernel.magics.registry import Call, magic
+from livecxx.kernel.session.compiling.compiled import Source
 from livecxx.kernel.session.compiling.queries import Layout, Member
 from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.mangling import shorten
@@ -31,8 +32,22 @@ def whos(call: Call) -> None:
         (each.name, each.kind, each.type, each.file, _one_line(value_text(call.session, each)))
         for each in sorted(call.session.queries.entities(), key=lambda each: each.name)
     ]
-    heading = ("Name", "TokenKind", "Type", "Cell", "Value")
+    heading = ("Name", "Kind", "Type", "Cell", "Value")
     call.console.stdout(_table([heading, *rows]) if rows else _NOTHING)
+
+
+@magic("%del NAME...")
+def delete(call: Call) -> None:
+    """Destroy variables and forget their names, or those of functions, types and macros.
+
+    An object lives on while earlier code or a pointer may use it, and a notice says so.
+    """
+    if not (names := call.argument.replace(",", " ").rstrip(";").split()):
+        raise call.misuse()
+    for name in names:
+        if not name.isprintable():
+            raise call.misuse(f"{name!r} is not a name")
+    call.session.run_source(Source("", call.cell, deleted=names), call.console)
 
 
 @magic("%type EXPRESSION")

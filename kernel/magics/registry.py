@@ -40,6 +40,7 @@ class Call:
     cell: str  # the cell's name
     line: int  # from 1
     column: int  # of the argument, from 0
+    cell_id: str | None = None  # for the C++ that it runs
 
     def words(self) -> list[str]:
         """The argument, split as a shell would."""

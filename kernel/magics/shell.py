@@ -21,20 +21,27 @@ class Shell:
         self.session = session
         self._interrupted = False
 
-    def execute(self, cell: str, *, name: str, console: Console) -> Value | None:
+    def execute(
+        self, cell: str, *, name: str, console: Console, cell_id: str | None = None
+    ) -> Value | None:
         """Run a cell's C++ and magics in order, and give the result of the last of them.
 
         Raises the ``CellError`` of the first that fails; those before it are kept.
         """
         self._interrupted = False
         result = None
+        part = 0  # Magics cut the C++ into parts, and one must not count as an edit of another.
         for piece in parser.split(parser.normalise(cell), self.is_declared):
             if self._interrupted:
                 raise Interrupted("The cell was interrupted.")
+            part_id = f"{cell_id}/{part}" if cell_id else None
             if isinstance(piece, parser.Code):
-                result = self.session.execute(piece.text, name=name, console=console)
+                part += 1
+                result = self.session.execute(
+                    piece.text, name=name, console=console, cell_id=part_id
+                )
             else:
-                result = self._run(piece, name, console)
+                result = self._run(piece, name, console, part_id)
         return result
 
     def interrupt(self) -> None:
@@ -46,7 +53,9 @@ class Shell:
         """Whether a cell has declared that name at the top level."""
         return self.session.queries.is_declared(name)
 
-    def _run(self, command: parser.Command, cell: str, console: Console) -> Value | None:
+    def _run(
+        self, command: parser.Command, cell: str, console: Console, cell_id: str | None
+    ) -> Value | None:
         magic = registry.find(command.name)
         argument = command.argument
         if command.is_pragma:  # as in add_include_path("$CONDA_PREFIX/include")
@@ -54,7 +63,15 @@ class Shell:
         if magic.usage.islower():  # Its argument is not free text, so it may end in ; or a comment.
             argument = argument.partition("//")[0].rstrip("; ")
         call = registry.Call(
-            magic, self.session, console, argument, command.body, cell, command.line, command.column
+            magic,
+            self.session,
+            console,
+            argument,
+            command.body,
+            cell,
+            command.line,
+            command.column,
+            cell_id,
         )
         if "\0" in argument:
             raise call.misuse("The line holds a NUL character")

@@ -27,7 +27,9 @@ def time(call: Call) -> Value | None:
     """Run C++ once, and say how long it took to run and to compile."""
     if not call.code().strip():
         raise call.misuse()
-    value = call.session.execute(call.code(), name=call.cell, console=call.console)
+    value = call.session.execute(
+        call.code(), name=call.cell, console=call.console, cell_id=call.cell_id
+    )
     compiling, running = call.session.timing
     call.console.stdout(f"Wall time: {duration(running)}, after {duration(compiling)} to compile\n")
     return value

@@ -12,18 +12,20 @@ from typing import TYPE_CHECKING
 
 from livecxx.executor import log
 from livecxx.executor.messages import Unit
-from livecxx.kernel.session.compiling.compiled import CompiledCell
+from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.compiler import Compiler, CompilerLost
+from livecxx.kernel.session.compiling.diagnostics import rivals_notice, stale_notice
 from livecxx.kernel.session.config import SessionConfig, StrPath
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.publisher import DisplayPublisher
 from livecxx.kernel.session.errors import SetupError, UsageError
 from livecxx.kernel.session.flags import classify
 from livecxx.kernel.session.journal import Journal, JournaledList
+from livecxx.kernel.session.lifetime.old_objects import OldObjects
 from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
-from livecxx.kernel.session.running.runner import Runner, Thrown
+from livecxx.kernel.session.running.runner import Runner
 from livecxx.valueprint import Value
 
 if TYPE_CHECKING:
@@ -67,6 +69,8 @@ class Session:
             self.libraries = Libraries(self.config, self.compiler, self._runner)
             parts.callback(self.libraries.close)
             self._display = DisplayPublisher(self.compiler, self.libraries, self._runner)
+            self._runner.on_send = self._display.on_send
+            self._old_objects = OldObjects(self.compiler, self._runner)
             self._journal = Journal(
                 self._runner,
                 [
@@ -74,6 +78,7 @@ class Session:
                     self.libraries,
                     self._runner.code_map,
                     self._display,
+                    self._old_objects,
                     self._history,
                 ],
             )
@@ -89,34 +94,23 @@ class Session:
     # Cells.
 
     def execute(
-        self, code: str, *, name: str | None = None, console: Console | None = None
+        self,
+        code: str,
+        *,
+        name: str | None = None,
+        console: Console | None = None,
+        cell_id: str | None = None,
     ) -> Value | None:
         """Run a cell, and give its result if it has one. Raises a ``CellError`` if it fails.
 
-        ``name`` is what errors and backtraces call the cell.
+        ``name`` is what errors and backtraces call the cell. A cell with the ``cell_id`` of an
+        earlier one is an edit of that.
         """
         name = name or f"In[{next(self._numbers)}]"
-        console = console or self._console
         if not code.strip():
             return None
-        log.debug("cell %s", name)
-        self._begin(console)
-        self.remember(name, code)
-        with self._journal.transaction():
-            started = time.perf_counter()
-            cell = self._compile(code, name, console)
-            self.libraries.load_flagged(console)
-            self.libraries.link(cell.units, console)
-            linked = time.perf_counter()
-            thrown, notice = self._run(cell, console)
-            self.timing = (linked - started, time.perf_counter() - linked)
-            self._history.append((name, code))
-        if notice:
-            console.notice(notice)
-        result = self._display.take_result()
-        if thrown:
-            raise thrown
-        return result
+        origin = f"cell {cell_id!a}" if cell_id else ""
+        return self.run_source(Source(code, name, origin), console or self._console)
 
     def interrupt(self) -> None:
         """Stop the cell that is running, if any. Any thread or signal handler may call this."""
@@ -201,7 +195,7 @@ class Session:
         self._begin(console)
         with self._journal.transaction():
             self.libraries.load(os.fspath(name), console)
-            self._runner.run(self._display.on_send)
+            self._runner.run(self._runner.take_steps())
 
     def chdir(self, folder: StrPath) -> None:
         """Change the cells' current folder, and not this process's."""
@@ -214,6 +208,32 @@ class Session:
         self._runner.reconfigure()
 
     # For the magics.
+
+    def run_source(self, source: Source, console: Console) -> Value | None:
+        """As ``execute``, with all that the frontend can be told of a cell."""
+        log.debug("cell %s", source.name)
+        self._begin(console)
+        self.remember(source.name, source.code)
+        with self._journal.transaction():
+            started = time.perf_counter()
+            cell = self._compile(source, console)
+            self.libraries.load_flagged(console)
+            self.libraries.link(cell.units, console)
+            linked = time.perf_counter()
+            if cell.warnings:
+                console.warning(cell.warnings)
+            self._display.begin(console, cell.printing_revision)
+            with log.timed("run"):
+                outcome = self._old_objects.run(cell, console)
+            self.timing = (linked - started, time.perf_counter() - linked)
+            self._history.append((source.name, source.code))
+        for notice in (stale_notice(outcome.stale), *outcome.notices, rivals_notice(cell.rivals)):
+            if notice:
+                console.notice(notice)
+        result = self._display.take_result()
+        if outcome.thrown:
+            raise outcome.thrown
+        return result
 
     @property
     def queries(self) -> Queries:
@@ -246,11 +266,11 @@ class Session:
             console.stderr(f"Since the last cell: {crash.report}\n")
             self._journal.rollback()
 
-    def _compile(self, code: str, name: str, console: Console) -> CompiledCell:
+    def _compile(self, source: Source, console: Console) -> CompiledCell:
         while True:
             self.compiler.wait(console.notice)
             try:
-                return self.compiler.compile(code, name)
+                return self.compiler.compile(source, holders=self._old_objects.any_linger)
             except CompilerLost as error:
                 if self._runner.can_undo:
                     console.notice(f"{error}, so the last cell was taken back")
@@ -259,17 +279,6 @@ class Session:
                     console.notice(f"{error}, so the session has started afresh")
                     self.reset()
                 self._begin(console)
-
-    def _run(self, cell: CompiledCell, console: Console) -> tuple[Thrown | None, str]:
-        """Give the exception that left the cell, if one did, and the notice of stale code."""
-        if cell.warnings:
-            console.warning(cell.warnings)
-        self._display.begin(console, cell.printing_revision)
-        try:
-            self._runner.run(self._display.on_send)
-        except Thrown as error:
-            return error, self.compiler.retract(cell.positions[error.step])
-        return None, cell.stale_notice
 
     def _check_open(self) -> None:
         if self._parts is None:

@@ -20,7 +20,7 @@ from support import FUZZ_ROUNDS
 MESSAGES = [
     m.Done(),
     m.Compile(bytes(range(256)), 2),
-    m.Run((((m.Patch("f", "f.1"),), (m.Call("a"), m.Overwrite("x", 4, None, "b", False))),)),
+    m.Run((m.Patch("f", "f.1"), m.Call("a"), m.Overwrite("x", 4, None, "b", False))),
     m.Memory((b"", b"LASTWORD")),
     m.Missing(("é", "\udc80")),
 ]

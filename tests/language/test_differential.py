@@ -12,6 +12,7 @@ import llvmlite.binding as llvm
 import pytest
 
 from livecxx.kernel.session.compiling import compiler
+from livecxx.kernel.session.compiling.compiled import Source
 from livecxx.kernel.session.config import SessionConfig
 from support import toolchain
 
@@ -68,9 +69,9 @@ def own(symbols):
 def test_a_program_prints_and_defines_the_same(program, run, folder):
     expected, native = compile_whole(program, folder)
     printed, defined = "", set()
-    for item in program.read_text(encoding="utf-8").split("\n\n"):
+    for number, item in enumerate(program.read_text(encoding="utf-8").split("\n\n")):
         defined.update(defined_by(run.session.compiler.preview(item, "preview")))
-        outcome = run(item)
+        outcome = run(item, cell_id=f"item {number}")
         assert not outcome.said, item
         printed += outcome.stdout
     assert printed == expected
@@ -91,7 +92,7 @@ def test_partitions_define_each_function_once(session, fine_partitions):
         int total = outer(3);
     """
     session.compiler.wait()
-    *hot, _ = session.compiler.compile(code, "cell").units
+    *hot, _ = session.compiler.compile(Source(code, "cell")).units
     session.compiler.drop_last()
     modules = [llvm.parse_bitcode(unit.bitcode) for unit in hot]
     assert [

@@ -1,39 +1,55 @@
-"""A cell as the frontend hands it over."""
+"""A cell as the frontend takes it, and as it hands it over."""
+
+from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from livecxx.executor.messages import Call, Destroy, Overwrite, Patch, Step, Storage, Unit
+from livecxx.executor.messages import Call, Overwrite, Patch, Step, Storage, Unit
 from livecxx.kernel.session.compiling import diagnostics
+from livecxx.kernel.session.compiling.diagnostics import Stale, User
 from livecxx.kernel.session.compiling.frontend import Fields
+
+if TYPE_CHECKING:
+    from livecxx.kernel.session.compiling.objects import Holder, Replacement
+
+
+@dataclass(frozen=True)
+class Source:
+    code: str
+    name: str  # in diagnostics and backtraces
+    origin: str = ""  # the same each time that one cell or file is run; empty if not known
+    is_file: bool = False  # Then it loses all that its last version had and this one lacks.
+    deleted: Sequence[str] = ()  # names to forget before the code
 
 
 @dataclass(frozen=True)
 class CompiledCell:
-    units: Sequence[Unit]  # The last has all the steps.
-    positions: Sequence[int]  # each step's place in the cell, as ``Compiler.retract`` takes it
+    units: Sequence[Unit]
+    opening_patches: int  # how many of its first steps are patches that old destructors must see
+    positions: Sequence[int]  # of each step but the patches, as ``Compiler.retract`` takes it
+    replacements: Sequence[Replacement]
+    holders: Sequence[Holder]  # if there are old objects that they could point into
+    settled_after: int  # steps, after which no exception can bring back a name of another type
     warnings: str
-    stale_notice: str
+    stale: Sequence[Stale]
+    rivals: Sequence[User]  # earlier overloads that the user may think the cell has replaced
     printing_revision: int  # It changes when a cell may have changed how some type is shown.
 
     @classmethod
-    def decode(cls, answer: Fields, bitcode: bytes) -> "CompiledCell":
-        units = []
-        start = 0
-        for fields in answer["units"]:
-            end = start + fields["size"]
-            storage = tuple(Storage(**each) for each in fields["storage"])
-            patches = tuple(Patch(**each) for each in fields["patches"])
-            units.append(Unit(bitcode[start:end], fields["level"], storage, patches))
-            start = end
-        last = units.pop() if units else Unit(b"", 0)
-        units.append(dataclasses.replace(last, steps=tuple(map(_step, answer["steps"]))))
+    def decode(cls, answer: Fields, bitcode: bytes) -> CompiledCell:
+        phases = answer["phases"]
         return cls(
-            units,
-            [step["position"] for step in answer["steps"]],
+            list(_units(phases, bitcode)),
+            sum(len(unit["patches"]) for unit in phases[0]["units"]),
+            [step["position"] for phase in phases for step in phase["steps"]],
+            *_objects(answer),
+            answer["settled_after"],
             diagnostics.render(answer["diagnostics"]),
-            diagnostics.stale_notice(answer["stale"]),
+            [Stale.decode(each) for each in answer["stale"]],
+            [User(**each) for each in answer["rivals"]],
             answer["printing"],
         )
 
@@ -42,14 +58,35 @@ class CompiledCell:
         for number, unit in enumerate(self.units):
             size = len(unit.bitcode)
             yield f"unit {number}: {size} bytes of bitcode at level {unit.level}"
-            yield from (f"  {each}" for each in (*unit.storage, *unit.patches, *unit.steps))
+            yield from (f"  {each}" for each in (*unit.storage, *unit.steps))
+
+
+def _units(phases: Sequence[Fields], bitcode: bytes) -> Iterator[Unit]:
+    """Each unit starts with its patches, and the last of a phase goes on with that one's steps."""
+    start = 0
+    for phase in phases:
+        units = []
+        for fields in phase["units"]:
+            end = start + fields["size"]
+            storage = tuple(Storage(**each) for each in fields["storage"])
+            patches = tuple(Patch(**each) for each in fields["patches"])
+            units.append(Unit(bitcode[start:end], fields["level"], storage, patches))
+            start = end
+        last = units.pop() if units else Unit(b"", 0)
+        yield from units
+        yield dataclasses.replace(last, steps=(*last.steps, *map(_step, phase["steps"])))
 
 
 def _step(fields: Fields) -> Step:
-    match fields["kind"]:
-        case "call":
-            return Call(fields["symbol"])
-        case "destroy":
-            return Destroy(fields["symbol"])
-        case _:
-            return Overwrite(*(fields[each.name] for each in dataclasses.fields(Overwrite)))
+    if fields["kind"] == "call":
+        return Call(fields["symbol"])
+    return Overwrite(*(fields[each.name] for each in dataclasses.fields(Overwrite)))
+
+
+def _objects(answer: Fields) -> tuple[Sequence[Replacement], Sequence[Holder]]:
+    if not answer["replacements"] and not answer["holders"]:
+        return (), ()
+    from livecxx.kernel.session.compiling.objects import Holder, Replacement
+
+    replacements = [Replacement.decode(each) for each in answer["replacements"]]
+    return replacements, [Holder.decode(each) for each in answer["holders"]]

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from livecxx.executor import log
 from livecxx.executor.messages import Unit
 from livecxx.kernel.session.compiling import diagnostics, prelude
-from livecxx.kernel.session.compiling.compiled import CompiledCell
+from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
 from livecxx.kernel.session.compiling.snapshot import Snapshot, SnapshotLost
 from livecxx.kernel.session.config import SessionConfig
-from livecxx.kernel.session.errors import CompileError
+from livecxx.kernel.session.errors import CompileError, UsageError
 from livecxx.kernel.session.journal import Participant
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _MAX_CHARACTERS = 4_000_000  # in a cell
 # One try reports every fixup that it finds, so another is needed only if those uncover more.
 _MAX_TRIES = 100
-_FIXUPS = "mends"  # their key in requests and answers; only the frontend reads the entries
+_FIXUPS = "fixups"  # their key in requests and answers; only the frontend reads the entries
 
 # The thresholds of the frontend's link plans.
 # Up to this many instructions, each module has its own copy of a function, to inline and drop.
@@ -83,9 +83,20 @@ class Compiler(Participant[Snapshot | None]):
         """Raise ``UsageError`` unless Clang could start with these flags added."""
         prelude.check(self._processes, [*self._config.startup_flags, *flags])
 
-    def compile(self, code: str, name: str) -> CompiledCell:
-        """Compile a cell. Raises ``CompileError`` or ``Interrupted``, and then keeps nothing."""
-        return self._keep(self._request(code, name))
+    def compile(self, source: Source, holders: bool = False) -> CompiledCell:
+        """Compile a cell. Raises ``CompileError`` or ``Interrupted``, and then keeps nothing.
+
+        With ``holders``, the answer has them even if the cell replaces no object.
+        """
+        request = self._request(
+            source.code,
+            source.name,
+            origin=source.origin,
+            is_file=source.is_file,
+            delete=source.deleted,
+            holders=holders,
+        )
+        return self._keep(request)
 
     def compile_helper(self, code: str, types: Mapping[str, int]) -> CompiledCell:
         """Add generated code to the pending cell. ``types`` gives it aliases for type ids."""
@@ -107,15 +118,17 @@ class Compiler(Participant[Snapshot | None]):
         self._prefork()
         return compiled.units
 
-    def retract(self, position: int) -> str:
+    def retract(self, position: int) -> tuple[Sequence[diagnostics.Stale], bool]:
         """Take back what the pending cell would have built from ``position`` on.
 
-        Gives the notice of stale code as it now stands.
+        Gives what is stale as it now stands, and whether the cell's replacements still hold. If
+        they do not, a later cell has those again that lose their names.
         """
         with log.suppress(FrontendDied):  # The next cell recovers from that.
             answer = self.wait().change("retract", {"position": position})
-            return diagnostics.stale_notice(answer["stale"])
-        return ""
+            stale = [diagnostics.Stale.decode(each) for each in answer["stale"]]
+            return stale, answer["stay_released"]
+        return (), False
 
     def mark(self) -> Snapshot | None:
         if self._pending:
@@ -165,12 +178,13 @@ class Compiler(Participant[Snapshot | None]):
             "copy_limit": _COPY_LIMIT,
             "import_limit": _IMPORT_LIMIT,
             "storage_limit": _STORAGE_LIMIT,
-            "share_size": _PARTITION_SIZE,
-            "most_shares": partitions or self._config.jobs,
+            "partition_size": _PARTITION_SIZE,
+            "most_partitions": partitions or self._config.jobs,
         }
         if log.is_on():
             options["trace"] = True
-        return {"name": name, "code": code, "policy": policy, "types": {}, _FIXUPS: [], **options}
+        defaults: Fields = {"types": {}, "origin": "", "delete": [], _FIXUPS: []}
+        return {"name": name, "code": code, "policy": policy, **defaults, **options}
 
     def _keep(self, request: Fields) -> CompiledCell:
         frontend, compiled = self._compile(request)
@@ -183,8 +197,10 @@ class Compiler(Participant[Snapshot | None]):
             frontend, answer, bitcode = self._ask("compile", request)
         for line in answer.get("trace", ()):
             log.debug("frontend: %s", line)
-        if "units" not in answer:
+        if "phases" not in answer:
             frontend.close()
+            if "undefined" in answer:
+                raise UsageError(f"no cell has defined {answer['undefined']}")
             raise diagnostics.refusal(answer["diagnostics"], self._config.environment)
         compiled = CompiledCell.decode(answer, bitcode)
         if log.is_on():
@@ -230,7 +246,7 @@ class Compiler(Participant[Snapshot | None]):
         if directives := self._config.directives[self.wait().directives :]:
             request = self._request("\n".join(directives), "%flags", helper=True)
             answer, _ = frontend.ask("compile", request)
-            if "units" not in answer:
+            if "phases" not in answer:
                 del self._config.directives[-len(directives) :]  # or they would fail every cell
                 raise diagnostics.refusal(answer["diagnostics"], {})
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from livecxx.kernel import bundle
-from livecxx.kernel.session.compiling.advice import advice
 from livecxx.kernel.session.compiling.frontend import Fields
+from livecxx.kernel.session.compiling.hint_wording import advice
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.mangling import GENERATION_TAG
 
@@ -23,6 +24,27 @@ _GENERATED = [
 ]
 _END_OF_MESSAGE = "\x1f"  # in a rendered diagnostic that has a hint
 _MISSING_HEADER = re.compile(r"'(.+)' file not found")
+
+
+class User(NamedTuple):
+    """A definition, as a notice names it."""
+
+    name: str
+    cell: str  # empty for a library's
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.cell})" if self.cell else self.name
+
+
+class Stale(NamedTuple):
+    """Something that was replaced, and the definitions that still use it."""
+
+    name: str
+    users: Sequence[User]
+
+    @classmethod
+    def decode(cls, fields: Fields) -> "Stale":
+        return cls(fields["name"], [User(**each) for each in fields["users"]])
 
 
 def refusal(diagnostics: Sequence[Fields], environment: Mapping[str, str]) -> CompileError:
@@ -59,18 +81,27 @@ def render(diagnostics: Sequence[Fields]) -> str:
     return _clean("".join(parts))
 
 
-def stale_notice(stale: Sequence[Fields]) -> str:
+def stale_notice(stale: Sequence[Stale]) -> str:
     """One line on the earlier definitions that could not follow a cell's; empty if none."""
-    users = list(
-        dict.fromkeys(f"{user['name']} ({user['cell']})" for old in stale for user in old["users"])
-    )
+    users = list(dict.fromkeys(str(user) for old in stale for user in old.users))
     if not users:
         return ""
     uses, them = ("uses", "it") if len(users) == 1 else ("use", "them")
     if len(users) > _MAX_USERS + 1:
         users[_MAX_USERS:] = [f"{len(users) - _MAX_USERS} more"]
-    replaced = _listed(list(dict.fromkeys(old["name"] for old in stale)))
-    return _clean(f"{_listed(users)} still {uses} the old {replaced}: run {them} again")
+    replaced = listed(list(dict.fromkeys(old.name for old in stale)))
+    return _clean(f"{listed(users)} still {uses} the old {replaced}: run {them} again")
+
+
+def rivals_notice(rivals: Sequence[User]) -> str:
+    """One line on the earlier overloads that still win calls; empty if none."""
+    if not rivals:
+        return ""
+    wins, it = ("wins", "it") if len(rivals) == 1 else ("win", "them")
+    return _clean(
+        f"{listed([str(each) for each in rivals])} still {wins} the calls that suit {it} best: "
+        "if this cell was to replace that, %del the name and run the cell again"
+    )
 
 
 def _advice(diagnostic: Fields) -> str:
@@ -91,7 +122,8 @@ def _notes(notes: Sequence[Fields]) -> Iterator[str]:
         yield f"... {len(notes) - len(kept)} notes left out\n"
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
+    """As in "a, b and c"."""
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 

@@ -1,8 +1,9 @@
 """The checkpoints of a session, which outlive the executor that forked them."""
 
+import contextlib
 import mmap
 import socket
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from livecxx.executor import log
 from livecxx.executor import messages as m
@@ -24,11 +25,16 @@ class CheckpointStore:
         self.is_enabled = True
         self._current: Checkpoint | None = None
         self._previous: Checkpoint | None = None
+        self._temporary: Checkpoint | None = None
         # Our end of the next one's channel, and the revision of the settings that it will have.
         self._requested: tuple[socket.socket, int] | None = None
         self._was_refused = False
         self._has_reported_cost = False
         self._notices: list[str] = []
+
+    @property
+    def has_current(self) -> bool:
+        return self._current is not None
 
     @property
     def has_previous(self) -> bool:
@@ -100,6 +106,15 @@ class CheckpointStore:
             checkpoint.kill()
         self._current = self._previous = None
 
+    @contextlib.contextmanager
+    def including(self, temporary: Checkpoint | None) -> Iterator[None]:
+        """Within the block, a checkpoint of the caller's releases descriptors as the others do."""
+        self._temporary = temporary
+        try:
+            yield
+        finally:
+            self._temporary = None
+
     def release(self, descriptors: Collection[int]) -> None:
         """Have each checkpoint let go of descriptors that the executor has closed."""
         for checkpoint in self._kept():
@@ -134,4 +149,4 @@ class CheckpointStore:
         )
 
     def _kept(self) -> list[Checkpoint]:
-        return [each for each in (self._current, self._previous) if each]
+        return [each for each in (self._current, self._previous, self._temporary) if each]

@@ -31,11 +31,20 @@ class Host(Protocol):
     @property
     def can_undo(self) -> bool: ...
 
+    @property
+    def can_roll_back(self) -> bool: ...
+
     def begin(self, console: Console) -> None:
         """Start a cell. Raises ``ExecutorDied`` if the executor has ended since the last."""
 
     def request(self, request: object) -> object:
         """Give the executor's answer, and meanwhile serve it. Raises ``ExecutorDied``."""
+
+    def attempt(self, request: m.Run, timeout: float) -> object:
+        """As ``request``, but if the executor dies or times out, go on from just before it.
+
+        The answer is then that ``ExecutorDied`` or ``TimedOut``.
+        """
 
     def inspect(self, request: object) -> object:
         """As ``request``, but of the sandbox while there is one."""

@@ -20,6 +20,7 @@ class LocalHost:
 
     checkpoints = False
     can_undo = False
+    can_roll_back = False
 
     def __init__(self, config: SessionConfig, answer: Answerer) -> None:
         self._config = config
@@ -40,6 +41,9 @@ class LocalHost:
         if failure:
             raise failure
         return answer
+
+    def attempt(self, request: m.Run, timeout: float) -> object:
+        return self.request(request)
 
     def inspect(self, request: object) -> object:
         return self.request(request)

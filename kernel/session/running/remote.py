@@ -6,6 +6,7 @@ checkpoint, and the kernel does not wait for that.
 
 import collections
 import contextlib
+import math
 import socket
 import time
 from collections.abc import Callable
@@ -81,6 +82,11 @@ class RemoteHost:
     def can_undo(self) -> bool:
         return self._store.has_previous
 
+    @property
+    def can_roll_back(self) -> bool:
+        self._await_answers_or_death()
+        return self._store.has_current
+
     def begin(self, console: Console) -> None:
         self._streams.begin(console)
         if self._live.channel.is_hung_up():
@@ -102,6 +108,12 @@ class RemoteHost:
         if isinstance(request, m.Load):
             return self._load(request)
         return self._conversation.ask(self._live, request)
+
+    def attempt(self, request: m.Run, timeout: float) -> object:
+        self._await_answers()
+        self._has_run = True
+        fallback = self._fork()
+        return self._ask_with_fallback(request, fallback, timeout if fallback else math.inf)
 
     def inspect(self, request: object) -> object:
         self._await_answers()
@@ -204,11 +216,15 @@ class RemoteHost:
 
     def _run(self, request: m.Run) -> object:
         self._has_run = True
-        start = time.monotonic()
+        start, goes_on = time.monotonic(), False
         try:
             answer = self._conversation.ask(self._live, request)
+            goes_on = request.more and isinstance(answer, m.Finished)
         finally:
-            self._streams.finish()
+            if goes_on:
+                self._streams.drain()
+            else:
+                self._streams.finish()
         if isinstance(answer, m.Finished) and (
             notice := self._store.cost_notice(self._live, answer, time.monotonic() - start)
         ):
@@ -216,20 +232,33 @@ class RemoteHost:
         return answer
 
     def _load(self, request: m.Load) -> object:
-        """If a library's constructors crash, a fork takes over and only that library fails."""
-        before = self._fork() if self._store.is_working else None
+        """If a library's constructors crash, only that library fails."""
+        answer = self._ask_with_fallback(request, self._fork() if self._store.is_working else None)
+        if isinstance(answer, ExecutorDied):
+            raise LinkError("it crashed while loading") from answer
+        return answer
+
+    def _ask_with_fallback(
+        self, request: object, fallback: Checkpoint | None, timeout: float = math.inf
+    ) -> object:
+        """If the executor fails, ``fallback`` takes over, and the answer is that failure."""
         try:
-            return self._conversation.ask(self._live, request)
-        except ExecutorDied as death:
-            if death.interrupted or not (before and before.take_over()):
+            with self._store.including(fallback):
+                answer = self._conversation.ask(self._live, request, time.monotonic() + timeout)
+                self._store.release_closed(self._live)
+                return answer
+        except (ExecutorDied, TimedOut) as failure:
+            was_stopped = isinstance(failure, ExecutorDied) and failure.interrupted
+            if was_stopped or not (fallback and fallback.take_over()):
                 self._has_run = True
-                raise
-            self._report_lost_threads(before)
-            self._live, before = before, None
-            raise LinkError("it crashed while loading") from death
+                raise self._live.death or failure from None
+            self._streams.drain()
+            self._report_lost_threads(fallback)
+            self._live, fallback = fallback, None
+            return failure
         finally:
-            if before:
-                before.channel.hang_up()
+            if fallback:
+                fallback.channel.hang_up()
             self._streams.drain()
 
     def _on_question(self, question: m.Question) -> bytes:

@@ -70,7 +70,7 @@ class Runner:
             self._host = RemoteHost(config, processes, self._launcher, interrupts, self._answer)
         self.code_map = CodeMap()
         self._console = Console()
-        self._on_send: OnSend = lambda *_: None
+        self.on_send: OnSend = lambda *_: None  # It serves a cell's display messages.
         self._linked: list[Unit] = []  # and not yet run
         self._objects: dict[m.Compile, bytes] = {}  # of this cell, for when it is linked again
         self._is_closed = False
@@ -87,6 +87,11 @@ class Runner:
     @property
     def can_undo(self) -> bool:
         return self._host.can_undo
+
+    @property
+    def can_roll_back(self) -> bool:
+        """Whether the cell in progress could be taken back once it has run."""
+        return self._host.can_roll_back
 
     def begin(self, console: Console) -> CellError | None:
         """Begin a cell. If a thread has crashed since the last, give that error: roll back then."""
@@ -119,20 +124,43 @@ class Runner:
         """Open a shared library, to be searched first or last. Raises ``LinkError``."""
         self._request(m.Load(path, first), m.Done)
 
-    def run(self, on_send: OnSend) -> None:
-        """Take the steps of what was linked. ``on_send`` serves the cell's display messages.
+    def take_steps(self) -> list[m.Step]:
+        """The steps of what was linked since the last call."""
+        units, self._linked = self._linked, []
+        return [step for unit in units for step in unit.steps]
+
+    def run(self, steps: Sequence[m.Step], more: bool = False) -> None:
+        """Take steps of a cell, which ends with them unless there are ``more``.
 
         Raises ``Thrown``, ``Crash``, ``Interrupted``, or what ``on_send`` raises.
         """
-        self._on_send = on_send
-        with log.timed("run"):
-            self.run_helpers()
+        self._interrupts.check()
+        self._request(m.Run(tuple(steps), more), m.Finished)
 
     def run_helpers(self) -> None:
         """Within ``on_send``, take the steps of what was linked there."""
-        units, self._linked = self._linked, []
+        self.run(self.take_steps())
+
+    def attempt(self, steps: Sequence[m.Step], timeout: float) -> str | None:
+        """Take steps in the middle of a cell. If they fail, say why, and the cell can go on.
+
+        After a crash or the timeout, memory is as it was before them.
+        """
         self._interrupts.check()
-        self._request(m.Run(tuple((unit.patches, unit.steps) for unit in units)), m.Finished)
+        with self._raising_crashes():
+            answer = self._host.attempt(m.Run(tuple(steps), more=True), timeout)
+        if isinstance(answer, TimedOut):
+            return f"it took over {timeout:g} s"
+        if isinstance(answer, ExecutorDied):
+            return self._crash(answer).summary
+        try:
+            self._expect(answer, m.Finished)
+        except Thrown as error:
+            return f"it threw {error.summary}"
+        return None
+
+    def find_holders(self, request: m.FindHolders) -> m.Holders:
+        return self._request(request, m.Holders)
 
     def commit(self) -> None:
         self._end_cell()
@@ -241,7 +269,7 @@ class Runner:
 
     def _answer(self, question: m.Sent | m.InputWanted) -> bytes:
         if isinstance(question, m.Sent):
-            return self._on_send(question.message, question.type, question.address) or b""
+            return self.on_send(question.message, question.type, question.address) or b""
         line = self._console.read_line()
         return b"" if line is None else f"{line}\n".encode(errors="replace")
 

@@ -1,4 +1,4 @@
-#include "Parse/Hints.h"
+#include "Parse/HintFacts.h"
 
 #include "Basic/Catalog.h"
 #include "Basic/Diagnostics.h"

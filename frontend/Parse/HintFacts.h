@@ -1,4 +1,4 @@
-// Finds the facts behind advice for a mistake, where Clang gives none.
+// Finds the facts behind advice for a mistake, where Clang gives none. The kernel words the advice.
 
 #pragma once
 
