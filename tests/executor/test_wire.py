@@ -95,7 +95,7 @@ def test_a_damaged_request_costs_only_the_fork_that_got_it(run):
                 fork._socket.sendall(data)
                 fork._socket.shutdown(socket.SHUT_WR)
             try:
-                answered.add("units" in fork._receive()[0])
+                answered.add("phases" in fork._receive()[0])
             except FrontendDied:
                 answered.add(None)
     assert {True, None} <= answered
