@@ -1,15 +1,20 @@
 """Links and runs the cells of one session, in whichever process it is made."""
 
 import ctypes
+import functools
 import itertools
 import os
 import resource
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from livecxx.executor import log, native
 from livecxx.executor import messages as m
 from livecxx.executor.jit import Jit, LinkFailure
 from livecxx.executor.linker import Linker
+
+if TYPE_CHECKING:
+    from livecxx.executor.bridge import Bridge
 
 _sessions = itertools.count(1)
 
@@ -32,6 +37,13 @@ class Executor:
         self._session = next(_sessions)
         self._is_running = False
         self._is_mid_cell = False  # between two of its ``Run``s
+
+    @functools.cached_property
+    def bridge(self) -> "Bridge":
+        """For Python that runs within a cell."""
+        from livecxx.executor.bridge import Bridge, ask_in_cell
+
+        return Bridge(self._runtime, functools.partial(ask_in_cell, self._runtime))
 
     def handle(self, request: object) -> object:
         """Give the answer to a request."""
@@ -91,6 +103,8 @@ class Executor:
         return None
 
     def _run_cell(self, request: m.Run) -> m.Finished | m.Threw:
+        if "bridge" in vars(self):
+            self.bridge.forget()
         if not self._is_mid_cell:
             self._api.livecxx_begin_cell(self._listener, self._session)
         self._is_running, self._is_mid_cell = True, False

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 INTERRUPT_SIGNAL = 63
 # The exit status of an executor that finds its channel closed.
 CHANNEL_LOST = 250
+# With this, ``Sent`` has the size and the address of a request from ``cxx``.
+BRIDGE_MESSAGE = 16
 
 # What a cell is made of.
 

@@ -91,7 +91,9 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
   std::vector<Root> Roots;
   for (const std::string &Name : Wanted)
     if (Symbol *S = Code.find(Name))
-      Roots.push_back({S, /*TakesAddress=*/!Everything, /*RunsOnce=*/false});
+      // Python drops its thunks at the next cell, so none needs an entry to follow redefinitions.
+      Roots.push_back({S, /*TakesAddress=*/!Everything && !Name.starts_with("__livecxx_thunk"),
+                       /*RunsOnce=*/false});
   return Order.build(Roots);
 }
 

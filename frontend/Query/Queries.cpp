@@ -16,6 +16,10 @@ Query findQuery(llvm::StringRef Name) {
       .Case("discarded_values", findDiscardedValues)
       .Case("items", listItems)
       .Case("headers", findHeaders)
+      .Case("look_up", lookUpName)
+      .Case("names", listNames)
+      .Case("signatures", listDeclarations)
+      .Case("describe", describeClass)
       .Default(nullptr);
 }
 

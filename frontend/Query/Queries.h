@@ -54,6 +54,18 @@ llvm::json::Value describeDeclarations(Frontend &F, const llvm::json::Object &Re
 /// kernel reads from memory, for which the library's own printers need not be looked for.
 llvm::json::Value describeTypes(Frontend &F, const llvm::json::Object &Request);
 
+// For Python's `cxx`, whose executor/bridge/clang.py is the other side. A request names a scope by
+// `type`, which is a capture id, or else by `path`, which lists namespaces.
+
+/// What kind of thing `name` is in the scope.
+llvm::json::Value lookUpName(Frontend &F, const llvm::json::Object &Request);
+/// The public names in the scope. At the top level, only the user's.
+llvm::json::Value listNames(Frontend &F, const llvm::json::Object &Request);
+/// The text and comment of each declaration of `name`: "" for constructors, "*" for all members.
+llvm::json::Value listDeclarations(Frontend &F, const llvm::json::Object &Request);
+/// The name of `type`, and its public fields or its enumerators.
+llvm::json::Value describeClass(Frontend &F, const llvm::json::Object &Request);
+
 /// For the queries: parses `Code` as a cell of one item, and gives the last thing that it declares;
 /// null if it has an error.
 clang::Decl *parseProbe(Frontend &F, const llvm::Twine &Code);

@@ -3,6 +3,7 @@
 #include "Basic/JSON.h"
 #include "Lex/HeaderTracker.h"
 #include "Query/Queries.h"
+#include "Query/Reflection.h"
 #include "Server/Protocol.h"
 #include "Server/Wire.h"
 
@@ -89,7 +90,10 @@ private:
   void declareAliases(const json::Object &Types) {
     Sema &S = F.sema();
     for (StringRef Name : llvm::make_first_range(Types)) {
-      QualType T = QualType::getFromOpaquePtr(reinterpret_cast<void *>(number(Types, Name)));
+      const json::Object *Description = Types.getObject(Name);
+      QualType T = Description
+                       ? generatedType(F, *Description)
+                       : QualType::getFromOpaquePtr(reinterpret_cast<void *>(number(Types, Name)));
       auto *Alias =
           TypedefDecl::Create(S.Context, S.CurContext, {}, {}, &S.Context.Idents.get(Name),
                               S.Context.getTrivialTypeSourceInfo(T));

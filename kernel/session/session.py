@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from livecxx.executor import log
-from livecxx.executor.messages import Unit
+from livecxx.executor.messages import BRIDGE_MESSAGE, Unit
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.compiler import Compiler, CompilerLost
 from livecxx.kernel.session.compiling.diagnostics import rivals_notice, stale_notice
@@ -29,6 +30,7 @@ from livecxx.kernel.session.running.runner import Runner
 from livecxx.valueprint import Value
 
 if TYPE_CHECKING:
+    from livecxx.kernel.session.bridge_service import BridgeService
     from livecxx.kernel.session.compiling.queries import Queries
 
 
@@ -69,7 +71,7 @@ class Session:
             self.libraries = Libraries(self.config, self.compiler, self._runner)
             parts.callback(self.libraries.close)
             self._display = DisplayPublisher(self.compiler, self.libraries, self._runner)
-            self._runner.on_send = self._display.on_send
+            self._runner.on_send = self._on_send
             self._old_objects = OldObjects(self.compiler, self._runner)
             self._journal = Journal(
                 self._runner,
@@ -131,6 +133,11 @@ class Session:
         if parts := self._parts:
             self._parts = None
             parts.close()
+
+    @property
+    def cxx(self) -> Any:
+        """The top-level names, to read, assign and call."""
+        return self._runner.local_bridge(self._answer_between_cells).cxx
 
     # Settings.
 
@@ -259,6 +266,23 @@ class Session:
         """Read a variable between cells, and run none of the user's code."""
         address = self._runner.address_of(symbol)
         return self._display.peek(type_id, address) if address else None
+
+    @functools.cached_property
+    def _bridge_service(self) -> BridgeService:
+        from livecxx.kernel.session.bridge_service import BridgeService
+
+        return BridgeService(self.config, self.compiler, self.libraries, self._runner)
+
+    def _on_send(self, message: int, number: int, address: int) -> bytes | None:
+        if message == BRIDGE_MESSAGE:
+            return self._bridge_service.answer(self._runner.read([(address, number)])[0])
+        return self._display.on_send(message, number, address)
+
+    def _answer_between_cells(self, request: bytes) -> bytes:
+        self._begin(self._console)
+        with self._journal.transaction():
+            self.compiler.wait(self._console.notice)
+            return self._bridge_service.answer(request)
 
     def _begin(self, console: Console) -> None:
         self._check_open()

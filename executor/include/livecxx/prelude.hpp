@@ -68,8 +68,9 @@
 
 #include <livecxx/capture.hpp>
 #include <livecxx/instances.hpp>
-// Read now, before a user's macro such as `#define rows 3` could rewrite it.
+// Read now, before a user's macro such as `#define rows 3` could rewrite them.
 #include <livecxx/printing.hpp>
+#include <livecxx/python/proxies.hpp>
 
 // The arguments of a `main` that its cell does not call.
 inline int __livecxx_argc = 1;

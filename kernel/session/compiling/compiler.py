@@ -98,9 +98,14 @@ class Compiler(Participant[Snapshot | None]):
         )
         return self._keep(request)
 
-    def compile_helper(self, code: str, types: Mapping[str, int]) -> CompiledCell:
-        """Add generated code to the pending cell. ``types`` gives it aliases for type ids."""
-        return self._keep(self._request(code, "helper", level=0, helper=True, types=types))
+    def compile_helper(
+        self, code: str, types: Mapping[str, object], level: int = 0
+    ) -> CompiledCell:
+        """Add generated code to the pending cell.
+
+        ``types`` gives it aliases, for type ids or for what frontend/Query/Reflection.h describes.
+        """
+        return self._keep(self._request(code, "helper", level=level, helper=True, types=types))
 
     def drop_last(self) -> None:
         """Take back the pending cell or helper that was compiled last."""

@@ -161,6 +161,10 @@ class Queries:
         answer = self._ask("declarations", {"symbols": list(symbols)})
         return {symbol: Declaration(**fields) for symbol, fields in answer.items()}
 
+    def reflect(self, question: str, fields: Fields) -> object:
+        """Pass on a question from ``cxx``, which reads the answer itself."""
+        return self._ask(question, fields)
+
     def describe_types(self, query: TypeQuery) -> list[Type]:
         """The type that was asked for, and then those that it leads to. Empty if there is none."""
         names = {"type": query.type_id, "capture": query.capture_id, "rtti": query.rtti}

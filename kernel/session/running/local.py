@@ -1,6 +1,8 @@
 """Running cells in the kernel's own process: no rollback, and no capture of output."""
 
 import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from livecxx.executor import messages as m
 from livecxx.executor import native
@@ -10,6 +12,9 @@ from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.journal import Loss
 from livecxx.kernel.session.running.host import Answerer
 from livecxx.kernel.session.running.launcher import RUNTIME_FOLDER
+
+if TYPE_CHECKING:
+    from livecxx.executor.bridge import Bridge
 
 # The runtime knows of one running cell, however many sessions this process has.
 _one_cell_at_a_time = threading.RLock()
@@ -27,7 +32,27 @@ class LocalHost:
         self._config_revision = 0  # that this process has
         self._answer = answer
         self._failure: BaseException | None = None
+        self._bridge: Bridge | None = None  # It outlives a reset, as the executor's does not.
+        self._is_running = self._serves_bridge = False
         self._start()
+
+    def bridge(self, answer: Callable[[bytes], bytes]) -> "Bridge":
+        from livecxx.executor.bridge import Bridge, ask_in_cell
+
+        runtime = native.runtime(RUNTIME_FOLDER)
+
+        def ask(request: bytes) -> bytes:
+            if self._is_running:
+                return ask_in_cell(runtime, request)
+            with _one_cell_at_a_time:
+                self._serves_bridge = True
+                try:
+                    return answer(request)
+                finally:
+                    self._serves_bridge = False
+
+        self._bridge = self._bridge or Bridge(runtime, ask)
+        return self._bridge
 
     def begin(self, console: Console) -> None:
         self._failure = None
@@ -36,7 +61,13 @@ class LocalHost:
         if not isinstance(request, m.Run):
             return self._executor.handle(request)
         with _one_cell_at_a_time:
-            answer = self._executor.handle(request)
+            was_running, self._is_running = self._is_running, not self._serves_bridge
+            if self._bridge and self._is_running and not was_running:
+                self._bridge.forget()
+            try:
+                answer = self._executor.handle(request)
+            finally:
+                self._is_running = was_running
         failure, self._failure = self._failure, None
         if failure:
             raise failure
@@ -72,6 +103,8 @@ class LocalHost:
     def close(self) -> None:
         with _one_cell_at_a_time:
             self.request(m.Shutdown())
+            if self._bridge:
+                self._bridge.reset()
 
     def _start(self) -> None:
         runtime = native.runtime(RUNTIME_FOLDER)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from livecxx.executor import log
 from livecxx.executor import messages as m
@@ -27,6 +27,9 @@ from livecxx.kernel.session.running.host import ExecutorDied, Host, TimedOut
 from livecxx.kernel.session.running.launcher import Launcher
 from livecxx.kernel.session.running.optimisers import Optimisers
 from livecxx.kernel.session.running.remote import RemoteHost
+
+if TYPE_CHECKING:
+    from livecxx.executor.bridge import Bridge
 
 OnSend = Callable[[int, int, int], bytes | None]
 _Answer = TypeVar("_Answer")
@@ -93,6 +96,11 @@ class Runner:
         """Whether the cell in progress could be taken back once it has run."""
         return self._host.can_roll_back
 
+    @property
+    def console(self) -> Console:
+        """That of the cell in progress."""
+        return self._console
+
     def begin(self, console: Console) -> CellError | None:
         """Begin a cell. If a thread has crashed since the last, give that error: roll back then."""
         self._interrupts.is_pending = False
@@ -158,6 +166,14 @@ class Runner:
         except Thrown as error:
             return f"it threw {error.summary}"
         return None
+
+    def local_bridge(self, answer: Callable[[bytes], bytes]) -> "Bridge":
+        """The bridge of a session in this process. ``answer`` serves it while no cell runs."""
+        from livecxx.kernel.session.running.local import LocalHost
+
+        if not isinstance(self._host, LocalHost):
+            raise UsageError("cxx needs a session with in_process=True")
+        return self._host.bridge(answer)
 
     def find_holders(self, request: m.FindHolders) -> m.Holders:
         return self._request(request, m.Holders)

@@ -1,0 +1,40 @@
+"""Connects the parts, and carries their questions out of a running cell."""
+
+import ctypes
+from collections.abc import Callable
+
+from livecxx.executor import messages as m
+from livecxx.executor import native
+from livecxx.executor.bridge.clang import Clang, Scope
+from livecxx.executor.bridge.handles import Namespace
+from livecxx.executor.bridge.hooks import Hooks
+from livecxx.executor.bridge.thunks import Thunks
+
+
+class Bridge:
+    """``ask`` takes a request to the kernel's ``BridgeService``, and gives its answer."""
+
+    def __init__(self, runtime: native.Runtime, ask: Callable[[bytes], bytes]) -> None:
+        self._thunks = Thunks(runtime, Clang(ask), Hooks)
+        self.cxx = Namespace(self._thunks, Scope())
+
+    def forget(self) -> None:
+        """A C++ cell has been compiled, so any name may mean something else."""
+        self._thunks.forget()
+
+    def reset(self) -> None:
+        """The session has started afresh or ended, and this process goes on."""
+        self._thunks.forget()
+        self._thunks.clang.reset()
+
+
+def ask_in_cell(runtime: native.Runtime, request: bytes) -> bytes:
+    """Ask while a cell runs, from any of its threads."""
+    send, reply = runtime.api["__livecxx_send"], runtime.api["__livecxx_reply"]
+    send.restype = ctypes.c_size_t
+    size = send(ctypes.c_size_t(m.BRIDGE_MESSAGE), ctypes.c_size_t(len(request)), request)
+    if not size:
+        raise RuntimeError("cxx cannot compile a new kind of call while no cell is running")
+    answer = ctypes.create_string_buffer(size)
+    reply(answer, ctypes.c_size_t(size))
+    return answer.raw
