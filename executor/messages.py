@@ -361,6 +361,7 @@ class Forked:
     pid: int
     threads: int  # those of cells, which the fork lacks
     descriptors: tuple[int, ...]  # those of cells, which the fork holds too
+    has_files: bool  # which it can restore only once the executor has ended
     resident_bytes: int
 
 
@@ -373,9 +374,18 @@ class Release:
 
 @dataclass(frozen=True)
 class TakeOver:
-    """To a checkpoint: you are the executor now."""
+    """To a checkpoint: you are the executor now. Answered by ``TookOver``."""
 
     after_damage: bool  # The last executor crashed in its own code, so the JIT's heap is suspect.
+
+
+@dataclass(frozen=True)
+class TookOver:
+    """The paths of the open files that are not as the checkpoint's memory had them."""
+
+    changed: tuple[str, ...] = ()  # and sealed, since memory may describe what was in them
+    unavailable: tuple[str, ...] = ()  # and sealed, since they could not be opened or locked
+    extended: tuple[str, ...] = ()  # text files, in which writing goes on at the new end
 
 
 @dataclass(frozen=True)

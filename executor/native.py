@@ -6,6 +6,7 @@ import functools
 import mmap
 import os
 import sys
+from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 
 from livecxx.executor.memory_file import memory_file
@@ -113,7 +114,12 @@ class Runtime:
         self.register_frames = ctypes.CFUNCTYPE(None, c_void_p)(self.find("__register_frame") or 0)
         self.run_deferred: int = libc.dlsym(self._handle, b"livecxx_run_deferred")
         # A fork must be made with the interpreter's lock held, which only PyDLL keeps.
-        self.copy_process = ctypes.PyDLL(path).livecxx_copy_process
+        self._copy_process = ctypes.PyDLL(path).livecxx_copy_process
+
+    def copy_process(self, channel: int, files_to_detach: Sequence[int]) -> int:
+        """Give what ``fork`` gives, or minus the error."""
+        count = len(files_to_detach)
+        return int(self._copy_process(channel, (c_int * count)(*files_to_detach), c_size_t(count)))
 
     @functools.cached_property
     def _openmp(self) -> int:

@@ -9,13 +9,14 @@ import signal
 import socket
 from typing import NoReturn
 
-from livecxx.executor import log, native, resources
+from livecxx.executor import files, memory, native
 from livecxx.executor import messages as m
 from livecxx.executor.channel import Channel, ChannelClosed
 from livecxx.executor.executor import Executor
 
 # Our descriptors lie here, so that those of cells have the numbers that a program's would.
 _FIRST_OWN_DESCRIPTOR = 250
+_STANDARD_DESCRIPTORS = range(3)  # Cells may redirect them to files.
 # Up to this size, a checkpoint is taken without asking whether memory could hold it.
 _ALWAYS_AFFORDABLE = 128 << 20
 
@@ -34,8 +35,8 @@ class Server:
         self._runtime = runtime
         self._channel = Channel(socket.socket(fileno=moved))
         self._executor = Executor(runtime, self._ask)
-        self._own_descriptors = resources.open_descriptors()
-        self._released: dict[int, resources.ReleasedFile | None] = {}
+        self._own_descriptors = files.open_descriptors()
+        self._files = files.OpenFiles()  # as they were when this process last forked
         self._openmp: dict[str, int] = {}  # its settings when this process last forked
         self._checks_heap = False
         self._has_checked_heap = False  # since the last commit
@@ -44,12 +45,22 @@ class Server:
 
     def serve(self) -> NoReturn:
         self._channel.send(m.Ready(os.getpid()))
-        while True:
-            self._serve_until_resumed()
+        try:
+            while True:
+                self._serve_until_resumed()
+        except MemoryError:
+            self._die_of_exhaustion()
 
     def _ask(self, question: m.Question) -> bytes:
-        self._channel.send(question)
-        return self._serve_until_resumed()
+        try:
+            self._channel.send(question)
+            return self._serve_until_resumed()
+        except MemoryError:
+            self._die_of_exhaustion()
+
+    def _die_of_exhaustion(self) -> NoReturn:
+        self._runtime.api.livecxx_report_exhaustion()
+        raise AssertionError("the runtime ends the process")
 
     def _serve_until_resumed(self) -> bytes:
         while True:
@@ -84,16 +95,14 @@ class Server:
                     self._has_checked_heap = True
                 return answer
             case m.Fork():
-                return self._fork(self._channel.take_descriptors(), resources.private_bytes())
+                return self._fork(self._channel.take_descriptors(), memory.private_bytes())
             case m.Release(descriptors):
-                for descriptor in set(descriptors) - self._released.keys():
-                    self._released[descriptor] = resources.release(descriptor)
+                for descriptor in descriptors:
+                    self._release(descriptor)
             case m.TakeOver():
-                for file in filter(None, self._released.values()):
-                    file.reopen()
-                self._released.clear()
                 self._runtime.restore_openmp(self._openmp)
-                return self._executor.handle(request)
+                self._executor.handle(request)
+                return self._files.restore(self._runtime.api.livecxx_skip_lost_output)
             case m.Shutdown():
                 self._runtime.api.livecxx_exit()
             case _:
@@ -101,31 +110,43 @@ class Server:
         return m.Done()
 
     def _checkpoint(self, channel: int) -> m.Forked | m.Refused | None:
-        size = resources.private_bytes()
-        if size > _ALWAYS_AFFORDABLE and size > resources.available_bytes():
+        size = memory.private_bytes()
+        if size > _ALWAYS_AFFORDABLE and not memory.can_hold(size):
             os.close(channel)
             self._checks_heap = False
             return m.Refused(f"memory could not hold a second copy of {size / 1e9:.1f} GB")
-        return self._fork([channel], size)
+        return self._fork([channel], size, detach=True)
+
+    def _release(self, descriptor: int) -> None:
+        """Let go of what is behind a descriptor, but keep its number, which cells still have."""
+        if descriptor in self._files:
+            files.unlock(descriptor)
+            self._runtime.api.livecxx_detach_file(descriptor)
+        else:
+            files.disconnect(descriptor)
 
     def _is_heap_sound(self) -> bool:
         return bool(self._runtime.threads_of_cells() or self._runtime.api.livecxx_is_heap_sound())
 
-    def _fork(self, channels: list[int], size: int) -> m.Forked | m.Refused | None:
+    def _fork(self, channels: list[int], size: int, detach: bool = False) -> m.Forked | m.Refused | None:
         if not channels:
             return m.Refused("too many files are open")
         self._openmp = self._runtime.openmp_settings()
         self._runtime.pause_gnu_openmp()
-        pid = self._runtime.copy_process(channels[0])
+        descriptors = files.open_descriptors() - self._own_descriptors - {channels[0]}
+        self._files = files.OpenFiles({*descriptors, *_STANDARD_DESCRIPTORS})
+        detached = self._files.detachable if detach else []
+        pid = self._runtime.copy_process(channels[0], detached)
         if pid == 0:
             return None
         os.close(channels[0])
         if pid < 0:
             return m.Refused(f"no process could be made ({os.strerror(-pid)})")
-        shared = resources.open_descriptors() - self._own_descriptors
+        shared = descriptors.difference(detached)
         for descriptor in shared:
             self._runtime.api.livecxx_note_shared(descriptor)
-        return m.Forked(pid, self._runtime.threads_of_cells(), tuple(shared), size)
+        threads = self._runtime.threads_of_cells()
+        return m.Forked(pid, threads, tuple(shared), bool(self._files), size)
 
 
 def _prepare_process() -> None:
@@ -134,6 +155,4 @@ def _prepare_process() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Writing a core file would hold up the recovery, and litter the notebook's folder.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-    # When a cell takes all the memory, it is this process that should be killed for it.
-    with log.suppress(OSError), open("/proc/self/oom_score_adj", "w") as file:
-        file.write("500")
+    memory.volunteer_for_oom_kill()

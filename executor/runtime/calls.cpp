@@ -70,6 +70,7 @@ bool takeTurn() {
 _Unwind_Reason_Code noteThrow(int, _Unwind_Action Actions, _Unwind_Exception_Class,
                               _Unwind_Exception *, _Unwind_Context *) {
   if (Actions & _UA_SEARCH_PHASE) {
+    makeRoom();
     ThrowReport.clear();
     Report(ThrowReport).addFrames();
   }
@@ -92,6 +93,8 @@ std::string livecxx::ask(Question Kind, Word First, Word Second, const void *Obj
     return Answer;
   ThreadState OfCell;
   std::fesetenv(FE_DFL_ENV);
+  if (OfCell.Error == ENOMEM)
+    makeRoom();
   AwaitedAnswer = &Answer;
   CurrentListener(Kind, First, Second, Object);
   AwaitedAnswer = Outer;
@@ -114,6 +117,7 @@ LIVECXX_EXPORT void livecxx_begin_cell(Listener ForCell, Word Session) {
   if (isOwnProcess()) {
     repairOutput();
     repairInput();
+    takeReserve();
   }
   setOwner(Session);
   CurrentListener = ForCell;
@@ -123,6 +127,11 @@ LIVECXX_EXPORT void livecxx_begin_cell(Listener ForCell, Word Session) {
 LIVECXX_EXPORT void livecxx_end_cell() {
   setTurn(Turn::NoCell);
   flushOutput();
+  if (!isOwnProcess())
+    return;
+  if (!makeRoom())
+    dieOfExhaustion();
+  flushFiles();
 }
 
 /// Call a function of a cell with six arguments, of which it may take fewer.
@@ -141,11 +150,19 @@ LIVECXX_EXPORT bool livecxx_call(Function Callee, const Word *Args, Word *Result
   } catch (abi::__forced_unwind &) {
     // pthread_exit() would leave a process that never answers.
     std::terminate();
+  } catch (const std::bad_alloc &) {
+    Report(ThrowReport).addException();
+    Returned = false;
+    // If what ran stayed, the memory that it took would be missing from every later cell.
+    if (isOwnProcess() && !takeReserve())
+      dieOfExhaustion(ThrowReport);
   } catch (...) {
     Report(ThrowReport).addException();
     Returned = false;
   }
   OfCells = ThreadState();
+  if (OfCells.Error == ENOMEM)
+    makeRoom();
   OfPython.restore();
   // A fork that the cell made ends with its statement: it is no executor.
   if (getpid() != Caller) {

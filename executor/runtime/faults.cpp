@@ -14,7 +14,6 @@
 #include <exception>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -60,6 +59,8 @@ template <typename F> [[noreturn]] void die(F Describe) {
     Out.write(CrashReportMark);
     if (Self != getpid())
       Out.add("thread", Self);
+    if (isMemoryExhausted())
+      Out.add("exhausted", "");
     Describe(Out);
     Out.addFrames();
   } else if (First != Self) {
@@ -72,9 +73,7 @@ template <typename F> [[noreturn]] void die(F Describe) {
 }
 
 template <typename T> bool peek(greg_t Address, T &Value) {
-  iovec Local{&Value, sizeof Value};
-  iovec Remote{reinterpret_cast<void *>(Address), sizeof Value};
-  return process_vm_readv(getpid(), &Local, 1, &Remote, 1, 0) == sizeof Value;
+  return livecxx_read(reinterpret_cast<const char *>(Address), reinterpret_cast<char *>(&Value), sizeof Value) == sizeof Value;
 }
 
 void describeSignal(Report &Out, const siginfo_t &Info, mcontext_t &Machine) {
@@ -141,6 +140,15 @@ void livecxx::reportFaults() {
   on_exit(onExit, nullptr);
   std::set_terminate(onTerminate);
 }
+
+void livecxx::dieOfExhaustion(std::string_view Records) {
+  die([&](Report &Out) {
+    Out.add("exhausted", "");
+    Out.write(Records);
+  });
+}
+
+LIVECXX_EXPORT void livecxx_report_exhaustion() { dieOfExhaustion(); }
 
 void livecxx::beginShutdown() {
   IsShuttingDown = true;

@@ -37,13 +37,16 @@ void leaveChannel() {
 
 /// Fork a process that is not our child, so that a cell's wait() never sees it.
 /// The one in between borrows our memory, which is therefore copied only once.
-[[gnu::noinline]] pid_t forkOrphan() {
+[[gnu::noinline]] pid_t forkOrphan(std::span<const int> FilesToDetach) {
   volatile pid_t Orphan = 0;
   volatile int Error = 0;
   pid_t Between = vfork();
   if (Between == 0) {
     // A cell's kill(0, ...) must not reach its checkpoint.
     setsid();
+    // This is done here, and not in the fork, so that it is over before the next cell can start.
+    for (int Descriptor : FilesToDetach)
+      livecxx_detach_file(Descriptor);
     pid_t Forked = fork();
     if (Forked == 0)
       return 0;
@@ -84,13 +87,14 @@ LIVECXX_EXPORT void livecxx_claim_process(int ToKernel) {
   reportFaults();
   captureOutput();
   captureInput();
+  watchFilebufs();
   fenceHeap();
 }
 
 /// Copy the executor. The copy has `ItsChannel` in place of the channel, and
 /// sleeps until a message is there; most never wake, and so copy no pages.
 /// Gives what fork() gives, or minus the error.
-LIVECXX_EXPORT pid_t livecxx_copy_process(int ItsChannel) {
+LIVECXX_EXPORT pid_t livecxx_copy_process(int ItsChannel, const int *FilesToDetach, std::size_t Count) {
   // The copy could not replace the channel, and would then take our messages.
   if (getdtablesize() <= Channel)
     return -EMFILE;
@@ -98,7 +102,7 @@ LIVECXX_EXPORT pid_t livecxx_copy_process(int ItsChannel) {
   sigfillset(&All);
   pthread_sigmask(SIG_SETMASK, &All, &Before);
   IsCopying = true;
-  pid_t Copy = forkOrphan();
+  pid_t Copy = forkOrphan({FilesToDetach, Count});
   int Error = errno;
   IsCopying = false;
   if (Copy == 0) {
@@ -117,7 +121,6 @@ LIVECXX_EXPORT void livecxx_note_shared(int Descriptor) {
     Shared[Descriptor] = true;
 }
 
-/// Copy as much of a range as can be read, and give its size.
 LIVECXX_EXPORT std::size_t livecxx_read(const char *From, char *To, std::size_t Size) {
   // This needs no right to trace, and a bad address is only an error.
   iovec Local{To, Size}, Remote{const_cast<char *>(From), Size};

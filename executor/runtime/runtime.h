@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -31,6 +32,9 @@ int channel();
 
 /// The channel's descriptor and the next two are the executor's own.
 constexpr int OwnDescriptors = 3;
+
+/// Copy as much of a range as can be read, and give its size.
+LIVECXX_EXPORT std::size_t livecxx_read(const char *From, char *To, std::size_t Size);
 
 // calls.cpp
 
@@ -77,6 +81,19 @@ void reportFaults();
 /// From now on a failure only cuts short the destructor that is running.
 void beginShutdown();
 
+/// End the process, since its memory is used up. `Records` are more for the report.
+[[noreturn]] void dieOfExhaustion(std::string_view Records = {});
+
+// reserve.cpp
+
+bool isMemoryExhausted();
+
+/// Set address space aside, if there is enough. Gives whether some is set aside now.
+bool takeReserve();
+
+/// Give up the reserve if memory is exhausted. Gives whether there is room now.
+bool makeRoom();
+
 // heap.cpp
 
 void fenceHeap();
@@ -92,6 +109,38 @@ void flushOutput();
 void captureInput();
 void repairInput();
 bool isCapturedInput(const FILE *Stream);
+
+// files.cpp
+
+/// Write out what FILEs and file streams hold, so far as that takes no waiting.
+void flushFiles();
+
+/// Whether a write of that size would neither block nor raise SIGPIPE.
+bool takesWithoutWaiting(int Descriptor, std::size_t Size);
+std::size_t writeWithoutWaiting(int Descriptor, std::string_view Bytes);
+
+/// Replace a descriptor by one that only names its file, and so shares no position and no lock.
+LIVECXX_EXPORT void livecxx_detach_file(int Descriptor);
+
+// filebufs.cpp
+
+void watchFilebufs();
+void flushFilebufs();
+void dropFilebufOutput(int Descriptor);
+
+// imports.cpp
+
+struct Redirection {
+  template <typename F>
+  Redirection(std::string_view Symbol, F *Replacement)
+      : Symbol(Symbol), Replacement(reinterpret_cast<void *>(Replacement)) {}
+
+  std::string_view Symbol;
+  void *Replacement;
+};
+
+/// Redirect the calls that are made by the library which holds the address `InLibrary`.
+void redirectImports(const void *InLibrary, std::span<const Redirection> Redirections);
 
 // lifetime.cpp
 

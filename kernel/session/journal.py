@@ -28,9 +28,10 @@ class Loss(enum.Enum):
 class Recoverable(Protocol):
     """The executor's side of the journal."""
 
-    def commit(self) -> None: ...
+    def commit(self, amend: bool) -> None: ...
 
-    def rollback(self) -> Loss: ...
+    def rollback(self, error: BaseException | None) -> Loss:
+        """If a cell's ``error`` is the reason, its report is told what became of the cell."""
 
     def undo(self, console: Console) -> Loss: ...
 
@@ -89,6 +90,7 @@ class Journal:
         self._executor = executor
         self._participants = participants
         self._commits = [self._mark()]  # the oldest first, each with a mark for every participant
+        self._amends = False
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
@@ -98,17 +100,26 @@ class Journal:
         """
         try:
             yield
-        except BaseException:
-            self.rollback()
+        except BaseException as error:
+            self.rollback(error)
             raise
-        self._executor.commit()
-        self._keep([self._commits[-1], self._mark()])
+        self._executor.commit(self._amends)
+        self._keep([*(self._commits[:-1] if self._amends else self._commits[-1:]), self._mark()])
 
-    def rollback(self) -> Loss:
+    @contextlib.contextmanager
+    def amending(self) -> Iterator[None]:
+        """Make the block's commits part of the last one, so that one undo takes them all back."""
+        self._amends = True
+        try:
+            yield
+        finally:
+            self._amends = False
+
+    def rollback(self, error: BaseException | None = None) -> Loss:
         """Go back to the last commit, or further if the executor cannot return there."""
         loss = Loss.NOTHING
         try:
-            loss = self._executor.rollback()
+            loss = self._executor.rollback(error)
         finally:  # Even if no executor can start, the others must drop the cell.
             self._follow(loss)
         return loss

@@ -21,7 +21,7 @@ from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.publisher import DisplayPublisher
 from livecxx.kernel.session.errors import SetupError, UsageError
 from livecxx.kernel.session.flags import classify
-from livecxx.kernel.session.journal import Journal, JournaledList
+from livecxx.kernel.session.journal import Journal, JournaledList, Loss
 from livecxx.kernel.session.lifetime.old_objects import OldObjects
 from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.process.interrupts import Interrupts
@@ -252,6 +252,11 @@ class Session:
         """The name and the code of each cell that was committed and not taken back."""
         return list(self._history.items)
 
+    def evaluate(self, code: str, *, name: str, console: Console) -> Value | None:
+        """As ``execute``, but as part of the last cell, so that ``undo`` still takes that back."""
+        with self._journal.amending():
+            return self.execute(code, name=name, console=console)
+
     def remember(self, name: str, code: str) -> None:
         """Keep a cell's text for backtraces."""
         # Magics cut a cell into pieces of one name, each blank above its first line.
@@ -288,7 +293,8 @@ class Session:
         self._check_open()
         if crash := self._runner.begin(console):
             console.stderr(f"Since the last cell: {crash.report}\n")
-            self._journal.rollback()
+            if self._journal.rollback() is Loss.NOTHING:  # Other losses have their own notices.
+                console.stderr("Memory was rolled back to the end of the last cell.\n")
 
     def _compile(self, source: Source, console: Console) -> CompiledCell:
         while True:

@@ -5,8 +5,8 @@ import psutil
 from livecxx.kernel import Session
 from support import Notebook
 
-SCARCE_MEMORY = """from livecxx.executor import resources
-resources.available_bytes = lambda: 150 << 20
+SCARCE_MEMORY = """from livecxx.executor import memory
+memory.Limits.room = lambda *_: memory.Room(150 << 20, 1 << 30)
 """
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import random
+import sqlite3
 import sys
 import time
 
@@ -114,6 +115,89 @@ def test_the_session_is_before_the_cell_or_after_it(family, fault):
         state = run('std::printf("%zu %d %d %d", done.size(), done.back(), newest(), ask());')
         assert state.stdout.split() == list(map(str, (len(done), *[done[-1]] * 3)))
     assert len(strikes) > 40 * FUZZ_ROUNDS
+
+
+FILES = """#include <sqlite3.h>
+#include <unistd.h>
+std::ifstream stream_reader("numbers");
+FILE* c_reader = fopen("numbers", "r");
+std::ofstream stream_writer("stream_writer"), stream_appender("stream_appender", std::ios::app);
+FILE *c_writer = fopen("c_writer", "w"), *c_appender = fopen("c_appender", "a");
+sqlite3* db;
+int numbers_read = 0;
+std::vector<int> done;
+void sql(std::string text) { assert(sqlite3_exec(db, text.c_str(), 0, 0, 0) == SQLITE_OK); }
+void connect() {
+    sqlite3_close(db);
+    sqlite3_open("rows.db", &db);
+    sql("pragma journal_mode = JOURNAL; pragma synchronous = off; pragma cache_size = 2;"
+        "create table if not exists rows(cell, data unique)");
+}
+void work(int cell, int last_step) {
+    auto step = [&] { usleep(500); if (!last_step--) abort(); };
+    for (int i = 0, a, b; i < 1500; ++i, ++numbers_read)
+        assert(stream_reader >> a && fscanf(c_reader, "%d", &b) && a == numbers_read && b == a);
+    step();
+    stream_writer << cell << '\\n', stream_appender << cell << '\\n';
+    fprintf(c_writer, "%d\\n", cell), fprintf(c_appender, "%d\\n", cell);
+    step();
+    if (cell % 2) stream_writer.flush(), stream_appender.flush(), fflush(nullptr);
+    step();
+    sql("begin");
+    for (int part = 0; part < 2; ++part, step())
+        for (int i = 0; i < 20; ++i)
+            sql("insert into rows values(" + std::to_string(cell) + ", randomblob(900))");
+    sql("commit");
+    step();
+    done.push_back(cell);
+}
+connect();"""
+WRITERS = ("stream_writer", "stream_appender", "c_writer", "c_appender")
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_files_agree_with_memory(family, tmp_path, journal):
+    """A cell that stays has read on from the last such, and written once. One that is lost has
+    written once or not at all, and has committed all of its rows or none."""
+    session, supervisor = family
+    session.chdir(tmp_path)
+    session.reset()
+    run, rng = Notebook(session), random.Random(journal)
+    cells = 40 * FUZZ_ROUNDS
+    (tmp_path / "numbers").write_text("".join(f"{n}\n" for n in range(1500 * (cells + 1))))
+    run(FILES.replace("JOURNAL", journal))
+    with at_call(None, None) as calls:
+        run("work(0, -1);")
+    length, kept, reconnections = next(calls), [0], 0
+
+    for number in range(1, cells + 1):
+        fault = rng.choice(("none", "crash", "kill", "undo"))
+        code = f"work({number}, {rng.randrange(6) if fault == 'crash' else -1});"
+        moment = rng.randrange(length) if fault == "kill" else None
+        with at_call(moment, lambda: kill_one(supervisor, rng, frontend=False)):
+            outcome = run.attempt(code)
+        assert "assertion" not in (outcome.error or "")
+        assert fault == "kill" or (outcome.error is None) == (fault != "crash")
+        said = outcome.said + (run("%undo").said if fault == "undo" else "")
+        state = settled(run, "for (int cell : done) std::cout << cell << ' ';")
+        said += state.said
+        if outcome.error is None and fault != "undo" and "undone too" not in said:
+            kept.append(number)
+        assert list(map(int, state.stdout.split())) == kept
+        if "rows.db" in said:
+            reconnections += 1
+            run("connect();")
+
+        for name in WRITERS:
+            written = list(map(int, (tmp_path / name).read_text().split()))
+            assert written == sorted(set(written))
+            assert set(written) >= set(kept)
+        with contextlib.closing(sqlite3.connect(tmp_path / "rows.db")) as database:
+            assert database.execute("pragma integrity_check").fetchall() == [("ok",)]
+            rows = dict(database.execute("select cell, count(*) from rows group by cell"))
+        assert rows.keys() >= set(kept)
+        assert set(rows.values()) == {40}
+    assert reconnections > 5
 
 
 @pytest.mark.parametrize("frontend", [True, False])

@@ -68,6 +68,8 @@ class OldObjects(Participant[_State]):
                 found, are_replaced = self._compiler.retract(cell.positions[program.done])
                 stale = list(found)
             self._keep(collector, are_replaced)
+            undo = "; %undo takes it back" if self._runner.checkpoints else ""
+            thrown.report += f"\nThis cell was not rolled back: what ran before that stays{undo}."
             return Outcome(stale, thrown)
         self._keep(collector, are_replaced=True)
         if collector is None:

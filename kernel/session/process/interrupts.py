@@ -7,7 +7,7 @@ import select
 import time
 from collections.abc import Iterable
 
-from livecxx.kernel.session.errors import Interrupted
+from livecxx.kernel.session.errors import CellError, Interrupted
 
 
 class Interrupts:
@@ -15,9 +15,12 @@ class Interrupts:
 
     def __init__(self) -> None:
         self.is_pending = False
+        self._error: CellError | None = None
         self._eventfd = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
 
-    def request(self) -> None:
+    def request(self, error: CellError | None = None) -> None:
+        """``error`` is for ``check`` to raise in place of ``Interrupted``."""
+        self._error = error
         self.is_pending = True
         with contextlib.suppress(OSError, ValueError):  # It may be closed.
             os.eventfd_write(self._eventfd, 1)
@@ -26,7 +29,7 @@ class Interrupts:
         """Raise ``Interrupted`` if one is pending, and clear it."""
         if self.is_pending:
             self.is_pending = False
-            raise Interrupted("interrupted")
+            raise self._error or Interrupted("interrupted")
 
     def wait(self, descriptors: Iterable[int], until: float = math.inf) -> list[int]:
         """Wait for a descriptor to be readable, an interrupt, or ``until``. Give the readable."""

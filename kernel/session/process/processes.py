@@ -13,6 +13,7 @@ from livecxx.executor import log
 from livecxx.kernel.session.errors import SetupError
 from livecxx.kernel.session.process import supervisor
 
+_END_TIMEOUT = 30.0
 _STATUS_TIMEOUT = 1.0
 _CLOSE_TIMEOUT = 5.0
 
@@ -61,6 +62,16 @@ class Processes:
                     return status
                 time.sleep(0.001)
         return None
+
+    def await_end(self, pid: int) -> None:
+        """Wait until a process that was killed has closed its files, which it does last."""
+        deadline = time.monotonic() + _END_TIMEOUT
+        with contextlib.suppress(OSError, IndexError):  # It has been reaped.
+            while time.monotonic() < deadline:
+                entry = supervisor.ProcessEntry(pid)
+                if entry.parent != self._supervisor.pid or (entry.is_zombie and entry.threads == 1):
+                    return
+                time.sleep(0.001)
 
     def end_cell_processes(self, younger_than: int | None, spare: Collection[int | None]) -> None:
         """Kill what cells have started since the process ``younger_than`` began, or ever.

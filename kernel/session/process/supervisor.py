@@ -39,6 +39,7 @@ class ProcessEntry:
         self.is_zombie = fields[0] == b"Z"
         self.parent = int(fields[1])
         self.session = int(fields[3])
+        self.threads = int(fields[17])
         # Start times count in hundredths of a second; pids break the ties.
         self.birth = (int(fields[19]), pid)
 
@@ -57,10 +58,10 @@ def descendants(root: int) -> Iterator[ProcessEntry]:
             yield entry
 
 
-def kill(pid: int) -> None:
+def kill(pid: int, number: int = signal.SIGKILL) -> None:
     """End a process that may have ended already."""
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.kill(pid, signal.SIGKILL)
+        os.kill(pid, number)
 
 
 def _spawn(argv: list[str], environment: dict[str, str], folder: str, descriptor: int) -> None:

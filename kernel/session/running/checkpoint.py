@@ -15,15 +15,16 @@ _TIMEOUT = 5.0  # seconds
 
 
 class Checkpoint(Worker):
-    """It inherits the executor's descriptors, which could keep a pipe open or a lock taken.
+    """It inherits the executor's descriptors, which could keep a pipe or a port open.
 
-    So it is told to release each one that the executor closes.
+    So it is told to release each one that the executor closes. It has detached most files already.
     """
 
     def __init__(self, end: socket.socket, forked: m.Forked, config_revision: int) -> None:
         super().__init__(end)
         self.pid = forked.pid
         self.threads = forked.threads
+        self.has_files = forked.has_files
         self.resident_bytes = forked.resident_bytes
         self.config_revision = config_revision  # of its folder and environment
         self.descriptors = set(forked.descriptors)
@@ -45,9 +46,10 @@ class Checkpoint(Worker):
             if closed and os.listdir(f"/proc/{executor}/fd"):
                 self.release(closed)
 
-    def take_over(self, after_damage: bool = False) -> bool:
-        """Make it the live executor. False if it has died."""
-        return self._request(m.TakeOver(after_damage))
+    def take_over(self, after_damage: bool = False) -> m.TookOver | None:
+        """Make it the live executor. None if it has died."""
+        answer = self._request(m.TakeOver(after_damage))
+        return answer if isinstance(answer, m.TookOver) else None
 
     def unshared_bytes(self, executor: int) -> int:
         """About how much of this copy's memory the executor no longer shares."""
@@ -59,14 +61,14 @@ class Checkpoint(Worker):
             return self.resident_bytes - int(words[words.index("Shared_Dirty:") + 1]) * 1024
         return 0
 
-    def _request(self, request: object) -> bool:
+    def _request(self, request: object) -> object:
         self.channel.send(request)
         with log.suppress(ChannelClosed):
             if self.channel.wait(time.monotonic() + _TIMEOUT):
-                return isinstance(self.receive(), m.Done)
+                return self.receive()
         log.debug("the checkpoint %s did not answer %s", self.pid, request)
         self.kill()
-        return False
+        return None
 
 
 def _file_identity(pid: int | None, descriptor: int) -> tuple[int, int] | None:

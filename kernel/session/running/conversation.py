@@ -40,6 +40,7 @@ class Conversation:
         self._streams = streams
         self._on_question = on_question
         self._on_tick = on_tick
+        self.explain_death: Callable[[Worker], str | None] = lambda _: None
 
     def ask(self, worker: Worker, request: object, until: float = math.inf) -> object:
         """Raises ``ExecutorDied`` or ``TimedOut``. After any exception the worker has ended."""
@@ -99,6 +100,7 @@ class Conversation:
         assert worker.closed
         if worker.death is None:
             worker.death = ExecutorDied(worker.closed.crash_report)
+            worker.death.cause = self.explain_death(worker)
             if worker.pid and not worker.closed.crash_report and not worker.closed.garbled:
                 worker.death.status = self._processes.exit_status(worker.pid)
                 if worker.death.status is None:

@@ -29,7 +29,7 @@ _HEAP_WORDS = ("free", "alloc", "corrupt", "munmap_chunk", "tcache")
 _OTHER_SIGNALS: dict[int, str] = {
     signal.SIGBUS: "access to mapped memory that has nothing behind it",
     signal.SIGPIPE: "write to a pipe or socket that nobody reads",
-    signal.SIGKILL: "killed, perhaps for using too much memory",
+    signal.SIGKILL: "killed, perhaps because the system ran out of memory",
 }
 
 
@@ -70,7 +70,8 @@ class CrashReport:
 
     @property
     def is_fault_of_main_thread(self) -> bool:
-        return "thread" not in self.facts and self.number("signal") in _FAULTS
+        has_other_cause = "thread" in self.facts or "exhausted" in self.facts
+        return not has_other_cause and self.number("signal") in _FAULTS
 
     @property
     def exception(self) -> str:
@@ -85,6 +86,8 @@ class CrashReport:
 def cause(report: CrashReport, status: int | None) -> str:
     """One line on what ended a process."""
     facts = report.facts
+    if "exhausted" in facts:
+        return f"out of memory: {report.exception}" if "type" in facts else "out of memory"
     if "assertion" in facts:
         return f"assertion failed: {facts['assertion']}"
     if "terminate" in facts and "type" in facts:

@@ -19,6 +19,7 @@ class ExecutorDied(Exception):
         self.crash_report = crash_report  # as the runtime's report.cpp writes it
         self.status = status  # as ``Processes.exit_status`` gives it
         self.interrupted = interrupted
+        self.cause: str | None = None  # if the kernel ended it for a reason of its own
 
 
 class TimedOut(Exception):
@@ -55,7 +56,8 @@ class Host(Protocol):
     def reconfigure(self) -> None:
         """Apply the latest changes to the session's folder and environment."""
 
-    def commit(self) -> None: ...
+    def commit(self, amend: bool) -> None:
+        """With ``amend``, the commit takes the place of the last one."""
 
     def rollback(self) -> Loss: ...
 

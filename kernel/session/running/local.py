@@ -86,7 +86,7 @@ class LocalHost:
         self.request(self._config.changes_since(self._config_revision))
         self._config_revision = self._config.revision
 
-    def commit(self) -> None:
+    def commit(self, amend: bool) -> None:
         self.request(m.Commit())
 
     def rollback(self) -> Loss:

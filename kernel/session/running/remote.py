@@ -22,6 +22,8 @@ from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.running.checkpoint import Checkpoint
 from livecxx.kernel.session.running.checkpoint_store import CheckpointStore
 from livecxx.kernel.session.running.conversation import Conversation
+from livecxx.kernel.session.running.file_notices import file_notices
+from livecxx.kernel.session.running.memory_guard import MemoryGuard
 from livecxx.kernel.session.running.crash_report import CrashReport
 from livecxx.kernel.session.running.host import Answerer, ExecutorDied, TimedOut
 from livecxx.kernel.session.running.launcher import Launcher, Worker
@@ -62,6 +64,8 @@ class RemoteHost:
         self._has_run = self._has_linked = False  # since the last commit
         self._config_revision = 0  # that the live executor has
         self._start()
+        self._guard = MemoryGuard(interrupts, lambda: self._sandbox or self._live)
+        self._conversation.explain_death = self._explain_death
 
     @property
     def checkpoints(self) -> bool:
@@ -89,6 +93,7 @@ class RemoteHost:
 
     def begin(self, console: Console) -> None:
         self._streams.begin(console)
+        self._guard.is_in_cell = True
         if self._live.channel.is_hung_up():
             try:
                 self._await_answers()
@@ -137,14 +142,19 @@ class RemoteHost:
             self.inspect(self._config.changes_since(self._config_revision))
             self._config_revision = self._config.revision
 
-    def commit(self) -> None:
+    def commit(self, amend: bool) -> None:
+        self._guard.is_in_cell = False
         self._await_answers_or_death()
         self._store.release_closed(self._live)
-        self._store.advance()
+        if amend:
+            self._store.drop_current()
+        else:
+            self._store.advance()
         self._has_run = self._has_linked = False
         self._request_checkpoint()
 
     def rollback(self) -> Loss:
+        self._guard.is_in_cell = False
         with log.suppress(ExecutorDied):
             if not self._has_run and not self._live.closed:
                 if self._has_linked:
@@ -163,6 +173,7 @@ class RemoteHost:
         return self._restart()
 
     def undo(self) -> Loss:
+        self._guard.is_in_cell = False
         self._await_answers_or_death()
         self._store.drop_current()
         return Loss.LAST_CELL if self._restore(self._store.take_previous()) else self._restart()
@@ -172,6 +183,7 @@ class RemoteHost:
         self._start()
 
     def close(self) -> None:
+        self._guard.close()
         self._shut_down()
         self._streams.close()
 
@@ -215,12 +227,13 @@ class RemoteHost:
         return Checkpoint(ours, answer, self._config_revision)
 
     def _run(self, request: m.Run) -> object:
-        self._has_run = True
+        self._has_run = self._guard.is_running_code = True
         start, goes_on = time.monotonic(), False
         try:
             answer = self._conversation.ask(self._live, request)
             goes_on = request.more and isinstance(answer, m.Finished)
         finally:
+            self._guard.is_running_code = False
             if goes_on:
                 self._streams.drain()
             else:
@@ -248,12 +261,11 @@ class RemoteHost:
                 self._store.release_closed(self._live)
                 return answer
         except (ExecutorDied, TimedOut) as failure:
-            was_stopped = isinstance(failure, ExecutorDied) and failure.interrupted
-            if was_stopped or not (fallback and fallback.take_over()):
+            was_stopped = isinstance(failure, ExecutorDied) and (failure.interrupted or failure.cause)
+            self._streams.drain()
+            if was_stopped or not (fallback and self._take_over(fallback)):
                 self._has_run = True
                 raise self._live.death or failure from None
-            self._streams.drain()
-            self._report_lost_threads(fallback)
             self._live, fallback = fallback, None
             return failure
         finally:
@@ -312,13 +324,33 @@ class RemoteHost:
 
     def _restore(self, checkpoint: Checkpoint | None, after_damage: bool = False) -> bool:
         self._live.kill()
-        if checkpoint is None or not checkpoint.take_over(after_damage):
+        if checkpoint is None or not self._take_over(checkpoint, after_damage):
             return False
-        self._processes.end_cell_processes(checkpoint.pid, {checkpoint.pid, *self._store.pids})
         self._adopt(checkpoint)
         self._catch_up(checkpoint.config_revision)
-        self._report_lost_threads(checkpoint)
         return True
+
+    def _take_over(self, checkpoint: Checkpoint, after_damage: bool = False) -> bool:
+        """Wake a checkpoint in place of the live executor, which has been killed."""
+        if checkpoint.channel.is_hung_up():
+            return False
+        # What is still running could write to the checkpoint's files, or hold their locks.
+        self._processes.end_cell_processes(checkpoint.pid, {checkpoint.pid, *self._store.pids})
+        if checkpoint.has_files and self._live.pid:
+            self._processes.await_end(self._live.pid)
+        if (answer := checkpoint.take_over(after_damage)) is None:
+            return False
+        self._report_lost_threads(checkpoint)
+        for notice in file_notices(answer):
+            self._streams.console.notice(notice)
+        return True
+
+    def _explain_death(self, worker: Worker) -> str | None:
+        if (cause := self._guard.cause(worker)) and worker is self._live:
+            # The cell's own processes may be what is growing, so they cannot wait for the rollback.
+            spared = self._store.pids
+            self._processes.end_cell_processes(spared[0] if spared else None, spared)
+        return cause
 
     def _restart(self) -> Loss:
         if self._live.pid is None:

@@ -34,6 +34,11 @@ if TYPE_CHECKING:
 OnSend = Callable[[int, int, int], bytes | None]
 _Answer = TypeVar("_Answer")
 _WORD = 1 << 64
+_AFTER_ROLLBACK = {
+    Loss.NOTHING: "This cell was rolled back: memory and names are as before it.",
+    Loss.LAST_CELL: "This cell was rolled back, and so was the last one that ran.",
+    Loss.EVERYTHING: "This cell could not be rolled back, so the session has restarted.",
+}
 
 
 class Thrown(UncaughtException):
@@ -178,14 +183,17 @@ class Runner:
     def find_holders(self, request: m.FindHolders) -> m.Holders:
         return self._request(request, m.Holders)
 
-    def commit(self) -> None:
+    def commit(self, amend: bool) -> None:
         self._end_cell()
-        self._host.commit()
+        self._host.commit(amend)
 
-    def rollback(self) -> Loss:
+    def rollback(self, error: BaseException | None) -> Loss:
         """Go back to the last commit, or further if that cannot be had. Says what else was lost."""
         self._end_cell()
-        return self._host.rollback()
+        loss = self._host.rollback()
+        if isinstance(error, Crash | Interrupted) and isinstance(self._host, RemoteHost):
+            error.report += f"\n{_AFTER_ROLLBACK[loss]}"
+        return loss
 
     def undo(self, console: Console) -> Loss:
         """Go back to the commit before the last."""
@@ -298,6 +306,8 @@ class Runner:
 
     def _crash(self, death: ExecutorDied) -> CellError:
         report = CrashReport.parse(death.crash_report)
+        if death.cause:
+            return Crash(death.cause, self._with_backtrace(death.cause, report))
         if death.interrupted or report.is_interrupt:
             return Interrupted("interrupted", self._with_backtrace("interrupted", report))
         summary = cause(report, death.status)
