@@ -21,6 +21,7 @@ class Room:
 
     free: int
     limit: int
+    is_of_machine: bool = False
 
     @property
     def margin(self) -> int:
@@ -87,7 +88,7 @@ class Limits:
         swap = machine.get(b"SwapFree:", 0) if with_swap else 0
         rooms = []
         if b"MemAvailable:" in machine:
-            rooms.append(Room(machine[b"MemAvailable:"] + swap, machine[b"MemTotal:"]))
+            rooms.append(Room(machine[b"MemAvailable:"] + swap, machine[b"MemTotal:"], True))
         for group in self._groups:
             if limit := group.limit():
                 allowed = group.swap_room(limit) if swap else None
@@ -120,9 +121,9 @@ def _groups() -> Iterator[_Group]:
     """This process's groups and their ancestors. In a container, its own is often the root."""
     for line in _read(_MEMBERSHIP).decode(errors="replace").splitlines():
         _, controllers, path = line.split(":", 2)
-        if is_v1 := bool(controllers):
-            if "memory" not in controllers.split(","):
-                continue
+        is_v1 = bool(controllers)
+        if is_v1 and "memory" not in controllers.split(","):
+            continue
         parts = path.rstrip("/").split("/")
         for depth in range(len(parts)):
             yield _Group(_HIERARCHY + "/memory" * is_v1 + "/".join(parts[: depth + 1]), is_v1)

@@ -247,6 +247,8 @@ class Sent:
 class InputWanted:
     """Resume with a line, or with nothing for end-of-file."""
 
+    prompt: str = ""  # The kernel adds this, from the cell's output.
+
 
 @dataclass(frozen=True)
 class Closed:

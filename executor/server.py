@@ -128,7 +128,9 @@ class Server:
     def _is_heap_sound(self) -> bool:
         return bool(self._runtime.threads_of_cells() or self._runtime.api.livecxx_is_heap_sound())
 
-    def _fork(self, channels: list[int], size: int, detach: bool = False) -> m.Forked | m.Refused | None:
+    def _fork(
+        self, channels: list[int], size: int, detach: bool = False
+    ) -> m.Forked | m.Refused | None:
         if not channels:
             return m.Refused("too many files are open")
         self._openmp = self._runtime.openmp_settings()

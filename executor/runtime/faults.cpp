@@ -73,7 +73,8 @@ template <typename F> [[noreturn]] void die(F Describe) {
 }
 
 template <typename T> bool peek(greg_t Address, T &Value) {
-  return livecxx_read(reinterpret_cast<const char *>(Address), reinterpret_cast<char *>(&Value), sizeof Value) == sizeof Value;
+  return livecxx_read(reinterpret_cast<const char *>(Address), reinterpret_cast<char *>(&Value),
+                      sizeof Value) == sizeof Value;
 }
 
 void describeSignal(Report &Out, const siginfo_t &Info, mcontext_t &Machine) {

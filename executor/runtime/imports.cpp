@@ -44,7 +44,7 @@ void livecxx::redirectImports(const void *InLibrary, std::span<const Redirection
   std::uintptr_t Page = getpagesize();
   for (auto Table :
        {Dynamic.relocations(DT_JMPREL, DT_PLTRELSZ), Dynamic.relocations(DT_RELA, DT_RELASZ)}) {
-    for (const ElfW(Rela) & Relocation : Table) {
+    for (const ElfW(Rela) &Relocation : Table) {
       auto Type = ELF64_R_TYPE(Relocation.r_info);
       if (Type != R_X86_64_JUMP_SLOT && Type != R_X86_64_GLOB_DAT)
         continue;

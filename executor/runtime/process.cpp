@@ -94,7 +94,8 @@ LIVECXX_EXPORT void livecxx_claim_process(int ToKernel) {
 /// Copy the executor. The copy has `ItsChannel` in place of the channel, and
 /// sleeps until a message is there; most never wake, and so copy no pages.
 /// Gives what fork() gives, or minus the error.
-LIVECXX_EXPORT pid_t livecxx_copy_process(int ItsChannel, const int *FilesToDetach, std::size_t Count) {
+LIVECXX_EXPORT pid_t livecxx_copy_process(int ItsChannel, const int *FilesToDetach,
+                                          std::size_t Count) {
   // The copy could not replace the channel, and would then take our messages.
   if (getdtablesize() <= Channel)
     return -EMFILE;

@@ -1,27 +1,38 @@
 """Turns what a cell prints and shows into Jupyter's messages."""
 
 import html
+import re
 from collections.abc import Callable, Mapping
 
+from livecxx.kernel.jupyter.pacing import Pacer
 from livecxx.kernel.session.console import Console
 
 Publish = Callable[[str, Mapping[str, object]], None]
 
 _NOTICE_STYLE = "opacity: 0.65; font-size: 90%; white-space: pre-wrap"
+# JupyterLab's input box has no key for end-of-file, so it is typed as a terminal would echo it.
+_END_OF_FILE = "^D"
 
 
 class JupyterConsole(Console):
-    bytes_per_second = 900_000  # By default the server drops what comes faster than 1 MB/s.
+    """Serves one request. ``ask`` takes a prompt, and is None where no input is allowed."""
 
-    def __init__(self, publish: Publish, ask: Callable[[], str | None] | None = None) -> None:
+    def __init__(
+        self,
+        publish: Publish,
+        ask: Callable[[str], str | None] | None = None,
+        is_interrupted: Callable[[], bool] = lambda: False,
+    ) -> None:
         self._publish = publish
         self._ask = ask
+        self._pacer = Pacer(is_interrupted)
+        self._prompts: set[str] = set()
 
     def stdout(self, text: str) -> None:
-        self._publish("stream", {"name": "stdout", "text": text})
+        self._stream("stdout", text)
 
     def stderr(self, text: str) -> None:
-        self._publish("stream", {"name": "stderr", "text": text})
+        self._stream("stderr", text)
 
     def notice(self, line: str) -> None:
         # Not a stream: front ends paint stderr red, and a notice is no cause for alarm.
@@ -32,16 +43,36 @@ class JupyterConsole(Console):
         self, bundle: Mapping[str, object], display_id: str | None = None, update: bool = False
     ) -> None:
         transient = {} if display_id is None else {"display_id": display_id}
+        self._pacer.wait()
         self._publish(
             "update_display_data" if update and transient else "display_data",
             {"data": dict(bundle), "metadata": {}, "transient": transient},
         )
 
     def clear(self, wait: bool) -> None:
+        self._pacer.wait()
         self._publish("clear_output", {"wait": wait})
 
-    def read_line(self) -> str | None:
-        return self._ask() if self._ask else None
+    def ask(self, prompt: str) -> str | None:
+        if self._ask is None:
+            return super().ask(prompt)
+        # A prompt that comes again, perhaps with another number in it, is that of a loop.
+        wording = re.sub(r"\d+", "", prompt)
+        if wording in self._prompts or (self._prompts and not prompt):
+            prompt += f"[{_END_OF_FILE} ends the input] "
+        self._prompts.add(wording)
+        line = self._ask(prompt)
+        return None if line == _END_OF_FILE else line
+
+    def finish(self) -> None:
+        """End the request's output."""
+        size, self._pacer.dropped = self._pacer.dropped, 0
+        if size:
+            self.notice(f"The interrupt kept {size:,} characters from being shown")
+
+    def _stream(self, name: str, text: str) -> None:
+        for portion in self._pacer.portions(text):
+            self._publish("stream", {"name": name, "text": portion})
 
 
 def discard(kind: str, content: Mapping[str, object]) -> None:

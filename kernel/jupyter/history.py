@@ -4,6 +4,7 @@ import dataclasses
 import fnmatch
 import json
 import os
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,12 @@ from pathlib import Path
 from livecxx.executor import log
 
 _FILE_LIMIT = 1 << 20  # bytes; then the file is rotated, and the one before it is dropped
+_PRIVATE = 0o600
 _CELL_LIMIT = 1 << 14  # characters; nobody recalls a longer cell with an arrow key
+# A variable's value is often a password or a token.
+_VALUE_OF_ENV = re.compile(
+    r"^((?:[^\S\n]|\ufeff)*%env\b[^\S\n]*[^\s=\\]*)(?:\\\r?\n|.)*", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,14 @@ class History:
         self._older_file = self._file.with_suffix(".old")
         self._session = time.time_ns() // 1000
         self._entries: list[Entry] = []
+        for file in (self._file, self._older_file):
+            with log.suppress(OSError):  # It may not exist.
+                file.chmod(_PRIVATE)
 
     def add(self, line: int, code: str) -> None:
         if not code.strip():
             return
+        code = _VALUE_OF_ENV.sub(r"\1", code)
         self._entries.append(Entry(self._session, line, code))
         if len(code) <= _CELL_LIMIT:
             with log.suppress(OSError):  # A full or read-only home must not stop a cell.
@@ -68,7 +78,7 @@ class History:
 
     def _append(self, record: str) -> None:
         self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._file.open("ab", buffering=0) as file:
+        with open(self._file, "ab", buffering=0, opener=_open_private) as file:
             file.write(f"{record}\n".encode())
             if file.tell() > _FILE_LIMIT:
                 self._file.replace(self._older_file)
@@ -81,3 +91,7 @@ class History:
                     with log.suppress(ValueError, TypeError):  # cut short by a full disk
                         others.append(Entry(*json.loads(record)))
         return [entry for entry in others if entry.session != self._session] + self._entries
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, _PRIVATE)

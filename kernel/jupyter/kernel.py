@@ -47,7 +47,7 @@ class LivecxxKernel(Kernel):
         # Not `shell` and `session`: ipykernel has its own meanings for those.
         self._cells = Shell(session)
         self._history = History()
-        self._awaiting_input = False
+        self._awaiting_input = self._is_interrupted = False
         self._unimported = list(_IMPORTED_WHEN_IDLE)
         self._idle_timer: asyncio.TimerHandle | None = None
         self._execute_sleep = 0.0  # It waits for output that other threads write; we have none.
@@ -103,22 +103,26 @@ class LivecxxKernel(Kernel):
         publish = discard if silent else self._publish
         count = {"execution_count": self.execution_count}
         is_numbered = store_history and not silent
-        self._allow_stdin = allow_stdin
+        self._allow_stdin, self._is_interrupted = allow_stdin, False
+        ask = self._ask if allow_stdin else None
+        console = JupyterConsole(publish, ask, lambda: self._is_interrupted)
         if is_numbered:
             self._history.add(self.execution_count, _encodable(code))
         try:
             value = self._cells.execute(
                 code,
                 name=f"In[{self.execution_count}]" if is_numbered else _UNNUMBERED,
-                console=JupyterConsole(publish, self._ask if allow_stdin else None),
+                console=console,
                 cell_id=cell_id,
             )
+            console.finish()
             if value is not None:
                 data = value.mime_bundle()
                 publish("execute_result", {"data": data, "metadata": {}, **count})
                 if is_numbered:
                     self._history.add_output(str(data["text/plain"]))
         except Exception as error:  # Whatever went wrong, the client waits for a reply.
+            console.finish()
             failure = _describe(error)
             publish("error", failure)
             return {"status": "error", **failure, **count}
@@ -203,15 +207,16 @@ class LivecxxKernel(Kernel):
             self._idle_timer = asyncio.get_running_loop().call_later(seconds, import_one)
 
     def _on_interrupt(self, *_: object) -> None:
+        self._is_interrupted = True
         self._cells.interrupt()
         if self._awaiting_input:
             self._awaiting_input = False
             raise KeyboardInterrupt
 
-    def _ask(self) -> str | None:
+    def _ask(self, prompt: str) -> str | None:
         try:
             self._awaiting_input = True
-            line: str = self.raw_input()
+            line: str = self.raw_input(prompt)
             self._awaiting_input = False
         except (EOFError, KeyboardInterrupt):
             self._awaiting_input = False
@@ -220,7 +225,7 @@ class LivecxxKernel(Kernel):
 
     def _evaluate(self, expression: str) -> Json:
         try:
-            value = self._cells.session.execute(
+            value = self._cells.session.evaluate(
                 expression, name=_UNNUMBERED, console=JupyterConsole(discard)
             )
             data = {} if value is None else value.mime_bundle()

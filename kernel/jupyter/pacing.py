@@ -9,7 +9,7 @@ _WINDOW = 3.1
 _MESSAGES_PER_WINDOW = 2_700
 _BYTES_PER_WINDOW = 2_700_000
 _LONGEST_MESSAGE = 50_000  # characters, each of which may take six bytes in JSON
-_MESSAGE_OVERHEAD = 100  # bytes
+_MESSAGE_OVERHEAD = 600  # bytes; the server counts the headers too
 _NAP = 0.02
 
 

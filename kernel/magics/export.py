@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,18 +21,27 @@ _OPENMP = re.compile(r'#\s*pragma\s+omp\b|_Pragma\s*\(\s*"\s*omp\b|<omp\.h>')
 _INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
 
 
-@magic("%export FILE")
+@magic("%export [-f] FILE")
 def export(call: Call) -> None:
     """Write the session as a plain C++ program, whose first line says how to build it.
 
     It holds the current definitions, and the statements in main. A statement that used a variable
     which was defined again later is left out, and a notice says so.
+
+    It replaces only a file that it wrote itself and that has not been edited since, unless -f is
+    given.
     """
-    path = call.path()
+    force, word = call.option_and_word("-f", "--force")
+    path = call.path(word)
+    if not force and path.is_file() and not _is_replaceable(path.read_bytes()):
+        raise UsageError(
+            f"{word} exists, and is not as %export left it. To replace it, use %export -f"
+        )
     program = assemble(call.session)
     name = os.path.relpath(path, call.session.config.folder)
     command = shlex.join(_command(call.session, program, name, os.path.splitext(name)[0] + ".out"))
-    path.write_text(f"// Build with: {command}\n\n{program.text}", encoding="utf-8")
+    text = f"// Build with: {command}\n\n{program.text}\n".encode()
+    path.write_bytes(text + _signature(text))
     call.console.notice(f"Wrote {name}. Build it with: {command}")
     for caveat in program.caveats:
         call.console.notice(caveat)
@@ -58,6 +68,15 @@ def executable(call: Call) -> None:
     if status:
         raise CompileError(f"{command[0]} could not build {name}")
     call.console.notice(f"Wrote {name}")
+
+
+def _signature(text: bytes) -> bytes:
+    return b"// Written by livecxx's %%export (checksum %08x).\n" % zlib.crc32(text)
+
+
+def _is_replaceable(content: bytes) -> bool:
+    text = content[: -len(_signature(b""))]
+    return not content or content == text + _signature(text)
 
 
 def _command(session: Session, program: Program, source: str, output: str) -> list[str]:

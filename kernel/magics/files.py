@@ -5,14 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from livecxx.kernel.magics import generated
-from livecxx.kernel.magics.registry import Call, magic, unquote
+from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.compiling.compiled import Source
 from livecxx.kernel.session.errors import UsageError
 
 if TYPE_CHECKING:
     from livecxx.valueprint import Value
-
-_APPEND = ("-a", "--append")
 
 
 @magic("%%file [-a] FILE", "%%writefile")
@@ -21,12 +19,7 @@ def write_file(call: Call) -> None:
 
     Missing folders are made.
     """
-    first, _, rest = call.argument.partition(" ")
-    start, _, last = call.argument.rpartition(" ")
-    name = rest if first in _APPEND else start if last in _APPEND else call.argument
-    append, name = name != call.argument, unquote(name.strip())
-    if not name:
-        raise call.misuse()
+    append, name = call.option_and_word("-a", "--append")
     path = call.path(name)
     content = (call.body.removesuffix("\n") + "\n" if call.body else "").encode()
     verb = "Appended to" if append else "Overwrote" if path.exists() else "Wrote"

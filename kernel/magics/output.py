@@ -95,13 +95,14 @@ class _Count:
 
 
 class LimitedConsole(Console):
-    """Passes on the start of a cell's output as it comes, and its end at ``finish``."""
+    """Passes on the start of a cell's output as it comes, and its end at ``close``."""
 
     def __init__(self, console: Console, limit: OutputLimit) -> None:
-        self.limit = limit
+        self._limit = limit
         self._console = console
         self._transcript = _Transcript(limit)
         self._has_named_file = False
+        self._last_display: tuple[Mapping[str, object], str | None] | None
         self._start_again()
 
     def stdout(self, text: str) -> None:
@@ -119,13 +120,16 @@ class LimitedConsole(Console):
     def display(
         self, bundle: Mapping[str, object], display_id: str | None = None, update: bool = False
     ) -> None:
-        if update or self.limit.lines is None:  # An update takes no more room.
+        if update and self._last_display and self._last_display[1] == display_id:
+            self._last_display = (bundle, display_id)
+            return
+        if update or self._limit.lines is None:  # An update takes no more room.
             self._console.display(bundle, display_id, update)
             return
         self._transcript.write(_encode(f"{bundle.get('text/plain', '')}\n"))
         if (
-            self._shown.displays < max(self.limit.lines // _LINES_PER_DISPLAY, 1)
-            and self._shown.display_size < self.limit.lines * _DISPLAY_BYTES_PER_LINE
+            self._shown.displays < max(self._limit.lines // _LINES_PER_DISPLAY, 1)
+            and self._shown.display_size < self._limit.lines * _DISPLAY_BYTES_PER_LINE
         ):
             self._shown.displays += 1
             self._shown.display_size += sum(len(str(each)) for each in bundle.values())
@@ -144,7 +148,7 @@ class LimitedConsole(Console):
         self._transcript.write(_encode(prompt))
         return self._console.ask(prompt[-_LAST_CHARACTERS:])
 
-    def finish(self) -> None:
+    def close(self) -> None:
         """Show the end of what was held back."""
         self._transcript.close(keep=self._has_named_file)
         if self._hidden.size:
@@ -160,16 +164,16 @@ class LimitedConsole(Console):
         self._shown, self._hidden = _Count(), _Count()
         self._last_text: collections.deque[tuple[str, bool]] = collections.deque()
         self._last_size = 0
-        self._last_display: tuple[Mapping[str, object], str | None] | None = None
+        self._last_display = None
 
     def _write(self, text: str, is_error: bool) -> None:
-        if self.limit.lines is None:
+        if self._limit.lines is None:
             self._pass_on(text, is_error)
             return
         self._transcript.write(data := _encode(text))
         if not self._hidden.size:
-            fitting = data[: max(self.limit.lines * _BYTES_PER_LINE - self._shown.size, 0)]
-            lines = max(self.limit.lines - self._shown.lines, 0)
+            fitting = data[: max(self._limit.lines * _BYTES_PER_LINE - self._shown.size, 0)]
+            lines = max(self._limit.lines - self._shown.lines, 0)
             if fitting.count(b"\n") >= lines:
                 fitting = fitting.removesuffix(fitting.split(b"\n", lines)[-1])
             shown = fitting.decode(errors="ignore")  # The bound may split a character.
@@ -178,7 +182,7 @@ class LimitedConsole(Console):
             self._pass_on(shown, is_error)
             if not (text := text[len(shown) :]):
                 return
-            is_long = self._shown.lines < self.limit.lines
+            is_long = self._shown.lines < self._limit.lines
             amount = f"{self._shown.size:,} bytes" if is_long else f"{self._shown.lines:,} lines"
             self._say_limit(f"printed {amount}")
         self._hold_back(text, is_error)

@@ -44,6 +44,10 @@ _UNARY = frozenset({"!", "(", "*", "&", "-", "+", "++", "--", "::"})
 class Code:
     text: str  # after as many empty lines as stand above it in the cell
 
+    @property
+    def line(self) -> int:
+        return len(self.text) - len(self.text.lstrip("\n")) + 1
+
 
 @dataclass(frozen=True)
 class Command:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 from livecxx.kernel.session.errors import UsageError
 
 if TYPE_CHECKING:
+    from livecxx.kernel.magics.output import OutputLimit
     from livecxx.kernel.session import Session
     from livecxx.kernel.session.console import Console
     from livecxx.valueprint import Value
@@ -35,6 +36,7 @@ class Call:
     magic: Magic
     session: Session
     console: Console
+    output_limit: OutputLimit
     argument: str  # the rest of its line, trimmed
     body: str  # for a cell magic, the lines below
     cell: str  # the cell's name
@@ -54,6 +56,15 @@ class Call:
         if not self.argument:
             raise self.misuse()
         return unquote(self.argument)
+
+    def option_and_word(self, *spellings: str) -> tuple[bool, str]:
+        """Whether an option stands before or after the one word, and that word."""
+        first, _, rest = self.argument.partition(" ")
+        start, _, last = self.argument.rpartition(" ")
+        word = rest if first in spellings else start if last in spellings else self.argument
+        if not unquote(word.strip()):
+            raise self.misuse()
+        return word != self.argument, unquote(word.strip())
 
     def path(self, word: str | None = None) -> Path:
         """The file that a word names, seen from the session's folder."""

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from string import Template
 from typing import TYPE_CHECKING
 
 from livecxx.kernel.magics import parser, registry
-from livecxx.kernel.session.errors import Interrupted, UsageError
+from livecxx.kernel.magics.output import LimitedConsole, OutputLimit
+from livecxx.kernel.session.errors import Crash, Interrupted, UsageError
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from livecxx.kernel.session import Session
     from livecxx.kernel.session.console import Console
     from livecxx.valueprint import Value
@@ -19,6 +23,7 @@ class Shell:
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self._output_limit = OutputLimit()
         self._interrupted = False
 
     def execute(
@@ -28,20 +33,25 @@ class Shell:
 
         Raises the ``CellError`` of the first that fails; those before it are kept.
         """
+        with contextlib.closing(LimitedConsole(console, self._output_limit)) as limited:
+            return self._execute(cell, name, limited, cell_id)
+
+    def _execute(self, cell: str, name: str, console: Console, cell_id: str | None) -> Value | None:
         self._interrupted = False
         result = None
         part = 0  # Magics cut the C++ into parts, and one must not count as an edit of another.
-        for piece in parser.split(parser.normalise(cell), self.is_declared):
+        for number, piece in enumerate(parser.split(parser.normalise(cell), self.is_declared)):
             if self._interrupted:
                 raise Interrupted("The cell was interrupted.")
             part_id = f"{cell_id}/{part}" if cell_id else None
-            if isinstance(piece, parser.Code):
-                part += 1
-                result = self.session.execute(
-                    piece.text, name=name, console=console, cell_id=part_id
-                )
-            else:
-                result = self._run(piece, name, console, part_id)
+            with _noting_what_stays(piece) if number else contextlib.nullcontext():
+                if isinstance(piece, parser.Code):
+                    part += 1
+                    result = self.session.execute(
+                        piece.text, name=name, console=console, cell_id=part_id
+                    )
+                else:
+                    result = self._run(piece, name, console, part_id)
         return result
 
     def interrupt(self) -> None:
@@ -66,6 +76,7 @@ class Shell:
             magic,
             self.session,
             console,
+            self._output_limit,
             argument,
             command.body,
             cell,
@@ -84,3 +95,13 @@ class Shell:
             raise UsageError(f"{magic.name}: {subject}{error.strerror or error}") from error
         except UnicodeError as error:
             raise UsageError(f"{magic.name}: {error}") from error
+
+
+@contextlib.contextmanager
+def _noting_what_stays(piece: parser.Code | parser.Command) -> Iterator[None]:
+    """A report speaks of the whole cell, but a rollback takes back only one piece of it."""
+    try:
+        yield
+    except (Crash, Interrupted) as error:
+        error.report += f"\nA magic divides this cell: what is above line {piece.line} stays."
+        raise

@@ -43,6 +43,27 @@ def checkpoint(call: Call) -> None:
         raise call.misuse()
 
 
+@magic("%output [LINES|all]")
+def output(call: Call) -> None:
+    """Show or set how many lines of output a cell shows. It starts at 5000.
+
+    Past the limit a cell shows only its last 100 lines, and all of its text goes to a file. The
+    bounds on bytes and on displays grow with it. With `all` there is no bound, and an endless loop
+    can freeze the browser.
+    """
+    lines = call.argument.replace(",", "").replace("'", "")
+    if not call.argument:
+        limit = call.output_limit.lines
+        shown = "all of its output" if limit is None else f"up to {limit:,} lines"
+        call.console.stdout(f"A cell shows {shown}.\n")
+    elif call.argument == "all":
+        call.output_limit.lines = None
+    elif lines.isdecimal() and len(lines) < 16 and int(lines):
+        call.output_limit.lines = int(lines)
+    else:
+        raise call.misuse()
+
+
 @magic("%opt [0|1|2|3]")
 def optimise(call: Call) -> None:
     """Show or set the optimisation level of the cells to come. It starts at 2."""

@@ -10,9 +10,6 @@ class Console:
     A session calls these methods in the order of events, on the thread that called ``execute``.
     """
 
-    # The most that ``stdout`` and ``stderr`` are given, on average over three seconds.
-    bytes_per_second: int | None = None
-
     def stdout(self, text: str) -> None:
         """Take text that the cell wrote to descriptor 1."""
         print(text, end="", flush=True)
@@ -37,6 +34,12 @@ class Console:
 
     def clear(self, wait: bool) -> None:
         """Clear the cell's output: at once, or with ``wait`` when the next output comes."""
+
+    def ask(self, prompt: str) -> str | None:
+        """As ``read_line``. ``prompt`` is what the cell has just printed with no line end."""
+        if prompt:
+            self.stdout(prompt)
+        return self.read_line()
 
     def read_line(self) -> str | None:
         """Give one line of input without its line end, or None for end-of-file."""

@@ -208,7 +208,8 @@ def test_a_transaction_that_the_lost_cell_spilled_to_disk(run, tmp_path, journal
         add();
         q("commit; begin; insert into t values(1)");""")
     assert "open" in run.attempt("add(); abort();").said
-    run(f'q("{then}"); sqlite3_close(db); sqlite3_open("d.db", &db); q("begin"); add(); q("commit");')
+    run(f'q("{then}"); sqlite3_close(db); sqlite3_open("d.db", &db);')
+    run('q("begin"); add(); q("commit");')
     check = (
         "import sqlite3; d = sqlite3.connect('d.db');"
         "print(*d.execute('pragma integrity_check').fetchone(),"

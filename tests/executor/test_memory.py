@@ -140,7 +140,10 @@ void grow() {
 def test_a_cell_is_ended_before_its_container_is_full(contained):
     run, group = contained
     run(GROW)
-    for cell in ("grow();", "sigset_t all; sigfillset(&all); sigprocmask(SIG_BLOCK, &all, 0); grow();"):
+    for cell in (
+        "grow();",
+        "sigset_t all; sigfillset(&all); sigprocmask(SIG_BLOCK, &all, 0); grow();",
+    ):
         executor = psutil.Process(run.session.execute("getpid()").to_python())
         base = 700 * MB - executor.memory_info().rss
         with charging(group, lambda: max(base + executor.memory_info().rss, 700 * MB)):  # noqa: B023
@@ -164,11 +167,19 @@ def test_a_thread_that_grows_between_cells_is_ended(contained):
 
 
 def test_a_command_that_fills_tmpfs_is_ended_and_later_cells_still_run(contained):
-    run, group = contained
+    run, _ = contained
     run("int kept = 1;")
     fill = f"echo shmem {990 * MB} > next; mv next pod/memory.stat; sleep 60"
-    assert "out of memory" in run.fails(f"!sleep 1.2; {fill}")
-    assert run("std::this_thread::sleep_for(std::chrono::milliseconds(50));\nkept").result == "(int) 1"
+    assert "out of memory" in run.fails(f"!sleep 0.5; {fill}")
+    assert (
+        run("std::this_thread::sleep_for(std::chrono::milliseconds(50));\nkept").result == "(int) 1"
+    )
+
+
+def test_a_cell_is_not_ended_because_others_fill_the_machine(contained):
+    run, _ = contained
+    fill = "printf 'MemTotal: 99000000 kB\\nMemAvailable: 1000 kB\\n' > next; mv next meminfo"
+    assert run(f"!sleep 0.2; {fill}; sleep 0.3; echo done").stdout == "done\n"
 
 
 @pytest.mark.parametrize(("inherited", "expected"), [(100, 500), (900, 900)])

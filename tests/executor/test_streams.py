@@ -1,12 +1,8 @@
 """Output in bulk, and in order."""
 
 import itertools
-import re
-import stat
 import time
-from pathlib import Path
 
-from livecxx.kernel.session.running.streams import SHOWN_PER_CELL
 from support import Recorder
 
 
@@ -55,10 +51,8 @@ def test_output_is_live(session, tmp_path):
     assert (tmp_path / "seen").exists()
 
 
-def test_a_flood_is_whole_and_within_the_consoles_rates(session):
+def test_a_flood_is_whole(session):
     log = Log()
-    log.bytes_per_second = 300_000
-    started = time.monotonic()
     session.execute(
         "for (int i = 0; i < 200000; ++i) (i % 2 ? std::cerr : std::cout) << i << std::endl;",
         console=log,
@@ -66,21 +60,18 @@ def test_a_flood_is_whole_and_within_the_consoles_rates(session):
     for first, stream in enumerate(("out", "err")):
         text = "".join(text for _, name, text in log.writes if name == stream)
         assert text.split() == list(map(str, range(first, 200000, 2)))
-    # Load can only delay a write, so these bounds hold on any machine.
-    size = 0
-    for count, (when, _, text) in enumerate(log.writes, 1):
-        size += len(text)
-        windows = 1 + (when - started) // 3
-        assert count < 3000 * windows
-        assert size < 3.1 * log.bytes_per_second * windows
 
 
-def test_past_the_limit_output_goes_to_a_private_file(run):
-    outcome = run(
-        "std::string line;\nfor (int i = 0; i < 3'500'000; ++i) line += \"€\";\nputs(line.data());"
-    )
-    path = Path(re.search(r"the rest is in (\S+)", outcome.said)[1])
-    assert len(outcome.stdout.encode()) <= SHOWN_PER_CELL
-    assert outcome.stdout + path.read_text() == "€" * 3_500_000 + "\n"
-    assert not stat.S_IMODE(path.stat().st_mode) & 0o077
-    assert run('puts("next");').stdout == "next\n"
+def test_text_with_no_line_end_is_live_too(session, tmp_path):
+    class Answers(Recorder):
+        def stdout(self, text):
+            (tmp_path / text).touch()
+
+    wait = 'while (access("seen", F_OK)) usleep(1000);'
+    session.execute(f'#include <unistd.h>\nwrite(1, "seen", 4);\n{wait}', console=Answers())
+    assert (tmp_path / "seen").exists()
+
+
+def test_a_console_that_takes_no_prompts_gets_them_as_output(run):
+    outcome = run('int n; std::cout << "a\\nn? "; std::cin >> n; std::cout << n;', stdin=["7"])
+    assert outcome.stdout == "a\nn? 7"

@@ -133,8 +133,26 @@ def test_jupyterlab(tmp_path):
         expect(output.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_be_visible()
         expect(lab.run("age")).to_contain_text("(int) 41")
 
+        output = lab.run(
+            'int lines = 0; std::cout << "Text? ";\n'
+            "for (std::string line; std::getline(std::cin, line);) ++lines;\nlines"
+        )
+        for prompt, line in (("Text?", "one"), ("^D ends the input", "^D")):
+            expect(output.locator(".jp-Stdin-prompt").last).to_contain_text(prompt)
+            expect(output.locator(".jp-Stdin-input").last).to_be_focused()
+            page.keyboard.type(line)
+            page.keyboard.press("Enter")
+        expect(output).to_contain_text("(int) 1")
+
         output = lab.run("#include <livecxx/plot.hpp>\nlivecxx::plot(scores)")
         expect(output.locator("img")).to_be_visible()
+
+        output = lab.run('while (true) std::cout << "hello\\n";')
+        expect(output).to_contain_text("has printed 5,000 lines")
+        page.locator('[data-command="notebook:interrupt-kernel"]').click()
+        expect(output).to_contain_text("interrupted")
+        assert output.text_content().count("hello\n") <= 5_100
+        expect(lab.run("scores")).to_contain_text("{ 3, 1, 2 }")
 
 
 def test_console_takes_a_function_over_several_lines_and_recalls_it(tmp_path):

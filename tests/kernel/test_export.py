@@ -136,3 +136,17 @@ def test_what_threw_or_never_ran_is_left_out(run, tmp_path):
     run.fails("int n = 0; n += 1; throw 2; n += 3;")
     run("%export main.cpp")
     assert (tmp_path / "main.cpp").read_text().endswith("int n = 0;\n    n += 1;\n}\n")
+
+
+def test_it_replaces_only_what_it_wrote(run, tmp_path):
+    file = tmp_path / "my main.cpp"
+    run("int first = 1;\n%export my main.cpp")
+    run("int second = 2;\n%export my main.cpp")
+    edited = file.read_text().replace("second = 2", "second = 3")
+    assert "second = 3" in edited
+    for force in ("%export -f my main.cpp", "%export 'my main.cpp' -f"):
+        file.write_text(edited)
+        assert "%export -f" in run.fails("%export my main.cpp")
+        assert file.read_text() == edited
+        run(force)
+        assert "second = 2" in file.read_text()

@@ -41,3 +41,24 @@ def test_an_unwritable_home_keeps_this_sessions(monkeypatch):
     history = History()
     history.add(1, "a")
     assert codes(history.search("*", None, unique=False)) == ["a"]
+
+
+@pytest.mark.parametrize(
+    "line", ["%env KEY=s3cret", " %env KEY s3cret", "%env KEY = 'a s3cret'", "%env KEY=\\\ns3cret"]
+)
+def test_no_value_of_env_is_kept(state, line):
+    history = History()
+    history.add(1, f"int a;\n{line}\nint b;")
+    assert "s3cret" not in (state / "history.jsonl").read_text()
+    (entry,) = history.search("*", None, unique=False)
+    assert entry.code.split() == ["int", "a;", "%env", "KEY", "int", "b;"]
+
+
+def test_the_file_is_private_even_in_a_folder_that_is_not(state):
+    state.mkdir(mode=0o755)
+    History().add(1, "a")
+    file = state / "history.jsonl"
+    assert file.stat().st_mode & 0o077 == 0
+    file.chmod(0o644)
+    assert codes(History().search("*", None, unique=False)) == ["a"]
+    assert file.stat().st_mode & 0o077 == 0

@@ -105,6 +105,32 @@ def test_user_expressions(kernel):
     assert (bad["status"], bad["ename"]) == ("error", "CompileError")
 
 
+@pytest.mark.parametrize("expression", ["n + 1", "throw 1", "std::abort()", "nothing"])
+def test_user_expressions_do_not_use_up_undo(kernel, expression):
+    kernel("int n = 1;")
+    kernel.ask("execute", "n = 2;", user_expressions={"a": expression, "b": "n"})
+    kernel("%undo")
+    assert kernel("n").result == "(int) 1"
+
+
+def test_prompts_and_the_end_of_input(kernel):
+    code = """std::string name, line;
+        std::cout << "Hello\\nName? "; std::getline(std::cin, name);
+        printf("Age? "); scanf("%*d%*c");
+        int count = 0;
+        while (std::cout << "Line " << count << ": " && std::getline(std::cin, line)) ++count;
+        count"""
+    request = kernel.client.execute(code, allow_stdin=True)
+    prompts = []
+    for answer in ("Ada", "36", "x", "^D"):
+        prompts.append(kernel.client.get_stdin_msg(timeout=PATIENCE)["content"]["prompt"])
+        kernel.client.input(answer)
+    messages = list(kernel.messages(request))
+    assert prompts == ["Name? ", "Age? ", "Line 0: ", "Line 1: [^D ends the input] "]
+    assert [content["text"] for kind, content in messages if kind == "stream"] == ["Hello\n"]
+    assert dict(messages)["execute_result"]["data"]["text/plain"] == "(int) 1"
+
+
 def test_input_ends_where_the_client_allows_none(kernel):
     messages = published(kernel, "std::cin.get()", allow_stdin=False)
     assert messages[-1][1]["data"]["text/plain"] == "(int) -1"
@@ -152,6 +178,10 @@ def test_restart_forgets_names_and_remembers_history(tmp_path):
     with Kernel(cwd=tmp_path) as kernel:
         kernel("int before_restart = 1;")
         kernel.manager.restart_kernel()
+        # The old client could take the last kernel's messages for a sign that it has subscribed.
+        kernel.client.stop_channels()
+        kernel.client = kernel.manager.client()
+        kernel.client.start_channels()
         kernel.client.wait_for_ready(PATIENCE)
         assert "In[1]" in kernel.fails("before_restart")
         found = kernel.ask("history", hist_access_type="search", pattern="int before_*")["history"]

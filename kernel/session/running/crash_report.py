@@ -87,7 +87,11 @@ def cause(report: CrashReport, status: int | None) -> str:
     """One line on what ended a process."""
     facts = report.facts
     if "exhausted" in facts:
-        return f"out of memory: {report.exception}" if "type" in facts else "out of memory"
+        return (
+            "out of memory (std::bad_alloc)"
+            if "bad_alloc" in facts.get("type", "")
+            else "out of memory"
+        )
     if "assertion" in facts:
         return f"assertion failed: {facts['assertion']}"
     if "terminate" in facts and "type" in facts:

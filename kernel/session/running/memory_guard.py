@@ -23,8 +23,9 @@ class MemoryGuard:
     """Watches from a thread of its own until ``close``, so that a cell pays nothing.
 
     An executor that is growing is ended when the room falls below a floor, between cells too. The
-    cause may also be the compiler, a child process, a file in tmpfs or another kernel, so at half
-    the floor any cell in progress is ended.
+    cause may also be the compiler, a child process, a file in tmpfs or another kernel, so in a
+    container any cell in progress is ended at half the floor. A whole machine may be full of other
+    users' work, and the system chooses well among that.
     """
 
     def __init__(self, interrupts: Interrupts, executor: Callable[[], Worker]) -> None:
@@ -58,7 +59,8 @@ class MemoryGuard:
             # Where memory is short already, a cell still gets half of it: it may free some.
             natural_floor = min(room.margin, room.free // 2)
             floor = max(floor, natural_floor) if self.is_in_cell or is_growing else natural_floor
-            if drop > 0 and room.free < (floor if is_growing else self.is_in_cell * floor // 2):
+            is_suspect = self.is_in_cell and drop > 0 and not room.is_of_machine
+            if (is_growing and room.free < floor) or (is_suspect and room.free < floor // 2):
                 self._end_cell(limits, room, executor, is_growing)
                 floor = 0
             last_free, last_use = room.free, use

@@ -22,11 +22,11 @@ from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.running.checkpoint import Checkpoint
 from livecxx.kernel.session.running.checkpoint_store import CheckpointStore
 from livecxx.kernel.session.running.conversation import Conversation
-from livecxx.kernel.session.running.file_notices import file_notices
-from livecxx.kernel.session.running.memory_guard import MemoryGuard
 from livecxx.kernel.session.running.crash_report import CrashReport
+from livecxx.kernel.session.running.file_notices import file_notices
 from livecxx.kernel.session.running.host import Answerer, ExecutorDied, TimedOut
 from livecxx.kernel.session.running.launcher import Launcher, Worker
+from livecxx.kernel.session.running.memory_guard import MemoryGuard
 from livecxx.kernel.session.running.streams import Streams
 
 SHUTDOWN_SECONDS = 2.0
@@ -47,7 +47,7 @@ class RemoteHost:
         self._processes = processes
         self._launcher = launcher
         self._answer = answer
-        self._streams = Streams(interrupts)
+        self._streams = Streams()
         self._store = CheckpointStore()
         self._live: Worker
         self._conversation = Conversation(
@@ -280,7 +280,10 @@ class RemoteHost:
             return b""
         if self._open_questions and isinstance(question, m.InputWanted):
             return b""
-        self._streams.drain()
+        if isinstance(question, m.InputWanted):
+            question = m.InputWanted(self._streams.take_prompt())
+        else:
+            self._streams.drain()
         self._open_questions += 1
         try:
             return self._answer(question)

@@ -294,7 +294,7 @@ class Runner:
     def _answer(self, question: m.Sent | m.InputWanted) -> bytes:
         if isinstance(question, m.Sent):
             return self.on_send(question.message, question.type, question.address) or b""
-        line = self._console.read_line()
+        line = self._console.ask(question.prompt)
         return b"" if line is None else f"{line}\n".encode(errors="replace")
 
     @contextlib.contextmanager
