@@ -261,7 +261,9 @@ class RemoteHost:
                 self._store.release_closed(self._live)
                 return answer
         except (ExecutorDied, TimedOut) as failure:
-            was_stopped = isinstance(failure, ExecutorDied) and (failure.interrupted or failure.cause)
+            was_stopped = isinstance(failure, ExecutorDied) and (
+                failure.interrupted or failure.cause
+            )
             self._streams.drain()
             if was_stopped or not (fallback and self._take_over(fallback)):
                 self._has_run = True
