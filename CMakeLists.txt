@@ -11,6 +11,9 @@ set(CMAKE_CXX_FLAGS_RELEASE "")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Werror)
 
+# The wheel's packages are its subfolders, and `%load_ext livecxx` looks in this one.
+install(FILES cmake/package.py DESTINATION livecxx RENAME __init__.py COMPONENT package)
+
 # The headers and the runtime that cells use.
 install(DIRECTORY executor/include DESTINATION ${BUNDLE} COMPONENT headers)
 file(GLOB runtime_sources CONFIGURE_DEPENDS executor/runtime/*.cpp)

@@ -6,7 +6,7 @@ import itertools
 import os
 import resource
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from livecxx.executor import log, native
 from livecxx.executor import messages as m
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from livecxx.executor.bridge import Bridge
 
 _sessions = itertools.count(1)
+_Argument = TypeVar("_Argument")
+_Result = TypeVar("_Result")
 
 
 class _Uncaught(Exception):
@@ -58,6 +60,26 @@ class Executor:
         self._jit.prefault()
         self.handle(m.Link(()))
         self._run_steps(m.Run((m.Call("getpid"),)))
+
+    def run_python(self, function: Callable[[_Argument], _Result], argument: _Argument) -> _Result:
+        """Run a Python function as a cell, in which any thread may ask the kernel."""
+        if self._is_running:  # It is a callback's use of cxx.
+            return function(argument)
+        self._api.livecxx_begin_python(self._listener, self._session)
+        self._is_running = True
+        try:
+            return function(argument)
+        finally:
+            self._api.livecxx_end_python()
+            self._is_running = False
+
+    def call_for_report(self, function: int, *arguments: int) -> bytes:
+        """Call a function of a cell. If it throws, give the report of that."""
+        try:
+            self._call(function, *arguments)
+        except _Uncaught as error:
+            return error.report
+        return b""
 
     def _handle(self, request: object) -> object:
         match request:
@@ -182,3 +204,5 @@ class Executor:
                 question = m.Closed(first)
         answer = self._ask(question)
         self._api.livecxx_answer(answer, len(answer))
+
+    LISTENER = _listen.__code__  # While this is on the stack, the kernel is being asked.

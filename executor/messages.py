@@ -12,6 +12,8 @@ from dataclasses import dataclass
 INTERRUPT_SIGNAL = 63
 # The exit status of an executor that finds its channel closed.
 CHANNEL_LOST = 250
+# Asks for a KeyboardInterrupt in the user's Python. It is SIGURG, which does nothing if too late.
+STOP_PYTHON_SIGNAL = 23
 # With this, ``Sent`` has the size and the address of a request from ``cxx``.
 BRIDGE_MESSAGE = 16
 
@@ -257,6 +259,72 @@ class Closed:
     descriptor: int
 
 
+# What Python asks. A cell reaches it with these two messages of <livecxx/messages.hpp>.
+
+PYTHON_MESSAGE, INTERACT_MESSAGE = 100, 101
+STOPPED = b"\x03"
+
+
+@dataclass(frozen=True)
+class Published:
+    """One of Jupyter's messages. ``content`` and ``metadata`` are JSON."""
+
+    kind: str
+    content: str
+    metadata: str
+    buffers: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """Resume as for ``InputWanted``, or with ``STOPPED``."""
+
+    text: str = ""
+    is_secret: bool = False
+
+
+@dataclass(frozen=True)
+class RequestWanted:
+    """Resume with the ``msg_id`` of the request that the kernel is serving."""
+
+
+@dataclass(frozen=True)
+class Returning:
+    """C++ has drawn all that it will in this output. If it threw, ``report`` is as in ``Threw``."""
+
+    report: bytes = b""
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """``STOP_PYTHON_SIGNAL`` has come, and a KeyboardInterrupt will be raised."""
+
+
+@dataclass(frozen=True)
+class Pickled:
+    """A value as python/wire.py writes it. Its large arrays are in the last ``FileWanted``."""
+
+    data: bytes
+    sizes: tuple[int, ...] = ()  # of those arrays
+    is_raised: bool = False
+
+
+@dataclass(frozen=True)
+class CallingBack:
+    """C++ calls a function of the kernel's process. Resume with its result, as pickled data."""
+
+    number: int
+    arguments: Pickled
+
+
+@dataclass(frozen=True)
+class FileWanted:
+    """Resume with the path of an empty file in memory."""
+
+
+PythonQuestion = Published | Prompt | RequestWanted | Returning | CallingBack | FileWanted
+
+
 @dataclass(frozen=True)
 class Resume:
     """Not answered: the cell goes on."""
@@ -264,7 +332,106 @@ class Resume:
     answer: bytes = b""
 
 
-Question = Sent | InputWanted | Closed
+Question = PythonQuestion | Stopping | Sent | InputWanted | Closed
+
+
+# To an executor that has its own process: Python. Each is answered by ``PythonFailed``, or else by
+# ``Done`` unless it says otherwise. Until then, the executor may ask as it does in a ``Run``.
+
+
+@dataclass(frozen=True)
+class RunPython:
+    code: str
+    number: int  # the cell's execution count, or 0
+
+
+@dataclass(frozen=True)
+class PythonFailed:
+    name: str
+    summary: str
+    traceback: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CompletePython:
+    """Answered by ``Completions``."""
+
+    code: str
+    position: int
+
+
+@dataclass(frozen=True)
+class Completions:
+    matches: tuple[tuple[str, str], ...]  # the text and the kind of each
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class InspectPython:
+    """Answered by ``Page``."""
+
+    code: str
+    position: int
+    detailed: bool
+
+
+@dataclass(frozen=True)
+class Page:
+    text: str
+
+
+@dataclass(frozen=True)
+class DeliverComm:
+    kind: str  # comm_open, comm_msg or comm_close
+    message: str  # JSON
+    buffers: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class RestoreWidgets:
+    """After a rollback, send the state of these widgets, and take the value that ``cause`` set."""
+
+    comm_ids: tuple[str, ...]
+    cause: DeliverComm | None
+
+
+PythonTask = RunPython | CompletePython | InspectPython | DeliverComm | RestoreWidgets
+
+
+# To the same: `cxx`, used from the kernel's process.
+
+
+@dataclass(frozen=True)
+class SharedArrays:
+    """The arrays among some arguments, in a segment of shared memory."""
+
+    number: int  # of the segment
+    path: str
+    is_reused: bool  # So it is worth keeping mapped.
+    # The offset, dtype, shape and strides of each, and whether it is writable.
+    layouts: tuple[tuple[int, str, tuple[int, ...], tuple[int, ...], bool], ...]
+
+
+@dataclass(frozen=True)
+class UseCxx:
+    """Answered by ``CxxResult``."""
+
+    operation: bytes  # pickled: a handle's address, what to do, the arguments and the keywords
+    arrays: SharedArrays | None
+    dropped: tuple[int, ...]  # the objects that have no handle any more
+
+
+@dataclass(frozen=True)
+class CxxResult:
+    value: Pickled
+    dropped_callbacks: tuple[int, ...]
+    held_segments: tuple[int, ...]  # those to which C++ still has a view
+
+
+# A call of numbers and strings has no time for a message: it is the pickled address and arguments.
+# It is answered by the pickled result if that is as plain, or else by ``CxxResult``.
+CxxRequest = UseCxx | bytes
 
 
 # To an executor: inspection.

@@ -7,12 +7,15 @@ import os
 import resource
 import signal
 import socket
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from livecxx.executor import files, memory, native
 from livecxx.executor import messages as m
 from livecxx.executor.channel import Channel, ChannelClosed
 from livecxx.executor.executor import Executor
+
+if TYPE_CHECKING:
+    from livecxx.executor.python.host import PythonHost
 
 # Our descriptors lie here, so that those of cells have the numbers that a program's would.
 _FIRST_OWN_DESCRIPTOR = 250
@@ -35,6 +38,7 @@ class Server:
         self._runtime = runtime
         self._channel = Channel(socket.socket(fileno=moved))
         self._executor = Executor(runtime, self._ask)
+        self._python: PythonHost | None = None
         self._own_descriptors = files.open_descriptors()
         self._files = files.OpenFiles()  # as they were when this process last forked
         self._openmp: dict[str, int] = {}  # its settings when this process last forked
@@ -52,6 +56,8 @@ class Server:
             self._die_of_exhaustion()
 
     def _ask(self, question: m.Question) -> bytes:
+        if isinstance(question, m.Sent) and question.message >= m.PYTHON_MESSAGE:
+            return self._need_python().serve(question)
         try:
             self._channel.send(question)
             return self._serve_until_resumed()
@@ -62,6 +68,13 @@ class Server:
         self._runtime.api.livecxx_report_exhaustion()
         raise AssertionError("the runtime ends the process")
 
+    def _need_python(self) -> "PythonHost":
+        if self._python is None:
+            from livecxx.executor.python.host import PythonHost
+
+            self._python = PythonHost(self._runtime, self._executor, self._ask)
+        return self._python
+
     def _serve_until_resumed(self) -> bytes:
         while True:
             try:
@@ -70,6 +83,9 @@ class Server:
                 os._exit(m.CHANNEL_LOST)
             if isinstance(request, m.Resume):
                 return request.answer
+            if isinstance(request, m.CxxRequest):
+                self._need_python().serve_cxx(request, self._channel)
+                continue
             if answer := self._handle(request):
                 self._channel.send(answer)
             # After a fork, the first write to each page copies it. That is most of what a small
@@ -104,7 +120,11 @@ class Server:
                 self._executor.handle(request)
                 return self._files.restore(self._runtime.api.livecxx_skip_lost_output)
             case m.Shutdown():
+                if self._python:
+                    self._python.shut_down()
                 self._runtime.api.livecxx_exit()
+            case _ if isinstance(request, m.PythonTask):
+                return self._need_python().perform(request)
             case _:
                 return self._executor.handle(request)
         return m.Done()
@@ -138,7 +158,7 @@ class Server:
         descriptors = files.open_descriptors() - self._own_descriptors - {channels[0]}
         self._files = files.OpenFiles({*descriptors, *_STANDARD_DESCRIPTORS})
         detached = self._files.detachable if detach else []
-        pid = self._runtime.copy_process(channels[0], detached)
+        pid = (self._python or self._runtime).copy_process(channels[0], detached)
         if pid == 0:
             return None
         os.close(channels[0])

@@ -11,6 +11,7 @@
 #include <exception>
 #include <unistd.h>
 #include <unwind.h>
+#include <utility>
 
 using namespace livecxx;
 
@@ -25,6 +26,8 @@ using Listener = void (*)(Question, Word, Word, const void *);
 enum class Turn { NoCell, Taken, Free };
 std::atomic<Turn> CurrentTurn = Turn::NoCell;
 Listener CurrentListener;
+/// Not 0 while the user's Python runs, which has given up the turn as a cell's code does.
+std::atomic<int> Yields;
 
 /// Set while this thread waits in ask(), and so has the turn.
 thread_local std::string *AwaitedAnswer;
@@ -134,12 +137,39 @@ LIVECXX_EXPORT void livecxx_end_cell() {
   flushFiles();
 }
 
+/// Let any thread ask, until livecxx_take_turn() is given the result. This one may be in ask().
+LIVECXX_EXPORT void *livecxx_yield_turn() {
+  ++Yields;
+  setTurn(Turn::Free);
+  return std::exchange(AwaitedAnswer, nullptr);
+}
+
+LIVECXX_EXPORT void livecxx_take_turn(void *Awaited) {
+  takeTurn();
+  AwaitedAnswer = static_cast<std::string *>(Awaited);
+  --Yields;
+}
+
+/// Between these two, the user's Python is the running cell.
+LIVECXX_EXPORT void livecxx_begin_python(Listener ForCell, Word Session) {
+  livecxx_begin_cell(ForCell, Session);
+  livecxx_yield_turn();
+}
+
+LIVECXX_EXPORT void livecxx_run_deferred();
+
+LIVECXX_EXPORT void livecxx_end_python() {
+  livecxx_run_deferred();
+  livecxx_take_turn(nullptr);
+  livecxx_end_cell();
+}
+
 /// Call a function of a cell with six arguments, of which it may take fewer.
 /// Gives false if it threw, and then livecxx_throw_report() tells more.
 LIVECXX_EXPORT bool livecxx_call(Function Callee, const Word *Args, Word *Result) {
   static thread_local ThreadState OfCells = (errno = 0, ThreadState());
   ThreadState OfPython;
-  bool YieldsTurn = !AwaitedAnswer && CurrentTurn != Turn::NoCell;
+  bool YieldsTurn = !AwaitedAnswer && !Yields && CurrentTurn != Turn::NoCell;
   bool Returned = true;
   pid_t Caller = getpid();
   if (YieldsTurn)

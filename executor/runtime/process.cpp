@@ -22,6 +22,7 @@ namespace {
 pid_t OwnProcess;
 int Channel = -1;
 bool IsCopying;
+void (*OnWaking)();
 
 /// The descriptors of cells that a checkpoint holds too.
 std::bitset<1024> Shared;
@@ -112,10 +113,15 @@ LIVECXX_EXPORT pid_t livecxx_copy_process(int ItsChannel, const int *FilesToDeta
     close(ItsChannel);
     if (char Byte; recv(Channel, &Byte, 1, MSG_PEEK) != 1)
       _exit(0);
+    if (OnWaking)
+      OnWaking();
   }
   pthread_sigmask(SIG_SETMASK, &Before, nullptr);
   return Copy < 0 ? -Error : Copy;
 }
+
+/// Have the copies that are made from now on call `Function`, unless it is null, when they wake.
+LIVECXX_EXPORT void livecxx_on_waking(void (*Function)()) { OnWaking = Function; }
 
 LIVECXX_EXPORT void livecxx_note_shared(int Descriptor) {
   if (std::size_t(Descriptor) < Shared.size())

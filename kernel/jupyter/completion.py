@@ -7,7 +7,7 @@ from pathlib import Path
 
 from livecxx.executor import log
 from livecxx.kernel.jupyter.cursor import Region, locate
-from livecxx.kernel.magics import Shell, inspection
+from livecxx.kernel.magics import Shell, inspection, python
 from livecxx.kernel.magics.registry import magics
 from livecxx.kernel.magics.tokens import Nesting, TokenKind, code_tokens
 from livecxx.kernel.session.compiling.queries import CompletionCandidate
@@ -40,6 +40,8 @@ def complete(shell: Shell, cell: str, position: int) -> Completion:
             typed, matches = cursor.text, _magics(cursor.text)
         case Region.PATH:
             typed, matches = _in_argument(shell.session.config.folder, cursor.text, cursor.magic)
+        case Region.PYTHON:
+            typed, matches = _in_python(shell, cursor.text)
         case Region.OTHER:
             typed, matches = "", []
     return Completion(matches, position - len(typed), position)
@@ -62,6 +64,11 @@ def _in_code(shell: Shell, code: str, following: str) -> tuple[str, list[Match]]
     if typed[:1].isdigit():
         return typed, []
     return typed, _from_clang(shell, code, typed, _rest_of_brackets(code, following))
+
+
+def _in_python(shell: Shell, code: str) -> tuple[str, list[Match]]:
+    found = python.complete(shell.session, code, len(code))
+    return code[found.start :], [Match(*each) for each in found.matches]
 
 
 def _rest_of_brackets(code: str, following: str) -> str:

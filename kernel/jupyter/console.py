@@ -2,31 +2,45 @@
 
 import html
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
 from livecxx.kernel.jupyter.pacing import Pacer
-from livecxx.kernel.session.console import Console
-
-Publish = Callable[[str, Mapping[str, object]], None]
+from livecxx.kernel.session.display.relay import Json, Notebook
 
 _NOTICE_STYLE = "opacity: 0.65; font-size: 90%; white-space: pre-wrap"
 # JupyterLab's input box has no key for end-of-file, so it is typed as a terminal would echo it.
 _END_OF_FILE = "^D"
 
 
-class JupyterConsole(Console):
-    """Serves one request. ``ask`` takes a prompt, and is None where no input is allowed."""
+class Publish(Protocol):
+    def __call__(
+        self, kind: str, content: Json, metadata: Json | None = None, buffers: Sequence[bytes] = ()
+    ) -> None: ...
+
+
+class JupyterConsole(Notebook):
+    """Serves one request. ``ask`` takes a prompt and whether to hide what is typed.
+
+    It is None where no input is allowed.
+    """
 
     def __init__(
         self,
         publish: Publish,
-        ask: Callable[[str], str | None] | None = None,
+        ask: Callable[[str, bool], str | None] | None = None,
         is_interrupted: Callable[[], bool] = lambda: False,
+        request_id: str = "",
     ) -> None:
         self._publish = publish
         self._ask = ask
         self._pacer = Pacer(is_interrupted)
         self._prompts: set[str] = set()
+        self._request_id = request_id
+
+    @property
+    def request_id(self) -> str:
+        return self._request_id
 
     def stdout(self, text: str) -> None:
         self._stream("stdout", text)
@@ -53,6 +67,15 @@ class JupyterConsole(Console):
         self._pacer.wait()
         self._publish("clear_output", {"wait": wait})
 
+    def relay(
+        self, kind: str, content: Json, metadata: Json | None = None, buffers: Sequence[bytes] = ()
+    ) -> None:
+        self._pacer.wait()
+        self._publish(kind, content, metadata, buffers)
+
+    def ask_secretly(self, prompt: str) -> str | None:
+        return self._ask(prompt, True) if self._ask else None
+
     def ask(self, prompt: str) -> str | None:
         if self._ask is None:
             return super().ask(prompt)
@@ -61,7 +84,7 @@ class JupyterConsole(Console):
         if wording in self._prompts or (self._prompts and not prompt):
             prompt += f"[{_END_OF_FILE} ends the input] "
         self._prompts.add(wording)
-        line = self._ask(prompt)
+        line = self._ask(prompt, False)
         return None if line == _END_OF_FILE else line
 
     def finish(self) -> None:
@@ -75,5 +98,7 @@ class JupyterConsole(Console):
             self._publish("stream", {"name": name, "text": portion})
 
 
-def discard(kind: str, content: Mapping[str, object]) -> None:
+def discard(
+    kind: str, content: Json, metadata: Json | None = None, buffers: Sequence[bytes] = ()
+) -> None:
     """Publish nothing."""

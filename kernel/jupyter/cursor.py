@@ -4,7 +4,7 @@ import enum
 import re
 from dataclasses import dataclass
 
-from livecxx.kernel.magics import Shell, inspection, parser
+from livecxx.kernel.magics import Shell, inspection, parser, python
 from livecxx.kernel.magics.help import page
 from livecxx.kernel.magics.registry import magics
 from livecxx.kernel.magics.tokens import Nesting, Token, TokenKind, code_tokens
@@ -19,6 +19,7 @@ class Region(enum.Enum):
     CODE = enum.auto()
     MAGIC_NAME = enum.auto()
     PATH = enum.auto()
+    PYTHON = enum.auto()
     OTHER = enum.auto()
 
 
@@ -36,6 +37,8 @@ def locate(shell: Shell, before: str, above: str = "") -> Cursor:
     if isinstance(last, parser.Code):
         return Cursor(Region.CODE, above + last.text[:-1])
     usage = magics()[last.name].usage if last.name in magics() else ""
+    if last.body and last.name == "%%python":
+        return Cursor(Region.PYTHON, last.body[:-1])
     if last.body:
         return locate(shell, last.body[:-1], above)
     if not last.argument:
@@ -54,6 +57,9 @@ def inspect(shell: Shell, cell: str, position: int, *, detailed: bool) -> str:
     """The page on the name at a position, or else on the function whose call it is in."""
     position += len(inspection.leading_identifier(cell[position:]))
     cursor = locate(shell, cell[:position])
+    if cursor.region is Region.PYTHON:
+        code = cursor.text + cell[position:]
+        return python.inspect(shell.session, code, len(cursor.text), detailed)
     if cursor.region is Region.CODE:
         rest_of_line = cell[position:].partition("\n")[0]
         for token in _subjects(cursor.text):

@@ -9,7 +9,7 @@ import asyncio
 import importlib
 import signal
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ipykernel._version import kernel_protocol_version
@@ -17,11 +17,12 @@ from ipykernel.kernelbase import Kernel
 
 from livecxx.executor import log
 from livecxx.kernel import bundle
+from livecxx.kernel.jupyter import comms
 from livecxx.kernel.jupyter.console import JupyterConsole, discard
 from livecxx.kernel.jupyter.history import History
 from livecxx.kernel.magics import Shell
 from livecxx.kernel.session import Session
-from livecxx.kernel.session.errors import CellError, LivecxxError
+from livecxx.kernel.session.errors import CellError, LivecxxError, PythonError
 
 Json = dict[str, Any]
 
@@ -51,11 +52,7 @@ class LivecxxKernel(Kernel):
         self._unimported = list(_IMPORTED_WHEN_IDLE)
         self._idle_timer: asyncio.TimerHandle | None = None
         self._execute_sleep = 0.0  # It waits for output that other threads write; we have none.
-        self.shell_handlers |= {
-            "comm_open": self._refuse_comm,
-            "comm_msg": lambda *_: None,
-            "comm_close": lambda *_: None,
-        }
+        self.shell_handlers |= dict.fromkeys(comms.REQUESTS, self._on_comm)
         # ipykernel would answer these on the control thread too, beside a running cell.
         for request in ("execute_request", "complete_request", "inspect_request"):
             del self.control_handlers[request]
@@ -105,7 +102,7 @@ class LivecxxKernel(Kernel):
         is_numbered = store_history and not silent
         self._allow_stdin, self._is_interrupted = allow_stdin, False
         ask = self._ask if allow_stdin else None
-        console = JupyterConsole(publish, ask, lambda: self._is_interrupted)
+        console = JupyterConsole(publish, ask, lambda: self._is_interrupted, self._request_id)
         if is_numbered:
             self._history.add(self.execution_count, _encodable(code))
         try:
@@ -118,7 +115,7 @@ class LivecxxKernel(Kernel):
             console.finish()
             if value is not None:
                 data = value.mime_bundle()
-                publish("execute_result", {"data": data, "metadata": {}, **count})
+                publish("execute_result", {"data": data, "metadata": {}})
                 if is_numbered:
                     self._history.add_output(str(data["text/plain"]))
         except Exception as error:  # Whatever went wrong, the client waits for a reply.
@@ -128,6 +125,11 @@ class LivecxxKernel(Kernel):
             return {"status": "error", **failure, **count}
         answers = {key: self._evaluate(each) for key, each in (user_expressions or {}).items()}
         return {"status": "ok", "payload": [], "user_expressions": answers, **count}
+
+    async def comm_info_request(self, stream: Any, ident: Any, parent: Json) -> None:
+        content = comms.info(self._cells.session, parent["content"].get("target_name"))
+        assert self.session
+        self.session.send(stream, "comm_info_reply", content, parent, ident)
 
     async def do_complete(self, code: str, cursor_pos: int) -> Json:
         from livecxx.kernel.jupyter.completion import complete
@@ -213,10 +215,10 @@ class LivecxxKernel(Kernel):
             self._awaiting_input = False
             raise KeyboardInterrupt
 
-    def _ask(self, prompt: str) -> str | None:
+    def _ask(self, prompt: str, is_secret: bool) -> str | None:
         try:
             self._awaiting_input = True
-            line: str = self.raw_input(prompt)
+            line: str = self.getpass(prompt) if is_secret else self.raw_input(prompt)
             self._awaiting_input = False
         except (EOFError, KeyboardInterrupt):
             self._awaiting_input = False
@@ -233,14 +235,32 @@ class LivecxxKernel(Kernel):
             return {"status": "error", **_describe(error)}
         return {"status": "ok", "data": data, "metadata": {}}
 
-    def _publish(self, kind: str, content: Mapping[str, object]) -> None:
-        self.send_response(self.iopub_socket, kind, dict(content), ident=self._topic(kind))
+    @property
+    def _request_id(self) -> str:
+        return str(self.get_parent("shell")["header"]["msg_id"])
+
+    def _publish(
+        self,
+        kind: str,
+        content: Mapping[str, object],
+        metadata: Mapping[str, object] | None = None,
+        buffers: Sequence[bytes] = (),
+    ) -> None:
+        if kind == "execute_result":
+            content = {**content, "execution_count": self.execution_count}
+        self.send_response(
+            self.iopub_socket, kind, dict(content), self._topic(kind), buffers, metadata=metadata
+        )
 
     def _publish_execute_input(self, code: str, parent: Json, execution_count: int) -> None:
         super()._publish_execute_input(_encodable(code), parent, execution_count)
 
-    def _refuse_comm(self, stream: Any, ident: Any, parent: Json) -> None:
-        self._publish("comm_close", {"comm_id": parent["content"]["comm_id"], "data": {}})
+    def _on_comm(self, stream: Any, ident: Any, parent: Json) -> None:
+        self._is_interrupted = False
+        notebook = JupyterConsole(
+            self._publish, None, lambda: self._is_interrupted, self._request_id
+        )
+        comms.handle(self._cells.session, parent, notebook)
 
 
 def _describe(error: Exception) -> Json:
@@ -253,8 +273,9 @@ def _describe(error: Exception) -> Json:
         report = "This is a bug in livecxx.\n" + "".join(traceback.format_exception(error))
     is_ours = isinstance(error, LivecxxError)
     public = (each for each in type(error).__mro__ if each.__module__ == LivecxxError.__module__)
+    name = (next(public) if is_ours else type(error)).__name__
     return {
-        "ename": (next(public) if is_ours else type(error)).__name__,
+        "ename": error.name if isinstance(error, PythonError) else name,
         "evalue": _encodable(str(error)),
         "traceback": _encodable(report).rstrip("\n").split("\n"),
     }

@@ -20,7 +20,17 @@ if TYPE_CHECKING:
     from livecxx.valueprint import Value
 
 # The modules that define magics, in the order of %help.
-_MODULES = ("help", "state", "names", "timing", "listings", "files", "export", "libraries")
+_MODULES = (
+    "help",
+    "state",
+    "names",
+    "timing",
+    "listings",
+    "files",
+    "export",
+    "libraries",
+    "python",
+)
 _IPYTHON_ONLY = {  # IPython's magics that we lack, and what to use instead
     "%pwd": "%cd",
     "%%bash": "!COMMAND",

@@ -44,3 +44,11 @@ class Console:
     def read_line(self) -> str | None:
         """Give one line of input without its line end, or None for end-of-file."""
         return None
+
+
+class SilentConsole(Console):
+    def stdout(self, text: str) -> None:
+        pass
+
+    def stderr(self, text: str) -> None:
+        pass

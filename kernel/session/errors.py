@@ -37,6 +37,14 @@ class UncaughtException(CellError):
     """An exception left the cell. What ran before it stays."""
 
 
+class PythonError(UncaughtException):
+    """The exception was Python's, and ``name`` is its class's."""
+
+    def __init__(self, name: str, summary: str, report: str) -> None:
+        super().__init__(summary, report)
+        self.name = name
+
+
 class Crash(CellError):
     """A signal, ``abort`` or ``exit`` ended the cell. Memory and names are as before it."""
 

@@ -91,6 +91,8 @@ class Journal:
         self._participants = participants
         self._commits = [self._mark()]  # the oldest first, each with a mark for every participant
         self._amends = False
+        # Whether something has run outside any transaction. The next one commits that first.
+        self.has_uncommitted = False
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
@@ -98,13 +100,18 @@ class Journal:
 
         The block may call ``rollback`` itself, and then try again.
         """
+        self.amend()
         try:
             yield
         except BaseException as error:
             self.rollback(error)
             raise
-        self._executor.commit(self._amends)
-        self._keep([*(self._commits[:-1] if self._amends else self._commits[-1:]), self._mark()])
+        self._commit(self._amends)
+
+    def amend(self) -> None:
+        """Make what is uncommitted part of the last commit."""
+        if self.has_uncommitted:
+            self._commit(amend=True)
 
     @contextlib.contextmanager
     def amending(self) -> Iterator[None]:
@@ -135,7 +142,13 @@ class Journal:
     def close(self) -> None:
         self._keep([])
 
+    def _commit(self, amend: bool) -> None:
+        self.has_uncommitted = False
+        self._executor.commit(amend)
+        self._keep([*(self._commits[:-1] if amend else self._commits[-1:]), self._mark()])
+
     def _follow(self, loss: Loss) -> None:
+        self.has_uncommitted = False
         log.debug("going back; earlier cells lost: %s", loss.name)
         if loss is Loss.EVERYTHING:
             self._keep([])

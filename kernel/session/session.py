@@ -12,13 +12,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from livecxx.executor import log
-from livecxx.executor.messages import BRIDGE_MESSAGE, Unit
+from livecxx.executor.messages import (
+    BRIDGE_MESSAGE,
+    CallingBack,
+    DeliverComm,
+    FileWanted,
+    PythonQuestion,
+    PythonTask,
+    Unit,
+)
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.compiler import Compiler, CompilerLost
 from livecxx.kernel.session.compiling.diagnostics import rivals_notice, stale_notice
 from livecxx.kernel.session.config import SessionConfig, StrPath
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.publisher import DisplayPublisher
+from livecxx.kernel.session.display.relay import PythonRelay
 from livecxx.kernel.session.errors import SetupError, UsageError
 from livecxx.kernel.session.flags import classify
 from livecxx.kernel.session.journal import Journal, JournaledList, Loss
@@ -32,6 +41,7 @@ from livecxx.valueprint import Value
 if TYPE_CHECKING:
     from livecxx.kernel.session.bridge_service import BridgeService
     from livecxx.kernel.session.compiling.queries import Queries
+    from livecxx.kernel.session.remote_calls import RemoteCalls
 
 
 class Session:
@@ -54,6 +64,8 @@ class Session:
         self.config = SessionConfig(std)
         self.config.add_flags(classify(flags))
         self._console = console or Console()
+        self._in_process = in_process
+        self._calls: RemoteCalls | None = None
         self._numbers = itertools.count(1)
         self._sources: dict[str, str] = {}
         self._history: JournaledList[tuple[str, str]] = JournaledList()
@@ -73,6 +85,8 @@ class Session:
             self._display = DisplayPublisher(self.compiler, self.libraries, self._runner)
             self._runner.on_send = self._on_send
             self._old_objects = OldObjects(self.compiler, self._runner)
+            self.relay = PythonRelay(self._runner, self._interrupts, self._display.finish_figure)
+            self._runner.on_python = self._on_python
             self._journal = Journal(
                 self._runner,
                 [
@@ -82,6 +96,7 @@ class Session:
                     self._display,
                     self._old_objects,
                     self._history,
+                    self.relay,
                 ],
             )
             parts.callback(self._journal.close)
@@ -121,11 +136,13 @@ class Session:
     def undo(self, console: Console | None = None) -> None:
         """Take back the last cell that ran: its names, and all that it did to memory."""
         self._check_open()
+        self._forget_names()
         self._journal.undo(console or self._console)
 
     def reset(self) -> None:
         """Start afresh. The folder, the environment, the flags and the search paths stay."""
         self._check_open()
+        self._forget_names()
         self._journal.reset()
 
     def close(self) -> None:
@@ -137,7 +154,22 @@ class Session:
     @property
     def cxx(self) -> Any:
         """The top-level names, to read, assign and call."""
-        return self._runner.local_bridge(self._answer_between_cells).cxx
+        if self._in_process:
+            return self._runner.local_bridge(self._answer_between_cells).cxx
+        if self._calls is None:
+            from livecxx.kernel.session.remote_calls import RemoteCalls
+
+            self._check_open()
+            assert self._parts
+            self._calls = RemoteCalls(self._runner, self._journal, self._display, self._begin_call)
+            self._parts.callback(self._calls.client.close)
+        return self._calls.client.cxx
+
+    def commit(self) -> None:
+        """Keep what was done through ``cxx`` from a later crash, as running a cell would."""
+        if self._journal.has_uncommitted:
+            self._begin(self._console)
+            self._journal.amend()
 
     # Settings.
 
@@ -221,7 +253,7 @@ class Session:
         log.debug("cell %s", source.name)
         self._begin(console)
         self.remember(source.name, source.code)
-        with self._journal.transaction():
+        with self._journal.transaction(), self._with_cxx():
             started = time.perf_counter()
             cell = self._compile(source, console)
             self.libraries.load_flagged(console)
@@ -234,6 +266,7 @@ class Session:
                 outcome = self._old_objects.run(cell, console)
             self.timing = (linked - started, time.perf_counter() - linked)
             self._history.append((source.name, source.code))
+            self.relay.has_new_code = True
         for notice in (stale_notice(outcome.stale), *outcome.notices, rivals_notice(cell.rivals)):
             if notice:
                 console.notice(notice)
@@ -256,6 +289,19 @@ class Session:
         """As ``execute``, but as part of the last cell, so that ``undo`` still takes that back."""
         with self._journal.amending():
             return self.execute(code, name=name, console=console)
+
+    def run_python(self, task: PythonTask, console: Console, *, amend: bool = False) -> object:
+        """Give the executor's Python a task, as a cell, or with ``amend`` as more of the last."""
+        self._begin(console)
+        amending = self._journal.amending() if amend else contextlib.nullcontext()
+        with amending, self._journal.transaction(), self._with_cxx():
+            self._display.begin(console)
+            self.relay.has_python = True
+            if isinstance(task, DeliverComm) and self.relay.has_new_code:
+                self._follow_redefinitions(console)
+            answer = self._runner.run_python(task)
+        self._display.finish_figure()
+        return answer
 
     def remember(self, name: str, code: str) -> None:
         """Keep a cell's text for backtraces."""
@@ -280,8 +326,33 @@ class Session:
 
     def _on_send(self, message: int, number: int, address: int) -> bytes | None:
         if message == BRIDGE_MESSAGE:
+            self.compiler.wait(self._runner.console.notice)
             return self._bridge_service.answer(self._runner.read([(address, number)])[0])
         return self._display.on_send(message, number, address)
+
+    def _follow_redefinitions(self, console: Console) -> None:
+        """A function held through a pointer gets its new body only when a statement runs."""
+        self.compiler.wait(console.notice)
+        self.libraries.link(self.compiler.compile_helper("(void)0;", {}).units, console)
+        self._runner.run_helpers()
+        self.relay.has_new_code = False
+
+    def _on_python(self, question: PythonQuestion) -> bytes:
+        if not isinstance(question, CallingBack | FileWanted):
+            return self.relay.answer(question)
+        assert self._calls
+        return self._calls.client.answer(question)
+
+    def _begin_call(self) -> None:
+        self._begin(self._console)
+        self._display.begin(self._console)
+
+    def _forget_names(self) -> None:
+        if self._calls:
+            self._calls.client.forget()
+
+    def _with_cxx(self) -> contextlib.AbstractContextManager[None]:
+        return self._calls.client.during_cell() if self._calls else contextlib.nullcontext()
 
     def _answer_between_cells(self, request: bytes) -> bytes:
         self._begin(self._console)
@@ -291,6 +362,7 @@ class Session:
 
     def _begin(self, console: Console) -> None:
         self._check_open()
+        self.relay.begin(console)
         if crash := self._runner.begin(console):
             console.stderr(f"Since the last cell: {crash.report}\n")
             if self._journal.rollback() is Loss.NOTHING:  # Other losses have their own notices.

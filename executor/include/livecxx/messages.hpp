@@ -15,10 +15,11 @@ namespace __livecxx {
 
 /// Each message, and what its address points to.
 enum message : unsigned long {
-  result_message,  ///< the object
-  display_message, ///< a display_request
-  clear_message,   ///< a bool: whether to wait for the next output
-  plot_message,    ///< a plot_request; the answer, if any, is an error
+  result_message,         ///< the object
+  display_message,        ///< a display_request
+  clear_message,          ///< a bool: whether to wait for the next output
+  plot_message,           ///< a plot_request; the answer, if any, is an error
+  interact_message = 101, ///< an interact_request, for Python; the answer is "+" or an error
 };
 
 struct text {

@@ -64,10 +64,11 @@ class DisplayPublisher(Participant[None]):
         self._plotter: Plotter | None = None
         self._is_serving = False
 
-    def begin(self, console: Console, printing_revision: int) -> None:
-        """Get ready for a cell that is about to run."""
+    def begin(self, console: Console, printing_revision: int | None = None) -> None:
+        """Get ready for a cell that is about to run. One with no revision has no new C++."""
         self._console, self._result, self._plotter = console, None, None
-        self._values.code_added(printing_revision)
+        if printing_revision is not None:
+            self._values.code_added(printing_revision)
         self._printers.begin(console)
 
     def on_send(self, message: int, capture_id: int, address: int) -> bytes | None:
@@ -82,11 +83,14 @@ class DisplayPublisher(Participant[None]):
 
     def take_result(self) -> Value | None:
         """End the cell: show the figure that it left open, and give its result."""
-        result, plotter = self._result, self._plotter
-        self._result = self._plotter = None
+        self.finish_figure()
+        result, self._result = self._result, None
+        return result
+
+    def finish_figure(self) -> None:
+        plotter, self._plotter = self._plotter, None
         if plotter and (error := plotter.finish()):
             self._console.notice(error)
-        return result
 
     def peek(self, type_id: int, address: int) -> Value:
         """Read a variable between cells, from memory alone."""

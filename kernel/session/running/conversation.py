@@ -21,6 +21,7 @@ _TICK = 0.02  # seconds
 # How long an interrupt waits for a request that runs no user code. Such a request ends soon by
 # itself, and killing the executor would lose its threads.
 _GRACE = 2.0
+_PYTHON_GRACE = 1.0  # seconds, for Python to raise a KeyboardInterrupt
 _REPORT_TIMEOUT = 0.05  # seconds, for an interrupted executor to send its stack
 
 
@@ -41,18 +42,31 @@ class Conversation:
         self._on_question = on_question
         self._on_tick = on_tick
         self.explain_death: Callable[[Worker], str | None] = lambda _: None
+        self._runs_python = False
+        self._python_stops_by: float | None = None
 
     def ask(self, worker: Worker, request: object, until: float = math.inf) -> object:
         """Raises ``ExecutorDied`` or ``TimedOut``. After any exception the worker has ended."""
         worker.channel.send(request)
-        return self.answer(worker, until, runs_cells=isinstance(request, m.Run | m.Invoke | m.Load))
+        if isinstance(request, m.PythonTask):
+            self._runs_python, self._python_stops_by = True, None
+            try:
+                return self.answer(worker, until, runs_cells=True)
+            finally:
+                self._runs_python = False
+        return self.answer(
+            worker, until, runs_cells=isinstance(request, m.Run | m.Invoke | m.Load | m.CxxRequest)
+        )
 
     def answer(self, worker: Worker, until: float = math.inf, runs_cells: bool = False) -> object:
         """As ``ask``, for a request that was sent before."""
         try:
             while isinstance(answer := self._next(worker, until, runs_cells), m.Question):
-                reply = self._on_question(answer)
-                self._interrupts.check()
+                if isinstance(answer, m.Stopping):
+                    reply, self._interrupts.is_pending, self._python_stops_by = b"", False, None
+                else:
+                    reply = self._on_question(answer)
+                self._check_interrupts(worker)
                 worker.channel.send(m.Resume(reply))
         except ChannelClosed:
             self._raise_death(worker)
@@ -71,7 +85,7 @@ class Conversation:
         interruptible_from = 0 if runs_cells else tick + _GRACE
         while True:
             if time.monotonic() >= interruptible_from:
-                self._interrupts.check()
+                self._check_interrupts(worker)
             ready = self._interrupts.wait((channel, output), min(until, tick, self._streams.due))
             if channel in ready:
                 return worker.receive()
@@ -81,6 +95,16 @@ class Conversation:
             if now >= tick:
                 self._on_tick()
                 tick = now + _TICK
+
+    def _check_interrupts(self, worker: Worker) -> None:
+        """Raise ``Interrupted`` if one is pending, unless Python may yet stop by itself."""
+        if self._interrupts.is_pending and self._runs_python and worker.pid:
+            self._python_stops_by = self._python_stops_by or time.monotonic() + _PYTHON_GRACE
+            if time.monotonic() < self._python_stops_by:
+                with log.suppress(OSError):
+                    os.kill(worker.pid, m.STOP_PYTHON_SIGNAL)
+                return
+        self._interrupts.check()
 
     def _interrupt(self, worker: Worker) -> NoReturn:
         crash_report = b""

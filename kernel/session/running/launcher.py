@@ -63,6 +63,7 @@ class Launcher:
         self._channel.hang_up()
 
     def _spawn(self) -> Channel:
-        # -P keeps a user's json.py, in the notebook's folder, out of the way.
-        command = [sys.executable, "-P", "-m", "livecxx.executor", RUNTIME_FOLDER]
+        # -P keeps a user's json.py, in the notebook's folder, out of the way. Cells have the C
+        # locale, in which Python cells would otherwise read and write files as ASCII.
+        command = [sys.executable, "-P", "-Xutf8", "-m", "livecxx.executor", RUNTIME_FOLDER]
         return Channel(self._processes.spawn(command))

@@ -116,7 +116,7 @@ class LocalHost:
     def _ask(self, question: m.Question) -> bytes:
         # An exception cannot cross the cell's frames, so it waits until the cell has ended.
         try:
-            return b"" if isinstance(question, m.Closed) else self._answer(question)
+            return b"" if isinstance(question, m.Closed | m.Stopping) else self._answer(question)
         except BaseException as error:
             self._failure = self._failure or error
             return b""

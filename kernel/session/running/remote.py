@@ -14,7 +14,7 @@ from collections.abc import Callable
 from livecxx.executor import log
 from livecxx.executor import messages as m
 from livecxx.kernel.session.config import SessionConfig
-from livecxx.kernel.session.console import Console
+from livecxx.kernel.session.console import Console, SilentConsole
 from livecxx.kernel.session.errors import LinkError, SetupError
 from livecxx.kernel.session.journal import Loss
 from livecxx.kernel.session.process.interrupts import Interrupts
@@ -107,7 +107,7 @@ class RemoteHost:
             self._streams.console.notice(notice)
         if self._open_questions:
             return self._request_for_helper(request)
-        if isinstance(request, m.Run):
+        if isinstance(request, m.Run | m.PythonTask | m.CxxRequest):
             return self._run(request)
         self._has_linked = self._has_linked or isinstance(request, m.Link | m.Load)
         if isinstance(request, m.Load):
@@ -119,6 +119,18 @@ class RemoteHost:
         self._has_run = True
         fallback = self._fork()
         return self._ask_with_fallback(request, fallback, timeout if fallback else math.inf)
+
+    def call(self, request: bytes) -> object:
+        """As ``request``, at the least cost, for a plain call that follows another."""
+        channel = self._live.channel
+        if (answer := channel.exchange(request, self._streams.fileno())) is not None:
+            return answer
+        self._guard.is_running_code = True
+        try:
+            return self._conversation.answer(self._live, runs_cells=True)
+        finally:
+            self._guard.is_running_code = False
+            self._streams.finish()
 
     def inspect(self, request: object) -> object:
         self._await_answers()
@@ -226,12 +238,12 @@ class RemoteHost:
             on_failure.pop_all()
         return Checkpoint(ours, answer, self._config_revision)
 
-    def _run(self, request: m.Run) -> object:
+    def _run(self, request: m.Run | m.PythonTask | m.CxxRequest) -> object:
         self._has_run = self._guard.is_running_code = True
         start, goes_on = time.monotonic(), False
         try:
             answer = self._conversation.ask(self._live, request)
-            goes_on = request.more and isinstance(answer, m.Finished)
+            goes_on = isinstance(answer, m.Finished) and isinstance(request, m.Run) and request.more
         finally:
             self._guard.is_running_code = False
             if goes_on:
@@ -280,7 +292,9 @@ class RemoteHost:
             if not self._open_questions:  # What a helper closes, it closes only in the sandbox.
                 self._store.release([question.descriptor])
             return b""
-        if self._open_questions and isinstance(question, m.InputWanted):
+        if isinstance(question, m.Stopping) or (
+            self._open_questions and isinstance(question, m.InputWanted)
+        ):
             return b""
         if isinstance(question, m.InputWanted):
             question = m.InputWanted(self._streams.take_prompt())
@@ -371,7 +385,7 @@ class RemoteHost:
 
     def _shut_down(self) -> None:
         """Give destructors a little time, so that files are flushed. Their output is dropped."""
-        self._streams.begin(_SilentConsole())
+        self._streams.begin(SilentConsole())
         self._store.take_notices()
         if self._live.pid:
             until = time.monotonic() + SHUTDOWN_SECONDS
@@ -394,11 +408,3 @@ class RemoteHost:
             self._streams.console.notice(
                 f"{threads} lost in the rollback: do not wait for {'it' if count == 1 else 'them'}"
             )
-
-
-class _SilentConsole(Console):
-    def stdout(self, text: str) -> None:
-        pass
-
-    def stderr(self, text: str) -> None:
-        pass

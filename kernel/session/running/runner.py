@@ -79,8 +79,10 @@ class Runner:
         self.code_map = CodeMap()
         self._console = Console()
         self.on_send: OnSend = lambda *_: None  # It serves a cell's display messages.
+        self.on_python: Callable[[m.PythonQuestion], bytes] = lambda _: b""
         self._linked: list[Unit] = []  # and not yet run
         self._objects: dict[m.Compile, bytes] = {}  # of this cell, for when it is linked again
+        self.is_answering = False  # The executor's Python waits for ``on_python``.
         self._is_closed = False
 
     @property
@@ -176,12 +178,33 @@ class Runner:
         """The bridge of a session in this process. ``answer`` serves it while no cell runs."""
         from livecxx.kernel.session.running.local import LocalHost
 
-        if not isinstance(self._host, LocalHost):
-            raise UsageError("cxx needs a session with in_process=True")
+        assert isinstance(self._host, LocalHost)
         return self._host.bridge(answer)
 
     def find_holders(self, request: m.FindHolders) -> m.Holders:
         return self._request(request, m.Holders)
+
+    def run_python(self, task: m.PythonTask | m.CxxRequest) -> object:
+        """Give the executor's answer. Raises ``Crash`` or ``Interrupted``."""
+        with self._raising_crashes():
+            answer = self._host.request(task)
+        if isinstance(answer, m.Refused):
+            raise UsageError("Python cells need a session that has a process of its own")
+        return answer
+
+    def call_again(self, request: bytes) -> object:
+        """As ``run_python``, where the last request was from ``cxx`` too."""
+        assert isinstance(self._host, RemoteHost)
+        self._interrupts.is_pending = False
+        try:
+            return self._host.call(request)
+        except ExecutorDied as death:
+            raise self._crash(death) from None
+
+    def thrown(self, answer: m.Threw) -> Thrown:
+        report = CrashReport.parse(answer.report)
+        text = self._with_backtrace(f"uncaught {report.exception}", report)
+        return Thrown(report.exception.partition("\n")[0], text, answer.step)
 
     def commit(self, amend: bool) -> None:
         self._end_cell()
@@ -284,14 +307,18 @@ class Runner:
         if isinstance(answer, kind):
             return answer
         if isinstance(answer, m.Threw):
-            report = CrashReport.parse(answer.report)
-            text = self._with_backtrace(f"uncaught {report.exception}", report)
-            raise Thrown(report.exception.partition("\n")[0], text, answer.step)
+            raise self.thrown(answer)
         if isinstance(answer, m.Refused):
             raise LinkError(answer.reason)
         raise Crash(f"the executor answered {type(answer).__name__} out of turn")
 
-    def _answer(self, question: m.Sent | m.InputWanted) -> bytes:
+    def _answer(self, question: m.Sent | m.InputWanted | m.PythonQuestion) -> bytes:
+        if isinstance(question, m.PythonQuestion):
+            was_answering, self.is_answering = self.is_answering, True
+            try:
+                return self.on_python(question)
+            finally:
+                self.is_answering = was_answering
         if isinstance(question, m.Sent):
             return self.on_send(question.message, question.type, question.address) or b""
         line = self._console.ask(question.prompt)

@@ -1,0 +1,1 @@
+"""``cxx`` for a Python whose C++ runs in another process."""
