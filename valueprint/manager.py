@@ -3,9 +3,10 @@
 from . import readers
 from .memory import Memory, MemoryAccess
 from .objects import Object
+from .pictures import picture
 from .printing import Printers, Printing
 from .reading import Reading
-from .types import Describe, TypeTable
+from .types import Describe, Form, TypeTable
 from .value import Value
 
 
@@ -21,6 +22,9 @@ class ValueResultManager:
     ) -> Value:
         """Read an object while its process stands still. Bad memory reads as ``<unreadable>``."""
         root = Object(self._types.captured(capture_id), address, Memory(access), self._types)
+        has_own_form = any(each.form is Form.MIME for each in root.type.printers)
+        if not has_own_form and (shown := picture(root)):
+            return shown
         return Reading(readers.find, Printing(printers).value).root(root)
 
     def peek(self, type_id: int, address: int, access: MemoryAccess) -> Value:

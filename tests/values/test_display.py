@@ -188,6 +188,61 @@ def test_series_share_a_figure_until_it_is_shown(run):
     assert not run("1").displays
 
 
+def test_panels_share_a_figure_that_can_be_saved(run, tmp_path):
+    (tmp_path / "out").mkdir()
+    outcome = run(
+        INCLUDE
+        + """#include <unistd.h>
+             subplot(1, 2, 1); plot({1, 4}, "up", "r"); title("left");
+             subplot(1, 2, 2); plot({4, 1}, "down", "b"); title("right");
+             subplot(1, 2, 1); plot({2, 3}, "again", "#00ff00");
+             savefig("a.svg"); chdir("out"); savefig("b.png", 50);"""
+    )
+    (shown,) = outcome.displays
+    assert shown["text/plain"] == "<plot: left; right>"
+    image = picture(shown)
+    left = image.crop((0, 0, image.width // 2, image.height))
+    colours = [(255, 0, 0), (0, 255, 0), (0, 0, 255)]
+    assert [has_colour(left, each) for each in colours] == [True, True, False]
+    assert has_colour(image, (0, 0, 255))
+    assert "<svg" in (tmp_path / "a.svg").read_text()
+    assert Image.open(tmp_path / "out/b.png").width == image.width // 2
+    assert "from 1 to 4" in run.fails("subplot(2, 2, 0);")
+    assert "nothing to save" in run.fails('savefig("c.png");')
+    assert "cannot write absent/c.png" in run.fails('plot({1, 2}); savefig("absent/c.png");')
+    assert "not supported" in run.fails('plot({1, 2}); savefig("c.cpp");')
+    assert not (tmp_path / "out/c.cpp").exists()
+
+
+def test_an_opencv_image_shows_as_its_picture(run_alone):
+    run = run_alone
+    run("%include_path /usr/include/opencv4")
+    run(
+        INCLUDE
+        + "#include <opencv2/core.hpp>\ncv::Mat blue(20, 30, CV_8UC3, cv::Scalar(255, 0, 0));"
+    )
+    part = picture(run("blue.at<cv::Vec3b>(6, 3) = {1, 2, 3}; blue(cv::Rect(2, 5, 4, 3))").bundle)
+    assert (part.size, part.getpixel((0, 0)), part.getpixel((1, 1))) == (
+        (4, 3),
+        (0, 0, 255),
+        (3, 2, 1),
+    )
+    assert picture(run("cv::Mat1f(20, 20, 0.5f)").bundle).getpixel((0, 0)) == 128
+    colour, grey = map(
+        picture, run("imshow(blue); imshow(cv::Mat1f(cv::Mat1f::eye(3, 3)));").displays
+    )
+    assert has_colour(colour, (0, 0, 255))
+    assert has_colour(grey, (68, 1, 84))
+
+
+def test_imshow_takes_armadillos_matrices_row_by_row(run):
+    run(INCLUDE + "#include <armadillo>\narma::mat m{{1, 2, 3}, {4, 5, 9}};")
+    shown = run(
+        "int rows[2][3]{{1, 2, 3}, {4, 5, 9}}; imshow(rows); imshow(m); imshow(m + 0);"
+    ).displays
+    assert shown[0] == shown[1] == shown[2]
+
+
 def test_a_wrong_plot_throws(run):
     run(INCLUDE)
     assert "x has 2 values and y has 3" in run.fails("plot({1, 2}, {1, 2, 3});")

@@ -55,6 +55,11 @@ def bitmap(of: Object, _: Reading) -> Value:
     channels, rest = divmod(len(pixels), width * height or 1)
     if rest or not width * height or channels not in _PNG_COLOUR_TYPES:
         raise Unreadable
+    return png_value(of, pixels, width, height, channels)
+
+
+def png_value(of: Object, pixels: bytes, width: int, height: int, channels: int) -> Value:
+    """``of`` as a picture of these bytes: grey, grey and alpha, RGB or RGBA."""
     return _binary(of, "image/png", _png(pixels, width, height, channels))
 
 

@@ -6,7 +6,9 @@
 
 #include <livecxx/messages.hpp>
 
+#include <cstdlib>
 #include <initializer_list>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -69,15 +71,51 @@ inline numbers against_index(const numbers &y) {
   return points(x, y);
 }
 
-template <class T, class = void> constexpr bool has_cells = false;
-template <class T>
-constexpr bool has_cells<T, std::void_t<decltype(std::declval<T>().cols())>> = true;
+template <template <class> class Trait, class T, class = void> constexpr bool offers = false;
+template <template <class> class Trait, class T>
+constexpr bool offers<Trait, T, std::void_t<Trait<T>>> = true;
+
+// How Eigen's matrices, Armadillo's, Armadillo's expressions and OpenCV's images are told apart.
+template <class T> using cols_function = decltype(std::declval<T>().cols());
+template <class T> using n_cols_member = decltype(std::declval<T>().n_cols);
+template <class T> using eval_function = decltype(std::declval<T>().eval());
+template <class T> using channels_function = decltype(std::declval<T>().channels());
+
+template <class Matrix, class Index>
+void append_cells(numbers &block, Matrix &matrix, Index rows, Index columns) {
+  for (Index row = 0; row < rows; ++row)
+    for (Index column = 0; column < columns; ++column)
+      append_number(block, static_cast<double>(matrix(row, column)));
+}
 
 inline void draw_image(const numbers &block, std::size_t columns, std::string_view label,
                        std::string_view colours) {
   if (block.empty() || columns == 0 || block.size() % columns)
     throw std::invalid_argument("imshow needs one or more rows of the same length");
   draw("imshow", label, colours, block, columns);
+}
+
+/// One channel is a grid of numbers. Three or four are blue, green, red and alpha.
+template <class Image>
+void draw_channels(const Image &image, std::string_view label, std::string_view colours) {
+  constexpr int bytes = 0, words = 2, doubles = 6; // OpenCV's depths
+  const int channels = image.channels();
+  if (image.dims != 2 || image.empty() || channels == 2 || channels > 4)
+    throw std::invalid_argument("imshow needs an image of 1, 3 or 4 channels");
+  decltype(image.reshape(1)) levels;
+  image.reshape(1).convertTo(levels, doubles);
+  const double white = image.depth() == bytes ? 255 : image.depth() == words ? 65535 : 1;
+  numbers block;
+  for (int row = 0; row < image.rows; ++row)
+    for (int column = 0; column < image.cols; ++column) {
+      const double *pixel = levels.template ptr<double>(row) + column * channels;
+      if (channels == 1)
+        append_number(block, *pixel);
+      else
+        for (int channel : {2, 1, 0, 3})
+          append_number(block, channel < channels ? pixel[channel] / white : 1);
+    }
+  draw(channels == 1 ? "imshow" : "imshow_rgba", label, colours, block, image.cols);
 }
 
 } // namespace __livecxx
@@ -119,18 +157,23 @@ template <class Values = __livecxx::braced> void hist(Values &&values, std::stri
   livecxx::hist(values, 0, label);
 }
 
-/// A grid of numbers as colours: a range of rows, or a matrix with `rows()`, `cols()` and `(i, j)`.
+/// A grid of numbers as colours: a range of rows, a matrix with `rows()`, `cols()` and `(i, j)`,
+/// one of Armadillo's, or a `cv::Mat`.
 /// `label` names the colour bar, and `colours` is one of matplotlib's colour maps.
 template <class Grid>
 void imshow(Grid &&grid, std::string_view label = {}, std::string_view colours = {}) {
   __livecxx::numbers block;
   std::size_t columns = 0;
-  if constexpr (__livecxx::has_cells<Grid &>) {
-    using index = decltype(grid.cols());
+  if constexpr (__livecxx::offers<__livecxx::cols_function, Grid &>) {
     columns = grid.cols();
-    for (index row = 0; row < grid.rows(); ++row)
-      for (index column = 0; column < grid.cols(); ++column)
-        __livecxx::append_number(block, static_cast<double>(grid(row, column)));
+    __livecxx::append_cells<Grid, decltype(grid.cols())>(block, grid, grid.rows(), grid.cols());
+  } else if constexpr (__livecxx::offers<__livecxx::n_cols_member, Grid &>) {
+    columns = grid.n_cols;
+    __livecxx::append_cells(block, grid, grid.n_rows, grid.n_cols);
+  } else if constexpr (__livecxx::offers<__livecxx::eval_function, Grid &>) {
+    return livecxx::imshow(grid.eval(), label, colours);
+  } else if constexpr (__livecxx::offers<__livecxx::channels_function, Grid &>) {
+    return __livecxx::draw_channels(grid, label, colours);
   } else {
     for (auto &&row : grid) {
       std::size_t size = __livecxx::append(block, row);
@@ -162,6 +205,28 @@ inline void ylim(double from, double to) { __livecxx::draw("ylim", {}, {}, {from
 /// "linear", "log" or "symlog".
 inline void xscale(std::string_view scale) { __livecxx::draw("xscale", scale); }
 inline void yscale(std::string_view scale) { __livecxx::draw("yscale", scale); }
+
+/// Draws from now on in one panel of a grid. They are counted from 1, along the rows.
+inline void subplot(int rows, int columns, int index) {
+  constexpr int most = 20;
+  if (rows < 1 || rows > most || columns < 1 || columns > most)
+    throw std::invalid_argument("subplot takes from 1 to 20 rows and columns");
+  if (index < 1 || index > rows * columns)
+    throw std::invalid_argument("the index of this subplot must be from 1 to " +
+                                std::to_string(rows * columns));
+  __livecxx::draw("subplot", {}, {}, {double(rows), double(columns), double(index)});
+}
+
+/// Writes the figure so far to a file, whose suffix gives the format: .png, .svg or .pdf, say.
+inline void savefig(const std::string &path, std::size_t dots_per_inch = 0) {
+  if (dots_per_inch > 2400)
+    throw std::invalid_argument("savefig takes at most 2400 dots per inch");
+  // The kernel writes it, and has a current folder of its own.
+  std::unique_ptr<char, void (*)(void *)> folder(::realpath(".", nullptr), std::free);
+  if (!folder)
+    throw std::runtime_error("savefig: the current folder is gone");
+  __livecxx::draw("savefig", path, folder.get(), {}, dots_per_inch);
+}
 
 /// Shows the figure now, and starts another. Within a cell, a figure takes the place of the last
 /// one with the same `id`, which makes an animation.

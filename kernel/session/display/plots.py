@@ -4,8 +4,9 @@ import base64
 import io
 import sys
 import warnings
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from livecxx.executor import log
 from livecxx.kernel.session.console import Console
@@ -15,7 +16,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _INCHES = (6.4, 4.2)
+_PANEL_INCHES = (3.6, 2.6)  # A figure grows so that each of its panels has this much.
+_MOST_INCHES = 16
 _DOTS_PER_INCH = 100
+_WHOLE = (1, 1, 1)  # the rows, columns and index of a figure's only panel
 _MANY_POINTS = 5_000
 
 
@@ -28,7 +32,13 @@ class Request:
     style: str
     numbers: bytes
     parameter: int
-    """The bins of a histogram, or the columns of an image."""
+    """The bins of a histogram, the columns of an image, or the resolution of a file."""
+
+
+@dataclass(frozen=True)
+class _Panel:
+    axes: "Axes"
+    legend: list[tuple[Any, str]] = field(default_factory=list)
 
 
 class Plotter:
@@ -36,8 +46,9 @@ class Plotter:
 
     def __init__(self, console: Console) -> None:
         self._console = console
-        self._axes: Axes | None = None
-        self._legend: list[tuple[Any, str]] = []
+        self._figure: Figure | None = None
+        self._panels: dict[tuple[int, int, int], _Panel] = {}
+        self._panel: _Panel | None = None  # the one that is being drawn
         self._shown: set[str] = set()
 
     def apply(self, request: Request) -> str | None:
@@ -48,6 +59,8 @@ class Plotter:
         except ImportError:
             log.debug("cannot import matplotlib", exc_info=True)
             return f"plots need matplotlib: {sys.executable} -m pip install 'livecxx[plot]'"
+        except OSError as error:
+            return f"cannot write {request.label}: {error.strerror}"
         except Exception as error:  # matplotlib has no common base class for its errors.
             log.debug("cannot draw a plot", exc_info=True)
             reason = str(error).strip().partition("\n")[0] or type(error).__name__
@@ -59,42 +72,70 @@ class Plotter:
         return self.apply(Request("show", "", "", b"", 0))
 
     def _apply(self, request: Request) -> None:
-        if request.command == "show":
-            self._show(request.label)
-            return
-        if request.command == "imshow" and self._axes and self._axes.images:
-            self._show("")
-        self._axes = self._axes or _new_axes()
-        artist = _draw(self._axes, request)
-        if artist and request.label:
-            self._legend.append((artist, request.label))
+        match request.command:
+            case "show":
+                self._show(request.label)
+            case "savefig":
+                self._save(Path(request.style, request.label), request.parameter)
+            case "subplot":
+                self._select(*map(int, memoryview(request.numbers).cast("d")))
+            case _:
+                is_image = request.command.startswith("imshow")
+                if is_image and self._panel and self._panel.axes.images:
+                    self._show("")
+                panel = self._panel or self._select(*_WHOLE)
+                artist = _draw(panel.axes, request)
+                if artist and request.label:
+                    panel.legend.append((artist, request.label))
+
+    def _select(self, rows: int, columns: int, index: int) -> _Panel:
+        from matplotlib.figure import Figure
+
+        place = (rows, columns, index)
+        if _WHOLE in self._panels and place != _WHOLE:
+            self._show("")  # It fills the figure, and the new panel would cover it.
+        if place not in self._panels:
+            figure = self._figure or Figure(_INCHES, _DOTS_PER_INCH, layout="constrained")
+            wanted = (columns * _PANEL_INCHES[0], rows * _PANEL_INCHES[1])
+            sizes = zip(figure.get_size_inches(), wanted, strict=True)
+            width, height = (min(max(pair), _MOST_INCHES) for pair in sizes)
+            figure.set_size_inches(width, height)
+            self._panels[place] = _Panel(figure.add_subplot(rows, columns, index))
+            # At full size, those of a short logarithmic axis run into each other.
+            self._panels[place].axes.tick_params(which="minor", labelsize="x-small")
+            self._figure = figure
+        self._panel = self._panels[place]
+        return self._panel
+
+    def _finished(self) -> "Figure | None":
+        """The figure with its legends, unless there is nothing in it."""
+        panels = self._panels.values()
+        for panel in (each for each in panels if each.legend):
+            # The search for the best place takes seconds over a million points.
+            is_large = sum(len(line.get_path()) for line in panel.axes.lines) > 20 * _MANY_POINTS
+            artists, labels = zip(*panel.legend, strict=True)
+            panel.axes.legend(artists, labels, loc="upper right" if is_large else "best")
+        is_drawn = any(each.axes.has_data() or each.axes.get_title() for each in panels)
+        return self._figure if is_drawn else None
+
+    def _save(self, path: Path, dots_per_inch: int) -> None:
+        if not (figure := self._finished()):
+            raise ValueError("there is nothing to save; call savefig after drawing, before show")
+        path.write_bytes(_render(figure, path.suffix[1:] or "png", dots_per_inch))
 
     def _show(self, display_id: str) -> None:
-        axes, legend = self._axes, self._legend
-        self._axes, self._legend = None, []
-        if not axes or not (axes.has_data() or axes.get_title()):
+        figure, panels = self._finished(), self._panels.values()
+        self._figure, self._panel, self._panels = None, None, {}
+        if not figure:
             return
-        if legend:
-            # The search for the best place takes seconds over a million points.
-            is_large = sum(len(line.get_path()) for line in axes.lines) > 20 * _MANY_POINTS
-            axes.legend(*zip(*legend, strict=True), loc="upper right" if is_large else "best")
-        title = axes.get_title()
+        title = "; ".join(filter(None, (each.axes.get_title() for each in panels)))
         bundle = {
             "text/plain": f"<plot: {title}>" if title else "<plot>",
-            "image/png": base64.b64encode(_png(cast("Figure", axes.figure))).decode(),
+            "image/png": base64.b64encode(_render(figure, "png")).decode(),
         }
         self._console.display(bundle, display_id or None, display_id in self._shown)
         if display_id:
             self._shown.add(display_id)
-
-
-def _new_axes() -> "Axes":
-    from matplotlib.figure import Figure
-
-    axes = Figure(_INCHES, _DOTS_PER_INCH, layout="constrained").add_subplot()
-    # At full size, those of a short logarithmic axis run into each other.
-    axes.tick_params(which="minor", labelsize="x-small")
-    return axes
 
 
 def _draw(axes: "Axes", request: Request) -> object:
@@ -124,6 +165,8 @@ def _draw(axes: "Axes", request: Request) -> object:
             is_squarish = max(rows.shape) <= 4 * min(rows.shape)
             image = axes.imshow(rows, style or None, aspect="equal" if is_squarish else "auto")
             axes.figure.colorbar(image, ax=axes, label=request.label)
+        case "imshow_rgba":
+            axes.imshow(numbers.reshape(-1, request.parameter, 4).clip(0, 1))
         case "title" | "xlabel" | "ylabel" | "xscale" | "yscale":
             axes.set(**{request.command: request.label})
         case "xlim" | "ylim":
@@ -131,15 +174,15 @@ def _draw(axes: "Axes", request: Request) -> object:
     return None
 
 
-def _png(figure: "Figure") -> bytes:
+def _render(figure: "Figure", form: str, dots_per_inch: int = 0) -> bytes:
     from matplotlib import rc_context
     from matplotlib.text import Text
 
     def render() -> bytes:
         # Agg refuses a long jagged line unless it may take it in pieces.
-        with io.BytesIO() as png, rc_context({"agg.path.chunksize": 2 * _MANY_POINTS}):
-            figure.savefig(png, format="png")
-            return png.getvalue()
+        with io.BytesIO() as file, rc_context({"agg.path.chunksize": 2 * _MANY_POINTS}):
+            figure.savefig(file, format=form, dpi=dots_per_inch or _DOTS_PER_INCH)
+            return file.getvalue()
 
     try:
         return render()
