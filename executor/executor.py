@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from livecxx.executor.bridge import Bridge
 
 _sessions = itertools.count(1)
+_STOPPED = b"stopped \0"  # the report of a stop that no step had to be unwound for
 _Argument = TypeVar("_Argument")
 _Result = TypeVar("_Result")
 
@@ -131,7 +132,7 @@ class Executor:
             self._api.livecxx_begin_cell(self._listener, self._session)
         self._is_running, self._is_mid_cell = True, False
         try:
-            answer = self._run_steps(request)
+            answer = self._run_steps(request, may_stop=True)
             self._is_mid_cell = request.more and isinstance(answer, m.Finished)
             return answer
         finally:
@@ -139,15 +140,19 @@ class Executor:
             if not self._is_mid_cell:
                 self._api.livecxx_end_cell()
 
-    def _run_steps(self, request: m.Run) -> m.Finished | m.Threw:
+    def _run_steps(self, request: m.Run, may_stop: bool = False) -> m.Finished | m.Threw:
         before = resource.getrusage(resource.RUSAGE_SELF)
         reached = 0
         try:
             for constructor in self._linker.take_constructors():
                 self._call(constructor)
             for reached, step in enumerate(request.steps):  # noqa: B007
+                if may_stop and _runs_code(step):
+                    self._stop_if_asked()
                 self._run_step(step)
             reached = len(request.steps)
+            if may_stop and any(map(_runs_code, request.steps)):
+                self._stop_if_asked()
             if not request.more:
                 self._call(self._runtime.run_deferred)
         except _Uncaught as error:
@@ -155,6 +160,11 @@ class Executor:
         after = resource.getrusage(resource.RUSAGE_SELF)
         system = int((after.ru_stime - before.ru_stime) * 1000)
         return m.Finished(after.ru_minflt - before.ru_minflt, system)
+
+    def _stop_if_asked(self) -> None:
+        """Between two steps is a safe point too, and one that no ``catch`` can get round."""
+        if self._api.livecxx_is_stop_requested():
+            raise _Uncaught(_STOPPED)
 
     def _run_step(self, step: m.Step) -> None:
         if isinstance(step, m.Patch):
@@ -206,3 +216,8 @@ class Executor:
         self._api.livecxx_answer(answer, len(answer))
 
     LISTENER = _listen.__code__  # While this is on the stack, the kernel is being asked.
+
+
+def _runs_code(step: m.Step) -> bool:
+    """Whether the step could throw, so that the kernel is ready for a cell to end there."""
+    return isinstance(step, m.Call) or (isinstance(step, m.Overwrite) and bool(step.initialiser))

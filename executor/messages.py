@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 # Asks an executor to send its stack as a crash report, and end. faults.cpp has the same number.
 INTERRUPT_SIGNAL = 63
+# Asks it to end the cell at a safe point. stop.cpp has the same number.
+STOP_SIGNAL = 62
 # The exit status of an executor that finds its channel closed.
 CHANNEL_LOST = 250
 # Asks for a KeyboardInterrupt in the user's Python. It is SIGURG, which does nothing if too late.

@@ -35,6 +35,7 @@ class Server:
         os.closerange(3, _FIRST_OWN_DESCRIPTOR)
         _prepare_process()
         runtime.api.livecxx_claim_process(moved)
+        runtime.api.livecxx_listen_for_stop()
         self._runtime = runtime
         self._channel = Channel(socket.socket(fileno=moved))
         self._executor = Executor(runtime, self._ask)
@@ -97,6 +98,7 @@ class Server:
         """Give the answer, or nothing in a new fork, whose parent answers."""
         match request:
             case m.Commit():
+                self._runtime.api.livecxx_forget_stop()
                 answer = self._executor.handle(request)
                 descriptors = self._channel.take_descriptors()
                 # A cell is blamed only for damage that a rollback would repair.

@@ -1,6 +1,7 @@
 // Calls from the executor into cells, and from cells back into the executor.
 
 #include "runtime.h"
+#include "stop.h"
 
 #include <atomic>
 #include <cerrno>
@@ -179,7 +180,10 @@ LIVECXX_EXPORT bool livecxx_call(Function Callee, const Word *Args, Word *Result
     *Result = callNotingThrows(Callee, Args);
   } catch (abi::__forced_unwind &) {
     // pthread_exit() would leave a process that never answers.
-    std::terminate();
+    if (!isHandlingStop())
+      std::terminate();
+    Report(ThrowReport).add("stopped", "");
+    Returned = false;
   } catch (const std::bad_alloc &) {
     Report(ThrowReport).addException();
     Returned = false;

@@ -3,6 +3,7 @@
 // Nothing here tries to go on. The kernel has a checkpoint for that.
 
 #include "runtime.h"
+#include "stop.h"
 
 #include <atomic>
 #include <cassert>
@@ -119,6 +120,9 @@ void onExit(int Status, void *) {
 void onTerminate() {
   if (!isOwnProcess())
     __gnu_cxx::__verbose_terminate_handler();
+  // A stop has met what it cannot unwind, such as a std::thread that was not joined.
+  if (isStopDue())
+    stopByRollback();
   die([](Report &Out) {
     Out.add("terminate", "");
     Out.addException();

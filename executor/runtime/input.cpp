@@ -4,6 +4,7 @@
 // and `stdin` is a stream that asks the kernel for a line whenever it runs dry.
 
 #include "runtime.h"
+#include "stop.h"
 
 #include <cstdio>
 #include <ext/stdio_sync_filebuf.h>
@@ -33,7 +34,10 @@ ssize_t readInput(void *, char *Buffer, std::size_t Size) {
     return read(STDIN_FILENO, Buffer, Size);
   if (Unread.empty()) {
     flushOutput();
-    Unread = ask(Question::Input);
+    if (!isStopDue())
+      Unread = ask(Question::Input);
+    if (Unread.empty() && isStopDue())
+      Reading::noteStop();
   }
   Size = Unread.copy(Buffer, Size);
   Unread.erase(0, Size);
@@ -50,16 +54,36 @@ void dropInput() {
   Unread.clear();
 }
 
+int nextByte() {
+  return Reading::call([] { return getc(Captured); });
+}
+
+/// As libstdc++'s own buffer for `cin`, but a wait in it can be stopped.
+class NarrowBuffer : public __gnu_cxx::stdio_sync_filebuf<char> {
+  int_type underflow() override {
+    return Reading::call([&] { return stdio_sync_filebuf::underflow(); });
+  }
+  int_type uflow() override {
+    return Reading::call([&] { return stdio_sync_filebuf::uflow(); });
+  }
+  std::streamsize xsgetn(char *Text, std::streamsize Size) override {
+    return Reading::call([&] { return stdio_sync_filebuf::xsgetn(Text, Size); });
+  }
+
+public:
+  using stdio_sync_filebuf::stdio_sync_filebuf;
+};
+
 /// Decodes the UTF-8 of the narrow stream, which cannot be made wide.
 class WideBuffer : public std::wstreambuf {
   int_type underflow() override {
-    int Lead = getc(Captured);
+    int Lead = nextByte();
     if (Lead == EOF)
       return traits_type::eof();
     int Trailing = (Lead >= 0xc0) + (Lead >= 0xe0) + (Lead >= 0xf0);
     Character = Trailing ? Lead & 0x3f >> Trailing : Lead;
     while (Trailing--)
-      Character = Character << 6 | (getc(Captured) & 0x3f);
+      Character = Character << 6 | (nextByte() & 0x3f);
     setg(&Character, &Character, &Character + 1);
     return Character;
   }
@@ -82,7 +106,7 @@ void livecxx::captureInput() {
   Captured = fopencookie(nullptr, "r", {readInput, nullptr, seekInput, nullptr});
   Captured->_fileno = STDIN_FILENO;
   stdin = Captured;
-  std::cin.rdbuf(new __gnu_cxx::stdio_sync_filebuf<char>(Captured));
+  std::cin.rdbuf(new NarrowBuffer(Captured));
   std::wcin.rdbuf(Wide = new WideBuffer);
 }
 
@@ -106,7 +130,7 @@ bool livecxx::isCapturedInput(const FILE *Stream) { return Captured && Stream ==
 
 LIVECXX_EXPORT ssize_t __livecxx_cell_read(int Descriptor, void *Buffer, std::size_t Size) {
   if (Descriptor == STDIN_FILENO && isOwnProcess())
-    return readInput(nullptr, static_cast<char *>(Buffer), Size);
+    return Reading::call([&] { return readInput(nullptr, static_cast<char *>(Buffer), Size); });
   return read(Descriptor, Buffer, Size);
 }
 

@@ -198,8 +198,3 @@ LIVECXX_EXPORT ssize_t __livecxx_cell_write(int Descriptor, const void *Bytes, s
   }
   return write(Descriptor, Bytes, Size);
 }
-
-LIVECXX_EXPORT int __livecxx_cell_system(const char *Command) {
-  fflush(stdout);
-  return system(Command);
-}

@@ -267,7 +267,11 @@ void Emitter::Initialize(ASTContext &Context) {
 bool Emitter::HandleTopLevelDecl(DeclGroupRef Group) {
   for (Decl *D : Group)
     Prebuilt.review(D);
-  hold([=, this] { emitTopLevel(Group); });
+  hold([=, this] {
+    for (Decl *D : Group)
+      Loops.mark(D);
+    emitTopLevel(Group);
+  });
   return true;
 }
 
@@ -302,6 +306,7 @@ void Emitter::emitTopLevel(DeclGroupRef Group) {
 }
 
 void Emitter::HandleInlineFunctionDefinition(FunctionDecl *D) {
+  hold([=, this] { Loops.mark(D); });
   pass(&ASTConsumer::HandleInlineFunctionDefinition, D);
 }
 void Emitter::HandleInterestingDecl(DeclGroupRef D) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "Basic/Cell.h"
+#include "CodeGen/LoopMarks.h"
 #include "CodeGen/PrebuiltInstances.h"
 
 namespace livecxx {
@@ -68,6 +69,7 @@ private:
   std::unique_ptr<clang::CodeGenerator> Generator;
   std::unique_ptr<clang::MangleContext> Mangler;
   llvm::StringSet<> OwnTypeNames;
+  LoopMarker Loops;
   std::vector<llvm::unique_function<void()>> Held;
   bool Emitting = false;
   /// The canonical declarations that some module has defined.

@@ -2,6 +2,7 @@
 
 #include "CodeGen/Inlining.h"
 #include "CodeGen/Lowering.h"
+#include "CodeGen/SafePoints.h"
 
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DebugInfo.h"
@@ -74,6 +75,7 @@ Unit UnitBuilder::build() {
                    [&](const Function &F) { return !isVariableHelper(F) || Origins[&F] != Home; });
     }
   }
+  placeSafePoints(M);
   if (Plan.Tier == Symbol::Tier::Hot)
     inlineSmallFirst(M, Policy.CopyLimit);
   for (DICompileUnit *CU : CompileUnits)

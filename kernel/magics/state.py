@@ -30,7 +30,7 @@ def reset(call: Call) -> None:
 
 @magic("%checkpoint [on|off]")
 def checkpoint(call: Call) -> None:
-    """Show or set whether a crash or an interrupt rolls back to before its cell.
+    """Show or set whether a crash rolls back to before its cell.
 
     With it off, a cell that rewrites gigabytes runs sooner, but a crash restarts the session and
     %undo cannot work.

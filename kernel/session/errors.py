@@ -50,4 +50,4 @@ class Crash(CellError):
 
 
 class Interrupted(CellError):
-    """The cell was stopped. Memory and names are as before it."""
+    """The cell was stopped. What ran stays, unless the report says that it was rolled back."""

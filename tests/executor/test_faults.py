@@ -105,6 +105,8 @@ def test_the_session_is_before_the_cell_or_after_it(family, fault):
     for number in range(9, 9 + 60 * FUZZ_ROUNDS):
         with at_call(rng.randrange(lengths[number % 4]), strike):
             outcome = run.attempt(cell(number))
+        if "was not rolled back" in (outcome.error or ""):  # It stopped at a safe point.
+            run("%undo")
         named = settled(run, f"name{number}")
         if outcome.error is None and not named.error:
             done.append(number)

@@ -1,4 +1,4 @@
-"""The stop button, at each thing that a cell can be doing."""
+"""Two presses of the stop button, at each thing that a cell can be doing."""
 
 import psutil
 import pytest
@@ -14,9 +14,10 @@ class StopsAtOutput(Recorder):
 
     def stdout(self, text):
         super().stdout(text)
-        self.session.interrupt()
+        self.read_line()
 
     def read_line(self):
+        self.session.interrupt()
         self.session.interrupt()
 
 
@@ -36,8 +37,9 @@ class StopsAtOutput(Recorder):
 )
 def test_the_session_is_as_before(run, code):
     run("#include <csignal>\n#include <unistd.h>\nint kept = 1;")
-    with pytest.raises(Interrupted):
+    with pytest.raises(Interrupted) as stopped:
         run.session.execute("kept = 2;\n" + code, console=StopsAtOutput(run.session))
+    assert "was rolled back" in stopped.value.report
     assert run("kept").result == "(int) 1"
 
 

@@ -11,9 +11,9 @@ from livecxx.kernel.session.compiling.compiled import CompiledCell
 from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.compiling.diagnostics import Stale, listed
 from livecxx.kernel.session.console import Console
-from livecxx.kernel.session.errors import UncaughtException
+from livecxx.kernel.session.errors import Interrupted, UncaughtException
 from livecxx.kernel.session.journal import Participant
-from livecxx.kernel.session.running.runner import Runner, Thrown
+from livecxx.kernel.session.running.runner import CutShort, Runner
 
 if TYPE_CHECKING:
     from livecxx.kernel.session.compiling.objects import Replacement
@@ -32,7 +32,7 @@ class Outcome:
     """How a cell's run ended, if it is to be committed."""
 
     stale: list[Stale]
-    thrown: Thrown | None = None
+    thrown: CutShort | None = None
     notices: list[str] = field(default_factory=list)
 
 
@@ -54,14 +54,16 @@ class OldObjects(Participant[_State]):
         program = _Program(self._runner, self._runner.take_steps(), cell.opening_patches)
         collector = self._collector(cell, console)
         try:
-            while collector and (stop := collector.next_stop()) is not None:
-                program.run_until(stop)
-                collector.collect(stop)
-            program.finish()
-        except Thrown as thrown:
+            with self._runner.stoppable():
+                while collector and (stop := collector.next_stop()) is not None:
+                    program.run_until(stop)
+                    collector.collect(stop)
+                program.finish()
+        except CutShort as thrown:
             if collector and (lost := collector.lost_by_ending_at(program.done)):
                 why = f"The cell was rolled back, to bring back the old {listed(lost)}."
-                raise UncaughtException(thrown.summary, f"{thrown.report}\n{why}") from None
+                kind = Interrupted if isinstance(thrown, Interrupted) else UncaughtException
+                raise kind(thrown.summary, f"{thrown.report}\n{why}") from None
             program.skip_rest()
             stale, are_replaced = list(cell.stale), True
             if program.done < len(cell.positions):
@@ -123,7 +125,7 @@ class _Program:
     def _run(self, end: int, more: bool) -> None:
         try:
             self._runner.run(self._steps[self._next : end], more)
-        except Thrown as thrown:
+        except CutShort as thrown:
             end = self._next + thrown.step
             raise
         finally:

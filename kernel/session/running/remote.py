@@ -7,6 +7,7 @@ checkpoint, and the kernel does not wait for that.
 import collections
 import contextlib
 import math
+import os
 import socket
 import time
 from collections.abc import Callable
@@ -131,6 +132,13 @@ class RemoteHost:
         finally:
             self._guard.is_running_code = False
             self._streams.finish()
+
+    def ask_to_stop(self) -> None:
+        """Have the cell end at its next safe point. Any thread or signal handler may call this."""
+        self._has_run = True  # Only a commit, or a new executor, takes the request back.
+        if pid := self._live.pid:
+            with contextlib.suppress(OSError):
+                os.kill(pid, m.STOP_SIGNAL)
 
     def inspect(self, request: object) -> object:
         self._await_answers()

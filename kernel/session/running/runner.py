@@ -41,12 +41,20 @@ _AFTER_ROLLBACK = {
 }
 
 
-class Thrown(UncaughtException):
-    """An exception left the step with this index. The steps before it have run, and no others."""
+class CutShort(CellError):
+    """The step with this index did not finish. The steps before it have run, and no others."""
 
     def __init__(self, summary: str, report: str, step: int) -> None:
         super().__init__(summary, report)
         self.step = step
+
+
+class Thrown(CutShort, UncaughtException):
+    """An exception left the step."""
+
+
+class InterruptedAtSafePoint(CutShort, Interrupted):
+    """The stop button unwound the step, or came before it."""
 
 
 class Runner:
@@ -144,10 +152,16 @@ class Runner:
         units, self._linked = self._linked, []
         return [step for unit in units for step in unit.steps]
 
+    def stoppable(self) -> contextlib.AbstractContextManager[None]:
+        """In this block an interrupt first asks the cell to stop, and ``run`` may be cut short."""
+        if isinstance(self._host, RemoteHost):
+            return self._interrupts.asking_first(self._host.ask_to_stop)
+        return contextlib.nullcontext()
+
     def run(self, steps: Sequence[m.Step], more: bool = False) -> None:
         """Take steps of a cell, which ends with them unless there are ``more``.
 
-        Raises ``Thrown``, ``Crash``, ``Interrupted``, or what ``on_send`` raises.
+        Raises ``CutShort``, ``Crash``, ``Interrupted``, or what ``on_send`` raises.
         """
         self._interrupts.check()
         self._request(m.Run(tuple(steps), more), m.Finished)
@@ -201,8 +215,11 @@ class Runner:
         except ExecutorDied as death:
             raise self._crash(death) from None
 
-    def thrown(self, answer: m.Threw) -> Thrown:
+    def thrown(self, answer: m.Threw) -> CutShort:
         report = CrashReport.parse(answer.report)
+        if "stopped" in report.facts:
+            text = self._with_backtrace("interrupted", report)
+            return InterruptedAtSafePoint("interrupted", text, answer.step)
         text = self._with_backtrace(f"uncaught {report.exception}", report)
         return Thrown(report.exception.partition("\n")[0], text, answer.step)
 
@@ -336,7 +353,10 @@ class Runner:
         if death.cause:
             return Crash(death.cause, self._with_backtrace(death.cause, report))
         if death.interrupted or report.is_interrupt:
-            return Interrupted("interrupted", self._with_backtrace("interrupted", report))
+            text = self._with_backtrace("interrupted", report)
+            if self._interrupts.is_overdue:
+                text += "\nIt did not come to a loop, a sleep or an input at which it could stop."
+            return Interrupted("interrupted", text)
         summary = cause(report, death.status)
         if "thread" in report.facts:
             summary = f"in a thread, {summary}"
