@@ -131,7 +131,8 @@ def test_jupyterlab(tmp_path):
         expect(output).to_contain_text("spinning")
         page.locator('[data-command="notebook:interrupt-kernel"]').click()
         expect(output.locator('[data-mime-type="application/vnd.jupyter.stderr"]')).to_be_visible()
-        expect(lab.run("age")).to_contain_text("(int) 41")
+        expect(output).to_contain_text("%undo")
+        expect(lab.run("age")).to_contain_text("(int) 0")
 
         output = lab.run(
             'int lines = 0; std::cout << "Text? ";\n'
