@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 import timeit
@@ -80,6 +81,8 @@ def _native(source: str, name: str, result: Any, *parameters: Any) -> Any:
 def _call(rounds: int) -> None:
     foreign = _native(f'extern "C" {_TWICE}', "twice", ctypes.c_double, ctypes.c_double)
     command, environment = peers.cppyy()
+    # The first import builds its headers, and says so.
+    subprocess.run([command, "-c", "import cppyy"], env=environment, stdout=sys.stderr, check=True)
     pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
         Session(in_process=True) as session,
@@ -108,9 +111,10 @@ def _first(rounds: int) -> None:
         time.sleep(0.05)  # as a user would, while the next fork is made
         return _seconds(lambda: check(str(getattr(session.cxx, name)(1.5)), "3.0"))
 
+    cache.forget_cells()
     with Session(in_process=True) as session:
         session.execute("0")
-        cache.settle()
+        time.sleep(1)  # for the optimisers to start
         very_first = first_call(session)
         later = statistics.median(first_call(session) for _ in range(rounds))
     _row("the first call of a function", later, limit=0.030)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 _ALIAS = "__livecxx_type_"
 _ALIASES = re.compile(rf"{_ALIAS}(\d+)")
+_ALIAS_AND_TYPE = re.compile(rf"'[^']*{_ALIAS}[^']*' \(aka ('[^']*')\)")
 
 
 class Refusal(Exception):
@@ -121,6 +122,7 @@ class Clang:
 
     def readable(self, text: str) -> str:
         """``text`` with the names of types in place of their aliases."""
+        text = _ALIAS_AND_TYPE.sub(r"\1", text)
         return _ALIASES.sub(lambda match: self.describe(int(match[1])).name, text)
 
     def forget(self) -> None:

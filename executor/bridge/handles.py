@@ -7,25 +7,18 @@ follows a redefinition, and none can dangle.
 from __future__ import annotations
 
 import functools
-import re
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from livecxx.executor.bridge import arrays, places
+from livecxx.executor.bridge import arrays, places, spelling
 from livecxx.executor.bridge.clang import Meaning, Refusal, Scope, TypeInfo
-from livecxx.executor.bridge.kinds import PY, kind_of
-from livecxx.executor.bridge.thunks import Callee, Mismatch, Overloads, Thunks
-from livecxx.executor.bridge.values import Handle, Object, Place, Record
+from livecxx.executor.bridge.kinds import PY
+from livecxx.executor.bridge.operators import Operators
+from livecxx.executor.bridge.thunks import Callee, Overloads, Thunks
+from livecxx.executor.bridge.values import Handle, Object, Owner, Place, Record
 
-_TYPE_NAME = re.compile(r"[\w\s:<>,*&()\[\]+-]+")
-_PYTHON_TYPES: dict[object, str] = {
-    bool: "bool",
-    int: "int",
-    float: "double",
-    complex: "std::complex<double>",
-    str: "std::string",
-}
+_POINTER = """return {PY}function_pointer(
+  [](auto _Zero) -> decltype({PY}only_pointer(_Zero, &{name})) {{ return &{name}; }});"""
 
 
 class Namespace(Handle):
@@ -56,6 +49,9 @@ class Namespace(Handle):
             raise AttributeError(f"{self._title(name)} is a {found.meaning.value}, not a variable")
         else:
             places.define(thunks, scope, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        raise AttributeError(f"Python cannot remove a name of C++: use %del {self._title(name)}")
 
     def __dir__(self) -> list[str]:
         return self._thunks.clang.names(self._scope)
@@ -111,7 +107,7 @@ class Function(functools.partial[Any], Handle):
 
     @property
     def __doc__(self) -> str:  # type: ignore[override]
-        return _manual(self._thunks.clang.declarations(self._scope(), self._name))
+        return spelling.manual(self._thunks.clang.declarations(self._scope(), self._name))
 
     def __repr__(self) -> str:
         return f"<C++ function {self._title}>"
@@ -119,13 +115,24 @@ class Function(functools.partial[Any], Handle):
     def __reduce__(self) -> Any:
         raise TypeError(f"the C++ function {self._title} cannot be pickled")
 
+    def _pointer(self) -> object:
+        """A pointer to it, which C++ calls directly; or itself, if the name does not tell one."""
+        if self._receiver is None and self._arguments is None:
+            return (
+                self._thunks.evaluate(
+                    _POINTER.format(PY=PY, name=self._scope().qualify(self._name))
+                )
+                or self
+            )
+        return self
+
     def _wrap(self, function: Callable[..., Any]) -> None:
         self.__setstate__((function, (), None, None))  # type: ignore[attr-defined]
 
     def _dispatch(self, *arguments: object, **keywords: object) -> Any:
         _refuse_keywords(self._title, keywords)
         thunks, scope, name = self._thunks, self._scope(), self._name
-        brackets = "" if self._arguments is None else _template_arguments(self._arguments)
+        brackets = "" if self._arguments is None else spelling.template_arguments(self._arguments)
         instance = scope.qualify(name) + brackets if brackets else ""
         if self._receiver is not None:
             expression = f"{{0}}.{'template ' * bool(brackets)}{name}{brackets}({{rest}})"
@@ -143,12 +150,11 @@ class Function(functools.partial[Any], Handle):
         return result
 
 
-class Type(Handle):
+class Type(spelling.Spelled):
     """A type or a class template. Call it to make an object, which Python then owns."""
 
-    __slots__ = ("_is_template", "_spell", "_thunks", "_title")
+    __slots__ = ("_is_template", "_thunks", "_title")
     _thunks: Thunks
-    _spell: Callable[[], str]
     _title: str
     _is_template: bool
 
@@ -168,18 +174,14 @@ class Type(Handle):
             name = self._thunks.clang.spell(info)
             expression = f"{name}{{{{{{all}}}}}}" if info.is_aggregate else f"{name}({{all}})"
             callee = Callee(self._title, expression, Overloads(info.scope, ""), "made")
-        made = self._thunks.call(callee, arguments)
-        if isinstance(made, Proxy):  # It may point into its arguments, as a view does.
-            lent = [each for each in arguments if not isinstance(each, int | float | list | dict)]
-            _initialise(made, _lenders=lent)
-        return made
+        return _call(self._thunks, callee, arguments)
 
     def __getitem__(self, arguments: object) -> Type:
         given = arguments if isinstance(arguments, tuple) else (arguments,)
         if not self._is_template:
             raise TypeError(f"{self._title} is not a template")
-        title = self._title + self._thunks.clang.readable(_template_arguments(given))
-        return Type(self._thunks, lambda: self._spell() + _template_arguments(given), title)
+        title = self._title + self._thunks.clang.readable(spelling.template_arguments(given))
+        return Type(self._thunks, lambda: self._spell() + spelling.template_arguments(given), title)
 
     __iter__ = None
 
@@ -209,7 +211,7 @@ class Type(Handle):
     def __doc__(self) -> str:  # type: ignore[override]
         if self._is_template:
             return f"The C++ class template {self._title}. Give its arguments in [ ]."
-        return _class_manual(self._thunks, self._info())
+        return spelling.class_manual(self._thunks, self._info())
 
     def __repr__(self) -> str:
         return f"<C++ {'template' if self._is_template else 'type'} {self._title}>"
@@ -222,11 +224,10 @@ class Type(Handle):
             raise TypeError(f"{self._title} is not a type\n{refusal}") from None
 
 
-class Proxy(Object):
+class Proxy(Operators):
     """An object that Python owns, a variable, or a part of either."""
 
-    __slots__ = ("__weakref__", "_is_loose", "_lenders", "_thunks")
-    _thunks: Thunks
+    __slots__ = ("__weakref__", "_is_loose")
     # It is Python's own copy of a raw pointer, whose target C++ may free at any time.
     _is_loose: bool
 
@@ -315,7 +316,7 @@ class Proxy(Object):
 
     @property
     def __doc__(self) -> str:  # type: ignore[override]
-        return _class_manual(self._thunks, self._locate().type)
+        return spelling.class_manual(self._thunks, self._locate().type)
 
     def __repr__(self) -> str:
         place = self._locate()
@@ -360,60 +361,16 @@ class Proxy(Object):
     def _target(self) -> Proxy:
         return Proxy(self._thunks, _locator("its target", lambda: self._read(f"{PY}target({{}})")))
 
-    def _operate(self, symbol: str, expression: str, *operands: object) -> Any:
+    def _operate(
+        self, symbol: str, expression: str, *operands: object, is_optional: bool = False
+    ) -> Any:
         name, info = f"operator{symbol}", self._locate().type
         overloads = Overloads(info.scope, name, operands[0] is self, is_operator=symbol != "()")
-        return _call(self._thunks, Callee(name, expression, overloads), operands)
-
-    __hash__ = None  # type: ignore[assignment]
-
-
-def _add_operators() -> None:
-    def unary(symbol: str) -> Callable[..., Any]:
-        return lambda self: self._operate(symbol, f"{symbol}{{0}}", self)
-
-    def binary(symbol: str, is_reflected: bool = False, is_optional: bool = False) -> Any:
-        def method(self: Proxy, other: object) -> Any:
-            try:
-                kind_of(other, self._thunks.clang)
-            except TypeError:
-                return NotImplemented
-            operands = (other, self) if is_reflected else (self, other)
-            try:
-                return self._operate(symbol, f"{{0}} {symbol} {{1}}", *operands)
-            except Mismatch:
-                if is_optional:
-                    return NotImplemented
-                raise
-
-        return method
-
-    def in_place(symbol: str) -> Any:
-        attempt = binary(f"{symbol}=", is_optional=True)
-        return lambda self, other: (
-            NotImplemented if attempt(self, other) is NotImplemented else self
+        return _call(
+            self._thunks, Callee(name, expression, overloads, is_optional=is_optional), operands
         )
 
-    for name, symbol in {"neg": "-", "pos": "+", "invert": "~"}.items():
-        setattr(Proxy, f"__{name}__", unary(symbol))
-    for name, symbol in {
-        "eq": "==",
-        "ne": "!=",
-        "lt": "<",
-        "le": "<=",
-        "gt": ">",
-        "ge": ">=",
-    }.items():
-        setattr(Proxy, f"__{name}__", binary(symbol, is_optional=True))
-    arithmetic = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "mod": "%"}
-    bitwise = {"and": "&", "or": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}
-    for name, symbol in (arithmetic | bitwise).items():
-        setattr(Proxy, f"__{name}__", binary(symbol))
-        setattr(Proxy, f"__r{name}__", binary(symbol, is_reflected=True))
-        setattr(Proxy, f"__i{name}__", in_place(symbol))
-
-
-_add_operators()
+    __hash__ = None  # type: ignore[assignment]
 
 
 def _initialise(handle: Handle, **slots: object) -> None:
@@ -470,7 +427,10 @@ def _locator(title: str, read: Callable[[], object]) -> Callable[[], Place]:
 
 
 def _call(thunks: Thunks, callee: Callee, arguments: Sequence[Any]) -> Any:
+    arguments = [each._pointer() if isinstance(each, Function) else each for each in arguments]
     result = thunks.call(callee, arguments)
+    if isinstance(result, Proxy) and isinstance(owner := result._locate, Owner):
+        owner.borrow(arguments)
     if type(result) is not Place:
         return result
     # It is a reference to an argument, or to a part of one.
@@ -508,37 +468,3 @@ def _by_field(info: TypeInfo, given: int, keywords: dict[str, object]) -> tuple[
         _refuse_keywords(info.name, not names)
         raise TypeError(f"after {given} arguments, the keywords for {info.name} are {names}")
     return tuple(keywords[name] for name in names)
-
-
-def _template_arguments(arguments: Sequence[object]) -> str:
-    return f"<{', '.join(map(_template_argument, arguments))}>"
-
-
-def _template_argument(argument: Any) -> str:
-    match argument:
-        case Type():
-            return argument._spell()
-        case bool():
-            return str(argument).lower()
-        case int():
-            return str(int(argument))
-        case str() if _TYPE_NAME.fullmatch(argument):
-            return argument
-        case type() if argument in _PYTHON_TYPES:
-            return _PYTHON_TYPES[argument]
-    if getattr(
-        argument if isinstance(argument, type) else type(argument), "__module__", ""
-    ).startswith("numpy"):
-        return arrays.ELEMENTS[arrays.numpy().dtype(argument).char]
-    raise TypeError(f"{argument!r} is neither a type, the name of one, nor an integer")
-
-
-def _manual(declarations: Sequence[tuple[str, str]]) -> str:
-    parts = (
-        filter(None, (text, textwrap.indent(comment, "    "))) for text, comment in declarations
-    )
-    return "\n".join("\n".join(part) for part in parts)
-
-
-def _class_manual(thunks: Thunks, info: TypeInfo) -> str:
-    return f"{info.name}\n\n{_manual(thunks.clang.declarations(info.scope, '*'))}"

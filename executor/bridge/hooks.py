@@ -12,7 +12,17 @@ from typing import Any, NoReturn
 from livecxx.executor.bridge import arrays, places
 from livecxx.executor.bridge.handles import Proxy
 from livecxx.executor.bridge.thunks import Mismatch, Thunks
-from livecxx.executor.bridge.values import Enumerator, FrozenDict, FrozenList, Object, Place, Record
+from livecxx.executor.bridge.values import (
+    Enumerator,
+    FrozenDict,
+    FrozenList,
+    Object,
+    Owner,
+    Place,
+    Record,
+)
+
+RecordClass = type[Record]
 
 _EXCEPTIONS: Mapping[str, type[BaseException]] = {
     "std::bad_alloc": MemoryError,
@@ -29,7 +39,7 @@ class Hooks:
     def __init__(self, thunks: Thunks) -> None:
         self._thunks = thunks
         self._describe = thunks.clang.describe
-        self._records: dict[object, type[Record]] = {}
+        self._records: dict[object, RecordClass] = {}
         self._pinned: list[object] = []  # Python's objects to which C++ keeps a pointer
 
     # To Python.
@@ -50,13 +60,16 @@ class Hooks:
     def enumerator(self, type: int, value: int) -> Enumerator:
         return Enumerator(value, self._describe(type))
 
-    def record(self, type: int, values: list[object], copy: Object | None) -> Record:
+    def record_class(self, type: int) -> RecordClass:
         info = self._describe(type)
-        if (cls := self._records.get(info)) is None:
-            cls = self._records[info] = Record.of(
+        if info not in self._records:
+            self._records[info] = Record.of(
                 info, lambda record: places.convert(self._thunks, record, info, is_const=True)
             )
-        record = cls(values)
+        return self._records[info]
+
+    def record(self, type: int, values: list[object], copy: Object | None) -> Record:
+        record = self.record_class(type)(values)
         if copy is not None:
             vars(record)["_copy"] = copy
         return record
@@ -67,15 +80,16 @@ class Hooks:
     def place(self, type: int, is_const: int, address: int, argument: int) -> Place:
         return Place(self._describe(type), bool(is_const), address, argument)
 
-    def owned(self, type: int, is_const: int, address: int, owner: object) -> Proxy:
-        """``owner`` deletes the object when Python drops it."""
-        kept = (Place(self._describe(type), bool(is_const), address), owner)
+    def owned(self, type: int, is_const: int, address: int, capsule: object) -> Proxy:
+        """``capsule`` deletes the object when Python drops it."""
+        place = Place(self._describe(type), bool(is_const), address)
+        owner = Owner(place, capsule, self._thunks.clang.check)
+        return Proxy(self._thunks, owner, is_loose=place.type.is_pointer)
 
-        def locate() -> Place:
-            self._thunks.clang.check(kept[0].type)
-            return kept[0]
-
-        return Proxy(self._thunks, locate, is_loose=kept[0].type.is_pointer)
+    def lend(self, made: Any, arguments: object) -> object:
+        """Keep the converted arguments for as long as the object that was made from them."""
+        made._locate.lenders.append(arguments)
+        return made
 
     # From Python.
 

@@ -39,8 +39,8 @@ _NUMBERS = re.compile(rf"{PY}array<(.+), ([12])>")
 _MOST_CANDIDATES = 12
 
 
-class Mismatch(TypeError):
-    """No overload takes the arguments, or none is the best."""
+class Mismatch(Exception):
+    """From a thunk: no overload takes the arguments ("none"), or none is the best ("ambiguous")."""
 
 
 class Overloads(NamedTuple):
@@ -58,6 +58,7 @@ class Callee(NamedTuple):
     overloads: Overloads | str  # or the types of the parameters, in C++
     result: str = "value"  # one of `result` in <livecxx/python/invoke.hpp>
     instance: str = ""  # the function, if it is a template's that has its arguments
+    is_optional: bool = False  # Then a mismatch gives ``NotImplemented``, as Python's operators do.
 
 
 class Thunks:
@@ -99,15 +100,14 @@ class Thunks:
                 kinds.append(kind_of(value, self.clang))
                 values.append(value)  # type: ignore[arg-type]
         key = (callee, *kinds)
-        _, thunk = self._by_call.get(key) or self._by_call.setdefault(
-            key, self._build_call(callee, kinds)
-        )
         try:
-            return thunk(*values, *assigned)
+            if (known := self._by_call.get(key)) is None:
+                known = self._by_call[key] = self._build_call(callee, kinds)
+            return known[1](*values, *assigned)
         except Mismatch as error:
-            if error.args[0] in ("none", "ambiguous"):  # and not from inside a callback
-                raise Mismatch(self._explain(callee, kinds, error.args[0])) from None
-            raise
+            if callee.is_optional:
+                return NotImplemented
+            raise TypeError(self._explain(callee, kinds, *error.args)) from None
 
     def shortcut(
         self, callee: Callee, arguments: Sequence[object], otherwise: Thunk
@@ -184,7 +184,7 @@ class Thunks:
                 report = report or str(refusal)
                 if "implicit conversion" not in report:
                     break
-        raise Mismatch(self._explain(callee, kinds, "none", report))
+        raise Mismatch("none", report)
 
     def _with_eigen(self, kind: Kind) -> Kind:
         """Let a template deduce a matrix too, in a session that has Eigen."""

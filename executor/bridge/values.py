@@ -32,6 +32,33 @@ class Object(Handle):
     _locate: Callable[[], Place]
 
 
+class Owner:
+    """Gives the place of an object that Python owns, and destroys that when it is dropped."""
+
+    __slots__ = ("_capsule", "_check", "_place", "lenders")
+
+    def __init__(self, place: Place, capsule: object, check: Callable[[TypeInfo], None]) -> None:
+        self._place, self._capsule, self._check = place, capsule, check
+        self.lenders: list[object] = []  # what the object may point into, as a view does
+
+    def __call__(self) -> Place:
+        self._check(self._place.type)
+        return self._place
+
+    def borrow(self, arguments: Iterable[object]) -> None:
+        """Keep the arguments of the call that made the object."""
+        for each in arguments:
+            owner = each._locate if isinstance(each, Object) else None
+            # Or `x = x + y` in a loop would keep every earlier x.
+            if isinstance(owner, Owner) and owner._place.type is self._place.type:
+                continue
+            if owner or isinstance(each, str | bytes):
+                self.lenders.append(each)
+
+    def __del__(self) -> None:
+        del self._capsule  # The destructor may use the lenders, so it runs first.
+
+
 def _read_only(*_: object, **__: object) -> NoReturn:
     raise TypeError(
         "this copy of a C++ value is read-only, since C++ would not see a change: "

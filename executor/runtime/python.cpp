@@ -75,6 +75,8 @@ handle PyException_GetTraceback(handle);
 int PyException_SetTraceback(handle, handle);
 double PyFloat_AsDouble(handle);
 handle PyFloat_FromDouble(double);
+int PyGC_Disable();
+int PyGC_Enable();
 int PyGILState_Ensure();
 void PyGILState_Release(int);
 int PyList_Append(handle, handle);
@@ -85,6 +87,7 @@ unsigned long PyLong_AsUnsignedLong(handle);
 void *PyLong_AsVoidPtr(handle);
 handle PyLong_FromLong(long);
 handle PyLong_FromUnsignedLong(unsigned long);
+handle PyObject_CallFunctionObjArgs(handle, ...);
 handle PyObject_CallObject(handle, handle);
 handle PyObject_GetAttrString(handle, const char *);
 int PyObject_GetBuffer(handle, Py_buffer *, int);
@@ -346,13 +349,21 @@ void py::append(handle List, handle Item) {
     throwRaised();
 }
 
+handle py::call_with(handle Function, handle Argument) {
+  return checked(PyObject_CallFunctionObjArgs(Function, ref(Argument).get(), nullptr));
+}
+
+py::uncollected::uncollected() : was_on_(PyGC_Disable()) {}
+
+py::uncollected::~uncollected() {
+  if (was_on_)
+    PyGC_Enable();
+}
+
 handle py::make_owner(void *Owned, void (*Destroy)(void *)) {
   const handle Owner = checked(PyCapsule_New(Owned, nullptr, [](handle Dropped) {
     const auto Destroy = reinterpret_cast<void (*)(void *)>(PyCapsule_GetContext(Dropped));
-    void *Owned = PyCapsule_GetPointer(Dropped, nullptr);
-    // A destructor may wait for a thread that calls Python.
-    const unlocked Outside;
-    Destroy(Owned);
+    Destroy(PyCapsule_GetPointer(Dropped, nullptr));
   }));
   PyCapsule_SetContext(Owner, reinterpret_cast<void *>(Destroy));
   return Owner;

@@ -64,4 +64,4 @@ def _without_generated_code(report: str) -> str:
             kept.append(diagnostic.rstrip("\n"))
         elif "error: " in message:
             kept.append(message)
-    return "\n".join(filter(None, kept))
+    return "\n".join(dict.fromkeys(filter(None, kept)))

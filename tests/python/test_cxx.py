@@ -211,6 +211,29 @@ def test_a_proxy_follows_its_name_and_never_dangles(cpp, cxx):
         a.n  # noqa: B018
 
 
+def test_an_object_keeps_what_it_may_point_into(cpp, cxx):
+    cpp("""struct Kept { const std::vector<double> &v; double last() { return v.back(); } };
+        struct View { std::span<const double> v; double last() { return v.back(); } };
+        View view(std::span<const double> v) { return {v}; }""")
+    # Blocks this large go back to the system when they are freed.
+    size = 5_000_000
+    made = [cxx.Kept(np.ones(size)), cxx.View(np.ones(size, int)), cxx.view(np.ones(size))]
+    made.append(cxx.view(cxx.std.vector[float](size, 1.0)))
+    gc.collect()
+    assert [each.last() for each in made] == [1, 1, 1, 1]
+
+
+def test_a_function_of_cxx_passes_as_a_pointer(cpp, cxx):
+    cpp("""double square(double x) { return x * x; } template <class T> T same(T x) { return x; }
+        double at3(double (*f)(double)) { return f(3); }
+        double at2(std::function<double(double)> f) { return f(2); }
+        void mark(void *p, char *q) { *(int *)p = 7; *q = 'x'; }""")
+    assert (cxx.at3(cxx.square), cxx.at2(cxx.square), cxx.at2(cxx.same)) == (9, 4, 2)
+    numbers, text = np.zeros(1, np.int32), bytearray(1)
+    cxx.mark(numbers, text)
+    assert (numbers[0], text) == (7, b"x")
+
+
 def test_an_object_does_not_survive_a_reset(local, cpp, cxx):
     cpp("struct S { std::string s; };")
     made = cxx.S("text")
@@ -263,7 +286,8 @@ def test_class_templates_and_containers(cpp, cxx):
 
 def test_assignment_checks_ranges_and_changes_nothing_if_it_fails(cpp, cxx):
     cpp("""int n = 1; unsigned u = 1; float f = 1; const int k = 1; char name[4] = "abc";
-        std::vector<short> v{1}; std::array<int, 2> two{}; std::string_view view;""")
+        std::vector<short> v{1}; std::array<int, 2> two{}; std::string_view view;
+        std::atomic<bool> flag;""")
     refused = [
         ("n", 2**31, OverflowError),
         ("n", 1.5, TypeError),
@@ -282,6 +306,8 @@ def test_assignment_checks_ranges_and_changes_nothing_if_it_fails(cpp, cxx):
         with raises(error):
             setattr(cxx, name, value)
     assert cpp("n + u + f + v[0] + v.size()") == "5.0"
+    cxx.flag = True
+    assert cxx.flag.load()
     cxx.n, cxx.v, cxx.name = np.int64(-(2**31)), np.arange(6)[::2], "hi"
     assert (cpp("n"), cpp("v"), cxx.name) == ("-2147483648", "{ 0, 2, 4 }", "hi")
 
@@ -335,8 +361,9 @@ def test_overloads_and_templates(cpp, cxx):
     assert [cxx.twice(each) for each in (2, 1.5, "ab")] == [4, 3.0, "abab"]
     assert (cxx.last([1, 2.5]), cxx.last(np.arange(3)), cxx.count(1, "a", None)) == (2.5, 2, 3)
     assert (cxx.twice[float](1), cxx.std.max(2, 3), cxx.hypot(3, 4)) == (2.0, 3, 5)
-    with raises(TypeError, "ambiguous"):
+    with raises(TypeError, "ambiguous") as caught:
         cxx.f([])
+    assert caught.type is TypeError
     with raises(TypeError, "f cannot be called with (None)\nCandidates:\n  int f(int)\n"):
         cxx.f(None)
     with raises(TypeError, "invalid operands"):

@@ -72,7 +72,7 @@ template <class View, class E, long Price> struct in_place {
   }
   View make_view() const {
     if constexpr (__is_pointer(View))
-      return static_cast<E *>(memory.data);
+      return static_cast<View>(memory.data);
     else
       return View(static_cast<E *>(memory.data), memory.shape[0]);
   }
@@ -173,6 +173,13 @@ constexpr long in_place_cost(array<N, Rank> *) {
 }
 template <class Scalar, int Wanted> constexpr long in_place_cost(void *) { return never; }
 
+/// What an array holds for a pointer to `E`: any numbers for `void`, and any bytes for `char`.
+template <class Kind, class E> struct seen_as : named<E> {};
+template <class N, int Rank> struct seen_as<array<N, Rank>, void> : named<N> {};
+template <class N, int Rank> struct seen_as<array<N, Rank>, const void> : named<const N> {};
+template <int Rank> struct seen_as<array<unsigned char, Rank>, char> : named<unsigned char> {};
+template <> struct seen_as<bytes, const void> : named<const unsigned char> {};
+
 template <class Kind, class View, class E> auto pass_contiguous() {
   using inner = block<std::remove_cv_t<E>>;
   if constexpr (code_of<typename inner::scalar>() != 0) {
@@ -231,7 +238,8 @@ template <class P, class Kind, class... Forms> auto pass(argument<Kind, Forms...
     constexpr long copied = __is_const(Matrix) ? 1 + cost<Kind, Matrix>() : never;
     return named<matrix_in_place<T, least(price, copied)>>();
   } else if constexpr (is_span<T> || __is_pointer(T)) {
-    using Element = typename std::pointer_traits<T>::element_type;
+    using Target = typename std::pointer_traits<T>::element_type;
+    using Element = typename seen_as<std::conditional_t<__is_pointer(T), Kind, void>, Target>::type;
     using Holder = typename decltype(pass_contiguous<Kind, T, Element>())::type;
     if constexpr (__is_void(Holder))
       return pass_copy<Kind, P, Forms...>();

@@ -4,7 +4,9 @@
 
 #include <livecxx/python/to_python.hpp>
 
-#include <limits>
+#include <algorithm>
+#include <atomic>
+#include <stdexcept>
 
 namespace __livecxx::py {
 
@@ -388,7 +390,10 @@ template <class T, use Use> stored<T> from(handle value) {
 /// Gives false if `target` is constant.
 template <class T, std::enable_if_t<!__is_const(T), int> = 0>
 handle assign(T &target, handle value) {
-  put(target, from<T>(value));
+  if constexpr (is_a<T, std::atomic>)
+    target = from<typename T::value_type>(value);
+  else
+    put(target, from<T>(value));
   return make_bool(true);
 }
 template <class T> handle assign(const T &, handle) { return make_bool(false); }

@@ -79,6 +79,20 @@ handle finish(Call &call, handle extra, Holders &&...held) {
   }
 }
 
+/// Whether a result becomes a proxy that may point into the arguments of its call.
+template <class R, result Result> constexpr bool may_borrow() {
+  if constexpr (__is_class(R) && Result != result::target && !is_any<R, std::_Bit_reference>)
+    return is_value<R> ? Result == result::made && !is_container<R> : true;
+  else
+    return false;
+}
+
+/// Whether the callee sees the memory of a holder, or of an array that the holder keeps.
+template <class Holder> constexpr bool is_lent = true;
+template <class T, passing How> constexpr bool is_lent<by_reference<T, How>> = false;
+template <class P, long Price>
+constexpr bool is_lent<by_value<P, Price>> = __is_lvalue_reference(P);
+
 template <bool Deduces, class... Holders> struct plan {
   /// Of two that cost the same, C++ prefers the one that is no template.
   static constexpr long price = (0 + ... + Holders::price) * 2 + Deduces;
@@ -97,8 +111,17 @@ template <bool Deduces, class... Holders> struct plan {
 
   template <result Result, class Call, std::size_t... Index>
   static handle run(Call &call, handle *given, std::index_sequence<Index...>) {
-    return finish<Result>(call, Result == result::target ? given[sizeof...(Index)] : nullptr,
-                          Holders(given[Index])...);
+    using R = decltype(call(some<Holders>().get()...));
+    if constexpr (may_borrow<R, Result>() && (is_lent<Holders> || ...)) {
+      using Held = std::tuple<Holders...>;
+      auto *held = ::new Held(given[Index]...);
+      ref kept(make_owner(held, [](void *owned) { delete static_cast<Held *>(owned); }));
+      return hook("lend", "(NO)", finish<Result>(call, nullptr, std::get<Index>(*held)...),
+                  kept.get());
+    } else {
+      return finish<Result>(call, Result == result::target ? given[sizeof...(Index)] : nullptr,
+                            Holders(given[Index])...);
+    }
   }
 };
 

@@ -11,6 +11,8 @@
 namespace __livecxx::py {
 
 constexpr long never = 1L << 32;
+/// For a conversion that only the values can confirm, such as of a tuple to the fields of a struct.
+constexpr long unchecked = 1000;
 
 /// The position of `T` among `Choices`, from 1; or `never`.
 template <class T, class... Choices> constexpr long position() {
@@ -127,7 +129,7 @@ template <class Elements, family Own> struct sequence {
       return 2 + cost<Elements,
                       std::conditional_t<T::IsVectorAtCompileTime, Scalar, std::vector<Scalar>>>();
     } else {
-      return family_of<T> == family::ndarray ? 30 : never;
+      return family_of<T> == family::ndarray ? unchecked : never;
     }
   }
 };
@@ -144,7 +146,7 @@ template <class... Kinds> struct tuple {
     if constexpr (family_of<T> == family::tuple)
       return by_part<T>(std::make_index_sequence<std::tuple_size_v<T>>());
     else if constexpr (is_rebuildable<T>() && !is_value<T>)
-      return __builtin_structured_binding_size(T) == sizeof...(Kinds) ? 30 : never;
+      return __builtin_structured_binding_size(T) == sizeof...(Kinds) ? unchecked : never;
     else
       return 1 + sequence<either<Kinds...>, family::vector>::template as<T>();
   }
@@ -156,7 +158,7 @@ template <class Keys, class Values> struct mapping {
       return !is_a<T, std::map> + cost<Keys, typename T::key_type>() +
              cost<Values, typename T::mapped_type>();
     else
-      return is_rebuildable<T>() && !is_value<T> ? 30 + cost<Keys, std::string>() : never;
+      return is_rebuildable<T>() && !is_value<T> ? unchecked + cost<Keys, std::string>() : never;
   }
 };
 
@@ -173,7 +175,7 @@ template <class N, int Rank> struct array {
       using Row = std::conditional_t<Rank == 1, number<N>, array<N, Rank - 1>>;
       return is_container<T> ? 2 - is_a<T, std::vector> + cost<Row, element_of<T>>() * 4 : never;
     } else {
-      return Rank == 1 && is_rebuildable<T>() ? 30 : never;
+      return Rank == 1 && is_rebuildable<T>() ? unchecked : never;
     }
   }
 };

@@ -81,6 +81,16 @@ template <class T, class Print> ref printed(T &subject, Print print) {
   }
 }
 
+template <class Function> Function *only_pointer(int, Function *);
+
+/// `take` gives the address of a name, and compiles only if that is one function.
+template <class Take> handle function_pointer(Take take) {
+  if constexpr (std::is_invocable_v<Take, int>)
+    return keep(take(0));
+  else
+    return none();
+}
+
 /// The place of what a pointer, a smart pointer or an iterator leads to.
 template <class T> ref target(T &pointer) {
   if constexpr (has<truth_of, T>)

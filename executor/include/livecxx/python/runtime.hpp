@@ -58,8 +58,20 @@ handle make_list();
 /// These take over the reference to their last argument.
 void append(handle list, handle item);
 handle to_tuple(handle list);
-/// An object that calls `destroy` when Python drops it.
+handle call_with(handle function, handle argument);
+/// An object that calls `destroy`, with the lock, when Python drops it.
 handle make_owner(void *owned, void (*destroy)(void *));
+
+/// Pauses the garbage collector, which would walk a growing list of tuples again and again.
+class uncollected {
+public:
+  uncollected();
+  uncollected(const uncollected &) = delete;
+  ~uncollected();
+
+private:
+  bool was_on_;
+};
 
 /// Python's own classes, without their subclasses.
 enum class builtin { none, boolean, integer, real, text, list, tuple, dict, other };

@@ -8,7 +8,10 @@ namespace __livecxx::py {
 
 template <class T> handle make(T &value, bool frozen);
 
-template <class T> void destroy(void *owned) { delete static_cast<T *>(owned); }
+template <class T> void destroy(void *owned) {
+  const unlocked outside; // A destructor may wait for a thread that calls Python.
+  delete static_cast<T *>(owned);
+}
 
 /// A proxy, which takes over `*made`.
 template <class T> handle own(T *made, bool is_const) {
@@ -50,8 +53,16 @@ template <class T> handle make_element(const T &value, bool frozen) {
 
 template <class T> handle make_elements(T &range, bool frozen) {
   ref list(make_list());
-  for (auto &&each : range)
-    append(list.get(), make_element<element_of<T>>(each, frozen));
+  using E = element_of<T>;
+  const uncollected quickly;
+  if constexpr (!is_value<E> && is_rebuildable<E>()) {
+    ref record(hook("record_class", "(k)", type_id<E>()));
+    for (const E &each : range)
+      append(list.get(), call_with(record.get(), make_fields(each)));
+  } else {
+    for (auto &&each : range)
+      append(list.get(), make_element<E>(each, frozen));
+  }
   return list.release();
 }
 
