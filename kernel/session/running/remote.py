@@ -287,7 +287,7 @@ class RemoteHost:
             self._streams.drain()
             if was_stopped or not (fallback and self._take_over(fallback)):
                 self._has_run = True
-                raise self._live.death or failure from None
+                raise failure if was_stopped else self._live.death or failure from None
             self._live, fallback = fallback, None
             return failure
         finally:
