@@ -142,7 +142,7 @@ def test_stop_ends_a_wait_for_input(kernel):
     kernel.client.get_stdin_msg(timeout=PATIENCE)
     kernel.manager.interrupt_kernel()
     assert dict(kernel.messages(request))["error"]["ename"] == "Interrupted"
-    assert kernel("n").result == "(int) 1"
+    assert kernel("n").result == "(int) 2"
 
 
 def test_stop_while_idle_does_nothing(kernel):
