@@ -76,6 +76,8 @@ void CellParser::parse() {
   for (Entity *E : C.Deleted)
     if (E->Decl)
       Replacer.remove(C, *E);
+  if (C.Source.IsFile)
+    Replacer.beginFile(C, T);
   Feeder.feed(C.Fixups);
   if (T.size() == 0)
     applyFixups(0);
@@ -97,6 +99,7 @@ void CellParser::parse() {
   if (Shown)
     C.Events.push_back({Event::Run, Statements.show(Shown)});
   instantiate();
+  Replacer.endFile(C);
   if (!C.IsHelper)
     Objects.release(C);
 }
@@ -167,13 +170,14 @@ const Item *CellParser::parseUserItem(unsigned Begin) {
     P.ConsumeToken();
     return nullptr;
   }
-  if (parseNamespace(Begin))
+  if (parseNamespace(Begin) || parseLinkageBlock(Begin))
     return nullptr;
   if (Item *Same = Earlier.findUnchanged(Begin)) {
     if (T.isInCell(Begin))
       Dropped.noteItem(*Same, Begin);
     for (Decl *D : ArrayRef(Same->Decls).take_front(Same->ReusesTypeOnly ? 1 : Same->Decls.size()))
-      Objects.restartStatics(C, D);
+      if (!C.IsEdit)
+        Objects.restartStatics(C, D);
     skipTo(Begin + Same->ReusableTokens);
     if (!Same->ReusesTypeOnly || P.getCurToken().is(tok::semi)) {
       noteLast(*Same, Begin + Same->ReusableTokens);
@@ -245,6 +249,30 @@ bool CellParser::parseNamespace(unsigned Begin) {
     Scopes.pop_back();
     S.ActOnFinishNamespaceDef(Namespace, Close);
   }
+  return true;
+}
+
+/// The same for a header's `extern "C" {`, so that an edit inside it spares the other members.
+bool CellParser::parseLinkageBlock(unsigned Begin) {
+  if (T.isInCell(Begin) || T[Begin].isNot(tok::kw_extern) ||
+      T[Begin + 1].isNot(tok::string_literal) || T[Begin + 2].isNot(tok::l_brace))
+    return false;
+  ExprResult Language = S.ActOnUnevaluatedStringLiteral(T[Begin + 1]);
+  if (Language.isInvalid())
+    return false;
+  Parser::ParseScope Scope(&P, Scope::DeclScope);
+  Decl *Block = S.ActOnStartLinkageSpecification(P.getCurScope(), T[Begin].getLocation(),
+                                                 Language.get(), T[Begin + 2].getLocation());
+  if (!Block)
+    return false;
+  skipTo(Begin + 3);
+  parseItems();
+  SourceLocation Close = P.getCurToken().getLocation();
+  if (P.getCurToken().is(tok::r_brace))
+    P.ConsumeAnyToken();
+  else
+    S.Diag(Close, diag::err_expected) << tok::r_brace;
+  S.ActOnFinishLinkageSpecification(P.getCurScope(), Block, Close);
   return true;
 }
 

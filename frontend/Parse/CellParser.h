@@ -47,6 +47,7 @@ private:
   void findFixups(unsigned Begin, size_t FirstLogged, const Item *I);
   const Item *parseUserItem(unsigned Begin);
   bool parseNamespace(unsigned Begin);
+  bool parseLinkageBlock(unsigned Begin);
   const Item *parseDeclaration(unsigned Begin);
   const Item *addStatement(clang::FunctionDecl *Function, clang::SourceRange Range);
   llvm::SmallVector<clang::Decl *, 1> parseWithClang();

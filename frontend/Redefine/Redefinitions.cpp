@@ -50,6 +50,8 @@ void undefine(FunctionDecl *Function) {
 void Redefinitions::withdraw(Cell &C, NamedDecl *D, Upcoming Next) {
   if (const Entity *E = Definitions.entityOf(D); E && !E->Live && isHidden(D))
     return; // Another fixup has retired it.
+  if (Entity *E = Definitions.entityOf(D); E && E->Live && isLocalToAnotherFile(C, *E))
+    return retireQuietly(C, *E);
   if (canUndefine(D, Next.IsQualified, Friends)) {
     Undefined[D->getCanonicalDecl()] = D;
     if (Item *I = Definitions.itemOf(D))
@@ -233,6 +235,7 @@ Entity &Redefinitions::enter(Cell &C, NamedDecl *D) {
   for (Entity *Namesake : Definitions.named(D->getDeclName()))
     if (Namesake->Cell != Definitions.cell() && supersedes(D, Namesake->Decl))
       retire(C, *Namesake);
+  keepApart(C, D);
   auto Predecessor = llvm::find_if(C.Retired, [&](Entity *E) {
     return E->Decl && isFollowable(E->Decl) && isFollowable(D) && canStandFor(D, E->Decl);
   });

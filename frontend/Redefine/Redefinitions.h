@@ -14,6 +14,7 @@
 namespace livecxx {
 
 class AbiTags;
+class CellTokens;
 class ObjectLifetime;
 class Specialisations;
 
@@ -48,6 +49,11 @@ public:
   void retract(const Cell &C, unsigned Position,
                llvm::function_ref<bool(const clang::VarDecl *)> IsBuilt);
 
+  /// Before a file is parsed, hides the other files' local names that it spells.
+  void beginFile(Cell &C, const CellTokens &T);
+  /// Gives back the names that the file's own local ones have hidden.
+  void endFile(Cell &C);
+
   /// Notes that a library has a symbol called `Name`, which a global variable must therefore avoid.
   void reserveSymbol(clang::DeclarationName Name) { LibrarySymbols.insert(Name); }
 
@@ -63,6 +69,11 @@ public:
 
 private:
   void retire(Cell &C, Entity &E);
+  void retireQuietly(Cell &C, Entity &E);
+  bool isOfAnotherOrigin(const Cell &C, const Entity &E) const;
+  bool isLocalToAnotherFile(const Cell &C, const Entity &E) const;
+  /// Keeps `New` from succeeding a namesake, if either is local to a file that the other is not in.
+  void keepApart(Cell &C, clang::NamedDecl *New);
   void retireParts(Cell &C, Entity &Class);
   void undefineVariable(clang::VarDecl *V);
   void undefineEnum(Cell &C, clang::EnumDecl *Enum);
@@ -97,6 +108,10 @@ private:
   /// Names that a hidden declaration has already mangled; a new one needs an ABI tag.
   llvm::DenseSet<clang::DeclarationName> MangledNames;
   llvm::DenseSet<clang::DeclarationName> LibrarySymbols;
+  /// The origins that are files.
+  llvm::StringSet<> Files;
+  /// What is hidden until the end of this file, each with the file's own declaration of its name.
+  llvm::SmallVector<std::pair<Entity *, clang::NamedDecl *>, 0> Shadowed;
 };
 
 } // namespace livecxx
