@@ -8,7 +8,7 @@ from pathlib import Path
 # The top layer comes first. Folders in one layer may not include each other.
 LAYERS = (
     {"Server"},
-    {"Query"},
+    {"Query", "Source"},
     {"Interpreter"},
     {"Parse", "CodeGen"},
     {"Redefine"},

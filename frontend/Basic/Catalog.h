@@ -52,6 +52,8 @@ struct Item {
   size_t ReusableHash = 0;
   /// Whether those tokens are only the class of `struct S {...} s;`.
   bool ReusesTypeOnly = false;
+  /// Whether it starts afresh when it comes again, unless only its header was edited elsewhere.
+  bool IsReusedOnlyByEdits = false;
   /// What the tokens before its body or initialiser declare. A later item that starts with the same
   /// tokens defines that again.
   clang::NamedDecl *Headed = nullptr;

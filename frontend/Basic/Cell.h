@@ -53,6 +53,8 @@ struct Cell {
   std::vector<Entity *> Deleted = {};
   /// Whether the kernel wrote it, to add to a cell that is running.
   bool IsHelper = false;
+  /// Whether the kernel wrote it to read edited headers again. All that they repeat then stays.
+  bool IsEdit = false;
   /// Called with the cell's file, before it is preprocessed.
   std::function<void(clang::FileEntryRef)> OnFile = {};
 

@@ -1,6 +1,8 @@
 #include "Lex/HeaderTracker.h"
 
 #include "Basic/Internals.h"
+#include "Basic/JSON.h"
+#include "Basic/LayoutGraph.h"
 
 #include "clang/Lex/HeaderSearch.h"
 
@@ -8,6 +10,41 @@ using namespace clang;
 namespace vfs = llvm::vfs;
 
 namespace livecxx {
+namespace {
+
+/// A cell is preprocessed before it is parsed, so only its text tells what a directive is inside.
+std::optional<std::vector<std::string>> scopesAround(SourceLocation Hash, const Preprocessor &PP) {
+  const SourceManager &SM = PP.getSourceManager();
+  const auto [File, End] = SM.getDecomposedLoc(Hash);
+  Lexer Text(File, SM.getBufferOrFake(File), SM, PP.getLangOpts());
+  std::vector<std::string> Scopes;
+  std::string Item;
+  bool InDirective = false;
+  Token Next;
+  while (!Text.LexFromRawLexer(Next) && SM.getFileOffset(Next.getLocation()) < End) {
+    if (Next.isAtStartOfLine())
+      InDirective = Next.is(tok::hash);
+    if (InDirective)
+      continue;
+    if (Next.is(tok::l_brace))
+      Scopes.push_back(Item);
+    else if (Next.is(tok::r_brace) && !Scopes.empty())
+      Scopes.pop_back();
+    if (Next.isOneOf(tok::l_brace, tok::r_brace, tok::semi))
+      Item.clear();
+    else
+      Item += PP.getSpelling(Next) + " ";
+  }
+  auto CanBeReopened = [](StringRef Scope) {
+    return Scope.starts_with("namespace ") || Scope.starts_with("inline namespace ") ||
+           Scope == "extern \"C\" " || Scope == "extern \"C++\" ";
+  };
+  if (!Item.empty() || !llvm::all_of(Scopes, CanBeReopened))
+    return {};
+  return Scopes;
+}
+
+} // namespace
 
 void HeaderTracker::changeFolder(StringRef Path) {
   if (Path == Folder || llvm::sys::fs::set_current_path(Path))
@@ -73,6 +110,10 @@ void HeaderTracker::InclusionDirective(SourceLocation Hash, const Token &, Strin
     if (!IsNew)
       ReadAgain.insert(H);
     H->File = File;
+    H->Path = Entry->getKey();
+    auto Text = PP.getSourceManager().getMemoryBufferForFileOrNone(*File);
+    H->Digest = Text ? digestOf(Text->getBuffer()) : "";
+    HasNews = true;
     // The old version's macros go, or its include guard would keep the new one out.
     for (auto [Name, Macro] : std::exchange(H->Macros, {}))
       if (PP.getMacroInfo(Name) == Macro)
@@ -81,6 +122,33 @@ void HeaderTracker::InclusionDirective(SourceLocation Hash, const Token &, Strin
   }
   if (Header *Includer = headerAt(Hash))
     H->Includers.insert(Includer);
+  else if (!Inclusions.contains(H))
+    Inclusions[H] = {H->Path.str(), scopesAround(Hash, PP)};
+}
+
+std::vector<HeaderTracker::Inclusion> HeaderTracker::outdatedInclusions() const {
+  std::vector<Inclusion> All;
+  for (const auto &[H, Each] : Inclusions)
+    if (!H->File && !H->Digest.empty())
+      All.push_back(Each);
+  return All;
+}
+
+void HeaderTracker::forgetOutdated() {
+  HasNews = true;
+  for (auto &[Path, H] : Known)
+    if (!H.File)
+      H.Digest.clear();
+}
+
+std::optional<llvm::json::Object> HeaderTracker::digests() const {
+  if (!HasNews)
+    return {};
+  llvm::json::Object All;
+  for (const auto &[Path, H] : Known)
+    if (!H.Digest.empty())
+      All[jsonText(Path)] = H.Digest;
+  return All;
 }
 
 void HeaderTracker::MacroDefined(const Token &Name, const MacroDirective *Directive) {

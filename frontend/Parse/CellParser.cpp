@@ -252,10 +252,12 @@ bool CellParser::parseNamespace(unsigned Begin) {
   return true;
 }
 
-/// The same for a header's `extern "C" {`, so that an edit inside it spares the other members.
+/// The same for an `extern "C" {` around the text of a user's header, so that an edit inside it
+/// spares the other members.
 bool CellParser::parseLinkageBlock(unsigned Begin) {
-  if (T.isInCell(Begin) || T[Begin].isNot(tok::kw_extern) ||
-      T[Begin + 1].isNot(tok::string_literal) || T[Begin + 2].isNot(tok::l_brace))
+  if (T[Begin].isNot(tok::kw_extern) || T[Begin + 1].isNot(tok::string_literal) ||
+      T[Begin + 2].isNot(tok::l_brace) || T.isInCell(Begin + 3) ||
+      (T.isInCell(Begin) && !isInUserCode(S.getSourceManager(), T[Begin + 3].getLocation())))
     return false;
   ExprResult Language = S.ActOnUnevaluatedStringLiteral(T[Begin + 1]);
   if (Language.isInvalid())

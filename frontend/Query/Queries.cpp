@@ -20,6 +20,8 @@ Query findQuery(llvm::StringRef Name) {
       .Case("names", listNames)
       .Case("signatures", listDeclarations)
       .Case("describe", describeClass)
+      .Case("imports", describeImports)
+      .Case("outdated_inclusions", listOutdatedInclusions)
       .Default(nullptr);
 }
 

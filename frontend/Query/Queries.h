@@ -46,6 +46,13 @@ llvm::json::Value findHeaders(Frontend &F, const llvm::json::Object &Request);
 /// definitions needs it, what else its header declares, and what the session defines by that name.
 llvm::json::Value describeDeclarations(Frontend &F, const llvm::json::Object &Request);
 
+/// Of `symbols`, those that the cells define, and those that they leave to the user's sources or
+/// libraries, with the layouts that they expect there. Also the classes that were replaced.
+llvm::json::Value describeImports(Frontend &F, const llvm::json::Object &Request);
+
+/// The cells' `#include`s that lead to a header which has changed on disk.
+llvm::json::Value listOutdatedInclusions(Frontend &F, const llvm::json::Object &Request);
+
 /// How a type lies in memory, and the types that it leads to. valueprint/types.py states the
 /// answer.
 ///

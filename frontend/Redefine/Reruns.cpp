@@ -61,8 +61,8 @@ unsigned Reruns::headEnd(unsigned Begin) const {
 
 size_t Reruns::head(unsigned Begin) const {
   unsigned End = headEnd(Begin);
-  return llvm::hash_combine(S.CurContext->getPrimaryContext(), T.hash(Begin, End),
-                            T[End].getKind());
+  return llvm::hash_combine(S.CurContext->getRedeclContext()->getPrimaryContext(),
+                            S.CurContext->isExternCContext(), T.hash(Begin, End), T[End].getKind());
 }
 
 size_t Reruns::fingerprint(unsigned Begin, unsigned End) const {
@@ -73,7 +73,7 @@ bool Reruns::isUnchanged(const Item &I, unsigned Begin) const {
   unsigned End = Begin + I.ReusableTokens;
   if (!I.ReusableTokens || End > T.size() || fingerprint(Begin, End) != I.ReusableHash)
     return false;
-  bool Stands = true;
+  bool Stands = C.IsEdit || !I.IsReusedOnlyByEdits;
   for (Decl *Written : ArrayRef(I.Decls).take_front(I.ReusesTypeOnly ? 1 : I.Decls.size()))
     forEachDeclared(Written, [&](NamedDecl *D) {
       forEachFunctionIn(D, [&](NamedDecl *Member) { Stands &= !Replacer.overriddenBody(Member); });
@@ -267,6 +267,9 @@ Item &Reruns::record(Item I, unsigned Begin, unsigned End) {
   } else if (Tag && Tag->getBeginLoc() == T[Begin].getLocation() && T[HeadEnd].is(tok::l_brace)) {
     I.ReusableTokens = T.find(HeadEnd + 1, tok::r_brace) + 1 - Begin;
     I.ReusesTypeOnly = true;
+  } else if (!T.isInCell(Begin) && !I.Decls.empty()) {
+    I.ReusableTokens = End - Begin;
+    I.IsReusedOnlyByEdits = true;
   }
   I.ReusableHash = fingerprint(Begin, std::min(Begin + I.ReusableTokens, End));
   return Definitions.addItem(std::move(I), head(Begin));

@@ -2,6 +2,8 @@
 //
 // If the arguments ask for a precompiled header, this builds it. Otherwise it starts a session and
 // serves it (Server.h). Either way it first says {pid, ready, diagnostics} on descriptor 3.
+//
+// With --source for INSTANCES_LIBRARY, it answers one request by compiling its input file.
 
 #include "Basic/JSON.h"
 #include "Interpreter/Prelude.h"
@@ -9,6 +11,7 @@
 #include "Server/Protocol.h"
 #include "Server/Server.h"
 #include "Server/Wire.h"
+#include "Source/SourceCompiler.h"
 
 #include "clang/Basic/Stack.h"
 #include "clang/Driver/CreateInvocationFromArgs.h"
@@ -48,6 +51,14 @@ void reportFatalError(void *, const char *Reason, bool) {
   _exit(EXIT_FAILURE);
 }
 
+void serveSource(CompilerInstance &Compiler, DiagnosticLog &Log) {
+  if (!receive(Socket))
+    return;
+  CompiledSource Source = compileSource(Compiler);
+  Source.Description["diagnostics"] = protocol::takeDiagnostics(Log, Compiler);
+  transmit(Socket, encode(std::move(Source.Description), Source.Bitcode));
+}
+
 } // namespace
 
 int main(int Count, const char **Arguments) {
@@ -78,9 +89,10 @@ int main(int Count, const char **Arguments) {
   Compiler.setVerboseOutputStream(llvm::nulls());
 
   Frontend *F = nullptr;
+  const bool IsForSource = StringRef(Arguments[2]) == "--source";
   if (Ready && Compiler.getFrontendOpts().ProgramAction == frontend::GeneratePCH)
     Ready = precompile(Compiler);
-  else if (Ready)
+  else if (Ready && !IsForSource)
     Ready = (F = Frontend::create(Compiler, Log, Arguments[2]));
   transmit(Socket,
            encode(llvm::json::Object{{"pid", getpid()},
@@ -88,5 +100,7 @@ int main(int Count, const char **Arguments) {
                                      {"diagnostics", protocol::takeDiagnostics(Log, Compiler)}}));
   if (F)
     serve(*F, Socket);
+  else if (Ready && IsForSource)
+    serveSource(Compiler, Log);
   _exit(EXIT_SUCCESS);
 }

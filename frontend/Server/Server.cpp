@@ -1,6 +1,7 @@
 #include "Server/Server.h"
 
 #include "Basic/JSON.h"
+#include "Interpreter/Imports.h"
 #include "Lex/HeaderTracker.h"
 #include "Query/Queries.h"
 #include "Query/Reflection.h"
@@ -126,6 +127,9 @@ private:
         return reply(json::Object{{"undefined", Name}});
       llvm::append_range(C.Deleted, Found);
     }
+    C.IsEdit = flag(Fields, "is_edit");
+    if (const json::Array *Moved = Fields.getArray("moved"))
+      outdateImports(F, *Moved);
     declareAliases(*Fields.getObject("types"));
     // Clang's recovery from an error can crash, and the error is then what the user needs to see.
     if (!llvm::CrashRecoveryContext().RunSafely([&] { F.parse(C); }) && !F.log().getNumErrors())
@@ -133,6 +137,8 @@ private:
     if (C.NeedsRetry)
       return reply(retryWith(C));
     Log.endPhase("parsing");
+    if (C.IsEdit && !F.sema().getDiagnostics().hasErrorOccurred())
+      separateRetiredImports(F, C);
 
     LinkPolicy Policy = decodePolicy(*Fields.getObject("policy"));
     if (!flag(Fields, "members"))
@@ -153,6 +159,10 @@ private:
     }
     Answer["phases"] = json::Array(llvm::map_range(Planned->Phases, encodePhase));
     addObjects(Answer, *Planned, flag(Fields, "holders"));
+    if (C.IsEdit)
+      F.headers().forgetOutdated();
+    if (std::optional<json::Object> Digests = F.headers().digests())
+      Answer["headers"] = std::move(*Digests);
     Answer["printing"] = F.printers().revision();
     Answer["stale"] = stale(C);
     Answer["rivals"] = json::Array(llvm::map_range(

@@ -105,6 +105,38 @@ class Declaration:
     defined_alike: Sequence[str]  # the symbols that cells define with its name or its class's
 
 
+@dataclass(frozen=True)
+class ClassLayout:
+    """One of the user's classes, in a list of them."""
+
+    name: str
+    file: str
+    hash: str  # of its size, its members' places, and its virtual functions
+    reaches: Sequence[int]  # the indexes of those that its members and bases name
+    is_replaced: bool
+
+    @property
+    def plain_name(self) -> str:
+        return self.name.partition("<")[0].rpartition("::")[2]
+
+
+@dataclass(frozen=True)
+class Import:
+    """A symbol that cells use, and leave to the user's sources or libraries."""
+
+    header: str  # empty if a cell declares it, or nothing does
+    is_replaced: bool  # Whether that declaration is.
+    classes: Sequence[int]  # that its type names
+
+
+@dataclass(frozen=True)
+class Inclusion:
+    """A cell's ``#include`` of one of the user's headers."""
+
+    path: str
+    scopes: Sequence[str] | None  # around it, as each is opened; None inside a definition
+
+
 class Queries:
     """Each is answered in a fork of the newest snapshot, which is then thrown away.
 
@@ -164,6 +196,24 @@ class Queries:
     def reflect(self, question: str, fields: Fields) -> object:
         """Pass on a question from ``cxx``, which reads the answer itself."""
         return self._ask(question, fields)
+
+    def imports(self, symbols: Iterable[str]) -> tuple[dict[str, Import], list[ClassLayout]]:
+        """Those of the symbols that are imports, and the classes that they lead to."""
+        answer = self._ask("imports", {"symbols": list(symbols)})
+        imports = {symbol: Import(**fields) for symbol, fields in answer["imports"].items()}
+        return imports, [ClassLayout(**each) for each in answer["classes"]]
+
+    def defines(self, symbol: str) -> bool:
+        """Whether a cell, or a header that it included, has a definition of ``symbol``."""
+        return bool(self._ask("imports", {"symbols": [symbol]})["defined"])
+
+    def replaced_classes(self) -> list[str]:
+        """The plain name of each class that was replaced, once for each time."""
+        return list(self._ask("imports", {"symbols": []})["replaced"])
+
+    def outdated_inclusions(self) -> list[Inclusion]:
+        """Those that lead to a header which has changed since it was read."""
+        return [Inclusion(**each) for each in self._ask("outdated_inclusions", {})]
 
     def describe_types(self, query: TypeQuery) -> list[Type]:
         """The type that was asked for, and then those that it leads to. Empty if there is none."""
