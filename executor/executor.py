@@ -15,6 +15,7 @@ from livecxx.executor.linker import Linker
 
 if TYPE_CHECKING:
     from livecxx.executor.bridge import Bridge
+    from livecxx.executor.reloading import Reloader
 
 _sessions = itertools.count(1)
 _STOPPED = b"stopped \0"  # the report of a stop that no step had to be unwound for
@@ -107,10 +108,14 @@ class Executor:
                 return self._linker.identify(address)
             case m.Locate(symbol):
                 return m.Returned(self._linker.address(symbol))
+            case m.Reload(path, first):
+                self._reloader.reload(path, first)
             case m.Load(path, first):
                 self._linker.load(path, first)
             case m.Rollback():
                 self._linker.rollback()
+                if "_reloader" in vars(self):
+                    self._reloader.rollback()
             case m.Configure(folder, variables):
                 os.environ.update(variables)
                 if folder:
@@ -124,6 +129,12 @@ class Executor:
             case _:
                 return m.Refused(f"{type(request).__name__} is no request to an executor")
         return None
+
+    @functools.cached_property
+    def _reloader(self) -> "Reloader":
+        from livecxx.executor.reloading import Reloader
+
+        return Reloader(self._linker)
 
     def _run_cell(self, request: m.Run) -> m.Finished | m.Threw:
         if "bridge" in vars(self):
@@ -169,6 +180,9 @@ class Executor:
     def _run_step(self, step: m.Step) -> None:
         if isinstance(step, m.Patch):
             self._linker.patch(step)
+            return
+        if isinstance(step, m.Redirect | m.Forward):
+            self._reloader.run(step)
             return
         address = self._linker.address(step.symbol)
         match step:

@@ -71,7 +71,24 @@ class Destroy:
     abandon: bool = False
 
 
-Step = Patch | Call | Overwrite | Destroy
+@dataclass(frozen=True)
+class Redirect:
+    """As ``Patch``, for a function of ``size`` bytes that has no room set aside, if a jump fits."""
+
+    symbol: str
+    target: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Forward:
+    """After a ``Reload``, lead all that has an address in the old build to the new one."""
+
+    path: str
+    spared: tuple[str, ...]  # symbols
+
+
+Step = Patch | Call | Overwrite | Destroy | Redirect | Forward
 
 
 @dataclass(frozen=True)
@@ -82,6 +99,7 @@ class Unit:
     level: int
     storage: tuple[Storage, ...] = ()
     steps: tuple[Step, ...] = ()
+    object: bytes = b""  # machine code, in the place of bitcode
 
 
 # Answers to any request.
@@ -191,6 +209,11 @@ class Load:
 
     path: str
     first: bool
+
+
+@dataclass(frozen=True)
+class Reload(Load):
+    """Open a new build of a library, which hides the old one from all later links."""
 
 
 @dataclass(frozen=True)

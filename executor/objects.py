@@ -64,6 +64,22 @@ class Definition(NamedTuple):
     size: int
 
 
+class Export(NamedTuple):
+    name: str
+    is_function: bool
+    is_weak: bool
+    size: int
+
+
+class Rebinding(NamedTuple):
+    """What becomes of a global symbol."""
+
+    name: str
+    is_import: bool = False  # Whether its uses are to bind elsewhere, though it is defined here.
+    alias: str | None = None  # another name for the definition here
+    weak_alias: str | None = None  # the same, unless something has that name already
+
+
 class ObjectFile:
     def __init__(self, data: bytes) -> None:
         """Raises ``BadObject``."""
@@ -100,6 +116,42 @@ class ObjectFile:
             if symbol.info & 0xF in (_STT_OBJECT, _STT_FUNC) and symbol.section != _SHN_UNDEF:
                 name = _string(self._names, symbol.name)
                 yield Definition(name, symbol.section, symbol.value, symbol.size)
+
+    def exports(self) -> Iterator[Export]:
+        for name, symbol in self._globals():
+            if symbol.section not in (_SHN_UNDEF, _SHN_ABS):
+                binding, kind = divmod(symbol.info, 16)
+                yield Export(name, kind == _STT_FUNC, binding != _STB_GLOBAL, symbol.size)
+
+    def undefined(self) -> list[str]:
+        return [name for name, symbol in self._globals() if symbol.section == _SHN_UNDEF]
+
+    def rebound(self, rebindings: Mapping[str, Rebinding]) -> bytes:
+        """A copy in which global symbols have other names."""
+        if not rebindings:
+            return self._data
+        names, symbols, added = bytearray(self._names), bytearray(), bytearray()
+
+        def named(symbol: _ElfSymbol, name: str, binding: int) -> bytes:
+            start, info = len(names), binding << 4 | symbol.info & 0xF
+            names.extend(name.encode() + b"\0")
+            return _SYMBOL.pack(*symbol._replace(name=start, info=info, visibility=0))
+
+        for symbol in self._symbols:
+            binding = symbol.info >> 4
+            new = binding != _STB_LOCAL and rebindings.get(_string(self._names, symbol.name))
+            if not new:
+                symbols += _SYMBOL.pack(*symbol)
+                continue
+            for alias, strength in ((new.alias, _STB_GLOBAL), (new.weak_alias, _STB_WEAK)):
+                if alias and symbol.section != _SHN_COMMON:
+                    added += named(symbol, alias, strength)
+            if new.is_import:
+                symbols += named(_ElfSymbol(0, 0, 0, _SHN_UNDEF, 0, 0), new.name, _STB_GLOBAL)
+            else:
+                symbols += named(symbol, new.name, binding)
+        tables = {self._symtab: symbols + added, self._sections[self._symtab].link: names}
+        return bytes(self._with_sections(tables))
 
     def image(self, number: int) -> Image:
         """Make it ready to link. Objects that are linked together need different numbers.
@@ -180,6 +232,11 @@ class ObjectFile:
             value = symbol.value + addresses.get(symbol.section, 0)
             symbols += _SYMBOL.pack(*symbol._replace(value=value))
         return bytes(self._with_sections({self._symtab: symbols}))
+
+    def _globals(self) -> Iterator[tuple[str, _ElfSymbol]]:
+        for symbol in self._symbols:
+            if symbol.info >> 4 != _STB_LOCAL:
+                yield _string(self._names, symbol.name), symbol
 
     def _priority(self, index: int) -> int:
         suffix = self._section_name(index).rpartition(".")[2]

@@ -229,9 +229,13 @@ LIVECXX_EXPORT std::size_t __livecxx_reply(void *Buffer, std::size_t Size) {
 
 struct LibraryVariable {
   const char *Name;
+  void *Symbol;
 };
 
-/// This thread's copy of a thread-local variable that a library defines.
+extern "C" void *__emutls_get_address(void *Control);
+
+/// This thread's copy of a thread-local variable that a library or a source file defines.
 LIVECXX_EXPORT void *__livecxx_library_tls(const LibraryVariable *Variable) {
-  return dlsym(RTLD_DEFAULT, Variable->Name);
+  void *InLibrary = dlsym(RTLD_DEFAULT, Variable->Name);
+  return InLibrary ? InLibrary : __emutls_get_address(Variable->Symbol);
 }

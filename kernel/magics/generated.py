@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from livecxx.kernel.session.compiling.compiled import Source
+
 if TYPE_CHECKING:
     from livecxx.kernel.magics.registry import Call
     from livecxx.valueprint import Value
@@ -13,10 +15,10 @@ CELL = "(a magic)"  # the name of each, which keeps them out of an exported prog
 _HIDDEN = '#line 1 "<livecxx>"\n'  # That is no cell or file, so no backtrace shows what follows.
 
 
-def run(call: Call, invocation: str) -> Value:
+def run(call: Call, invocation: str, follows_edits: bool = True) -> Value:
     """Call a function of livecxx/magics.hpp."""
     code = f"{_HIDDEN}#include <livecxx/magics.hpp>\n{NAMESPACE}{invocation}"
-    value = call.session.execute(code, name=CELL, console=call.console)
+    value = call.session.run_source(Source(code, CELL, follows_edits=follows_edits), call.console)
     assert value is not None
     return value
 
@@ -26,7 +28,9 @@ def run_command(call: Call, command: str) -> object:
 
     The executor starts it, so it is streamed, limited and interrupted as a cell is.
     """
-    return run(call, f"shell({string_literal(f'exec </dev/null; {command}')})").data
+    invocation = f"shell({string_literal(f'exec </dev/null; {command}')})"
+    # It may be one of several that edit or build, and it calls none of the user's code.
+    return run(call, invocation, follows_edits=False).data
 
 
 def as_users_code(call: Call, code: str) -> str:

@@ -1,31 +1,78 @@
 """Control over libraries and headers, for where they do not find themselves."""
 
+import glob
 import os
 import shlex
+import shutil
 from collections.abc import Iterator, Sequence
 
+from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.linking.which import which as find_candidates
 from livecxx.kernel.session.mangling import demangle
 from livecxx.kernel.session.pkg_config import find_package
+from livecxx.kernel.session.project.command import is_source_or_object, shown
 from livecxx.resolver import Candidate, LibraryState
 
-_SOURCE_SUFFIXES = (".c", ".C", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx")
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx")
 _MAX_SYMBOLS = 20
 
 
 @magic("%load LIBRARY", ".L")
 def load(call: Call) -> None:
-    """Load a library, which is needed only where the wrong one or none is found.
+    """Load source files, object files or a library. Edits to them are followed.
 
-    LIBRARY is a path, a file's name, or what follows -l: ./libmine.so, libz.so.1 and z all do.
-    An archive gives its members as they are needed.
+    Each C or C++ file is compiled by itself, as in %load a.cpp b.c src/*.cpp.
+    A library is needed only where the wrong one or none is found. It is a path, a file's name, or
+    what follows -l: ./libmine.so, libz.so.1 and z all do. An archive gives its members as they are
+    needed.
     """
-    name = call.word()
-    if name.endswith(_SOURCE_SUFFIXES):
-        raise UsageError(f'{name} is source code, not a library: use #include "{name}" or %run')
-    call.session.load_library(name, call.console)
+    whole = call.word()
+    is_one = call.path().exists() or not any(map(is_source_or_object, call.argument.split()))
+    names = [whole] if is_one else [each for word in call.words() for each in _matches(call, word)]
+    for name in names:
+        if name.endswith(_HEADER_SUFFIXES):
+            raise UsageError(f'{name} is a header, not a library: use #include "{name}"')
+    for name in names:
+        if not is_source_or_object(name):
+            call.session.load_library(name, call.console)
+    if files := list(filter(is_source_or_object, names)):
+        call.session.load_sources(files, call.console)
+
+
+def _matches(call: Call, word: str) -> list[str]:
+    pattern = os.path.expanduser(word)
+    return sorted(glob.glob(pattern, root_dir=call.session.config.folder, recursive=True)) or [word]
+
+
+@magic("%project [FOLDER]")
+def project(call: Call) -> None:
+    """Work with a project: its sources are compiled as cells need them, and edits are followed.
+
+    FOLDER is its build folder, with a compile_commands.json or a CMakeCache.txt. Given the folder
+    of a CMakeLists.txt, CMake sets up FOLDER/build. Cells get the project's include paths and
+    macros. With no folder, list the projects and the files that are linked.
+    """
+    workspace, config = call.session.own_files.workspace, call.session.config
+
+    def run(command: Sequence[str]) -> None:
+        if not shutil.which(command[0], path=config.environment.get("PATH")):
+            raise UsageError(
+                f"{call.word()} has no compile_commands.json, and CMake is not installed"
+            )
+        call.console.notice(f"Running {shlex.join(command)}")
+        if status := generated.run_command(call, f"{shlex.join(command)} >/dev/null"):
+            raise UsageError(f"CMake ended with status {status}")
+
+    if call.argument:
+        workspace.open_project(call.path(), call.console, run)
+        return
+    lines = [
+        f"{shown(each.root, config)}: {len(each.commands)} sources" for each in workspace.projects
+    ]
+    lines += sorted(f"  {shown(each.path, config)}" for each in workspace.files)
+    call.console.stdout("\n".join(lines or ["No project is open, and no file is loaded."]) + "\n")
 
 
 @magic("%library_path [FOLDER]")

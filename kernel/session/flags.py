@@ -21,6 +21,8 @@ COMMON = (
     *("-O2", "-Xclang", "-disable-llvm-passes"),
     # A later cell could not link to a constructor that was folded into an alias.
     *("-Xclang", "-mno-constructor-aliases"),
+    # A class's vtable may exist in a cell, and again in a library or a source file.
+    "-fno-assume-unique-vtables",
     "-fregister-global-dtors-with-atexit",
     # Without these, the optimiser turns a beginner's mistakes into garbage instead of a report.
     "-fno-delete-null-pointer-checks",
@@ -90,6 +92,11 @@ def instances_library(startup_flags: Sequence[str]) -> str:
     """The library of prebuilt templates, unless these flags could change what the templates do."""
     is_plain = all(flag.startswith("-std=") for flag in startup_flags)
     return str(bundle.ROOT / "lib/liblivecxx_instances.so") if is_plain else ""
+
+
+def preprocessor_flags(flags: Sequence[str]) -> list[str]:
+    """Those of ``flags`` that reach cells as directives."""
+    return [name + value for name, value in _pairs(flags) if _directive(name, value)]
 
 
 def holds_installed_headers(folder: Path) -> bool:

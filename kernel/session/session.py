@@ -35,12 +35,14 @@ from livecxx.kernel.session.lifetime.old_objects import OldObjects
 from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
+from livecxx.kernel.session.project.own_files import OwnFiles
 from livecxx.kernel.session.running.runner import Runner
 from livecxx.valueprint import Value
 
 if TYPE_CHECKING:
     from livecxx.kernel.session.bridge_service import BridgeService
     from livecxx.kernel.session.compiling.queries import Queries
+    from livecxx.kernel.session.project.workspace import Workspace
     from livecxx.kernel.session.remote_calls import RemoteCalls
 
 
@@ -87,6 +89,8 @@ class Session:
             self._old_objects = OldObjects(self.compiler, self._runner)
             self.relay = PythonRelay(self._runner, self._interrupts, self._display.finish_figure)
             self._runner.on_python = self._on_python
+            self._processes = processes
+            self.own_files = OwnFiles(self.compiler, self.libraries, self._make_workspace)
             self._journal = Journal(
                 self._runner,
                 [
@@ -95,6 +99,7 @@ class Session:
                     self._runner.code_map,
                     self._display,
                     self._old_objects,
+                    self.own_files,
                     self._history,
                     self.relay,
                 ],
@@ -232,9 +237,17 @@ class Session:
         """Load a library by its path, its file's name, or the name that ``-l`` would take."""
         console = console or self._console
         self._begin(console)
+        self.own_files.follow_edits(console)
         with self._journal.transaction():
             self.libraries.load(os.fspath(name), console)
             self._runner.run(self._runner.take_steps())
+
+    def load_sources(self, files: Sequence[StrPath], console: Console | None = None) -> None:
+        """Compile C and C++ files, each by itself, and link them. Object files are linked too."""
+        console = console or self._console
+        self._begin(console)
+        self.own_files.follow_edits(console)
+        self.own_files.workspace.load([self.config.path(each) for each in files], console)
 
     def chdir(self, folder: StrPath) -> None:
         """Change the cells' current folder, and not this process's."""
@@ -252,6 +265,8 @@ class Session:
         """As ``execute``, with all that the frontend can be told of a cell."""
         log.debug("cell %s", source.name)
         self._begin(console)
+        if source.follows_edits:
+            self.own_files.follow_edits(console)
         self.remember(source.name, source.code)
         with self._journal.transaction(), self._with_cxx():
             started = time.perf_counter()
@@ -293,6 +308,8 @@ class Session:
     def run_python(self, task: PythonTask, console: Console, *, amend: bool = False) -> object:
         """Give the executor's Python a task, as a cell, or with ``amend`` as more of the last."""
         self._begin(console)
+        if not amend:
+            self.own_files.follow_edits(console)
         amending = self._journal.amending() if amend else contextlib.nullcontext()
         with amending, self._journal.transaction(), self._with_cxx():
             self._display.begin(console)
@@ -359,6 +376,14 @@ class Session:
         with self._journal.transaction():
             self.compiler.wait(self._console.notice)
             return self._bridge_service.answer(request)
+
+    def _make_workspace(self) -> Workspace:
+        from livecxx.kernel.session.project.transactions import Transactions
+        from livecxx.kernel.session.project.workspace import Workspace
+
+        parts = (self.compiler, self._runner, self.libraries)
+        transactions = Transactions(*parts, self._journal, self._old_objects, self._begin)
+        return Workspace(self.config, *parts, self._processes, self._interrupts, transactions)
 
     def _begin(self, console: Console) -> None:
         self._check_open()

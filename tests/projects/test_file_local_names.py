@@ -1,4 +1,4 @@
-"""``%run`` keeps each file's ``static`` names, and those of its unnamed namespaces, to that file."""
+"""``%run`` keeps each file's ``static`` names, and its unnamed namespaces, to that file."""
 
 import pytest
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,8 @@ class Source:
     name: str  # in diagnostics and backtraces
     origin: str = ""  # the same each time that one cell or file is run; empty if not known
     is_file: bool = False  # Then it loses all that its last version had and this one lacks.
+    is_edit: bool = False  # Whether it only reads edited headers again: what they repeat stays.
+    follows_edits: bool = True  # Whether edited files are taken up first.
     deleted: Sequence[str] = ()  # names to forget before the code
 
 
@@ -36,6 +38,7 @@ class CompiledCell:
     warnings: str
     stale: Sequence[Stale]
     rivals: Sequence[User]  # earlier overloads that the user may think the cell has replaced
+    headers: Mapping[str, str] | None  # as ``Compiler.headers``, if the cell has changed that
     printing_revision: int  # It changes when a cell may have changed how some type is shown.
 
     @classmethod
@@ -50,6 +53,7 @@ class CompiledCell:
             diagnostics.render(answer["diagnostics"]),
             [Stale.decode(each) for each in answer["stale"]],
             [User(**each) for each in answer["rivals"]],
+            answer.get("headers"),
             answer["printing"],
         )
 

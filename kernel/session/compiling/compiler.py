@@ -64,6 +64,25 @@ class Compiler(Participant[Snapshot | None]):
         choices = [flag for flag in self._startup.flags if flag.startswith("-std=")]
         return choices[-1].removeprefix("-std=")
 
+    @property
+    def headers(self) -> Mapping[str, str]:
+        """The user's headers that cells have read, each with the digest of what they read."""
+        newest = self._pending[-1] if self._pending else self._committed
+        return newest.headers if newest else {}
+
+    @property
+    def language_flags(self) -> Sequence[str]:
+        """Those of the user's flags that Clang was started with."""
+        return self._startup.flags
+
+    def source_flags(self) -> Sequence[str]:
+        """What every source file is compiled with, so that its code can join the cells'."""
+        return ()
+
+    def source_policy(self) -> Fields:
+        """The request to compile one."""
+        return {}
+
     @functools.cached_property
     def queries(self) -> Queries:
         # Defining the types of its answers takes milliseconds, which launch need not wait for.
@@ -93,6 +112,7 @@ class Compiler(Participant[Snapshot | None]):
             source.name,
             origin=source.origin,
             is_file=source.is_file,
+            is_edit=source.is_edit,
             delete=source.deleted,
             holders=holders,
         )
@@ -106,6 +126,10 @@ class Compiler(Participant[Snapshot | None]):
         ``types`` gives it aliases, for type ids or for what frontend/Query/Reflection.h describes.
         """
         return self._keep(self._request(code, "helper", level=level, helper=True, types=types))
+
+    def relink_users(self, symbols: Sequence[str]) -> None:
+        """Have the code that names these imports linked again when it is next needed."""
+        self._keep(self._request("", "helper", helper=True, moved=symbols))
 
     def drop_last(self) -> None:
         """Take back the pending cell or helper that was compiled last."""
@@ -193,7 +217,8 @@ class Compiler(Participant[Snapshot | None]):
 
     def _keep(self, request: Fields) -> CompiledCell:
         frontend, compiled = self._compile(request)
-        self._pending.append(Snapshot(frontend, len(self._config.directives)))
+        headers = self.headers if compiled.headers is None else compiled.headers
+        self._pending.append(Snapshot(frontend, len(self._config.directives), headers))
         self._prefork()
         return compiled
 

@@ -41,6 +41,10 @@ class Frontend:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def is_busy(self) -> bool:
+        return self._is_busy
+
     def greeting(self) -> Fields:
         """Wait for the first message of the process."""
         if self._greeting is None:
@@ -67,9 +71,16 @@ class Frontend:
 
     def ask(self, operation: str, request: Fields) -> tuple[Fields, bytes]:
         """Give the answer, and the bytes that follow it. Raises ``FrontendDied``."""
+        self.begin(operation, request)
+        return self.take_answer()
+
+    def begin(self, operation: str, request: Fields) -> None:
+        """Ask, and do not wait for the answer."""
         self.greeting()
         self._is_busy = True
         self._send(operation, request)
+
+    def take_answer(self) -> tuple[Fields, bytes]:
         answer, data = self._receive()
         self._is_busy = False
         if "fatal" in answer:

@@ -27,11 +27,12 @@ MEMORY_LIMIT = 4 << 30  # bytes, for each frontend
 
 _HEADER = bundle.ROOT / "include/livecxx/prelude.hpp"
 _SESSION = ("-xc++", "-")  # the input file of a frontend that serves cells
+_ONE_SOURCE = "--source"
 _MAX_KEPT = 8  # Each takes about 40 MB.
 _ROOM_NEEDED = 50 << 20
 _MAX_BUILD_SECONDS = 3600
 _MEMORY_FOLDER = "/dev/shm"
-_SEARCH_VARIABLES = ("CPATH", "CPLUS_INCLUDE_PATH")
+_SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 
 
 class Startup:
@@ -142,13 +143,26 @@ class Startup:
         return _launch(self._processes, extra_flags, flags.instances_library(self.flags))
 
     def _key(self) -> str:
-        program = bundle.FRONTEND.stat()
-        with open("/proc/cpuinfo") as lines:
-            first = itertools.takewhile(str.strip, lines)
-            processor = [line for line in first if line.startswith(("model", "flags"))]
-        search = [os.environ.get(name) for name in _SEARCH_VARIABLES]
-        parts = (program.st_size, program.st_mtime_ns, processor, search, _arguments(self.flags))
+        parts = (toolchain_identity(), _arguments(self.flags))
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def toolchain_identity() -> object:
+    """All that Clang's output depends on besides its arguments and the files that it reads."""
+    program = bundle.FRONTEND.stat()
+    with open("/proc/cpuinfo") as lines:
+        first = itertools.takewhile(str.strip, lines)
+        processor = [line for line in first if line.startswith(("model", "flags"))]
+    search = [os.environ.get(name) for name in _SEARCH_VARIABLES]
+    return program.st_size, program.st_mtime_ns, processor, search
+
+
+def source_arguments(extra_flags: Sequence[str], is_c: bool) -> list[str]:
+    """Starts a frontend that compiles the one source file which ``extra_flags`` name."""
+    program = (str(bundle.FRONTEND), str(MEMORY_LIMIT), _ONE_SOURCE, "clang" if is_c else "clang++")
+    cxx_library = f"-isystem{bundle.ROOT}/include/c++"
+    search = [f for f in bundle.include_flags() if not (is_c and f.startswith(cxx_library))]
+    return [*program, *flags.COMMON, *search, *extra_flags]
 
 
 def check(processes: Processes, extra_flags: Sequence[str]) -> None:

@@ -1,5 +1,7 @@
 """Clang as it stands after some cell, held in a sleeping process."""
 
+from collections.abc import Mapping
+
 from livecxx.executor import log
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend
 
@@ -14,8 +16,11 @@ class Snapshot:
     The spare saves the next cell from waiting for a fork, and takes over if the frontend is killed.
     """
 
-    def __init__(self, frontend: Frontend, directives: int = 0) -> None:
+    def __init__(
+        self, frontend: Frontend, directives: int = 0, headers: Mapping[str, str] | None = None
+    ) -> None:
         self.directives = directives  # how many of the flags' directives it has compiled
+        self.headers = headers or {}  # the user's that it has read, with their digests
         self._frontend = frontend
         self._spare: Frontend | None = None
         self._settings: Fields = {}

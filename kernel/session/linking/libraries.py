@@ -10,7 +10,7 @@ import functools
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from livecxx.executor import log
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from livecxx.kernel.session.linking.loader import LoadedLibrary, Loader
     from livecxx.kernel.session.linking.origins import SymbolOrigin
     from livecxx.kernel.session.running.runner import Runner
-    from livecxx.resolver import LibraryResolver
+    from livecxx.resolver import LibraryInfo, LibraryResolver
 
 _WARM_UP_DELAY = 5.0  # seconds; long enough not to compete with the launch and the first cells
 
@@ -37,6 +37,7 @@ class Libraries(Participant[tuple[int, int]]):
         self._config = config
         self._compiler = compiler
         self._runner = runner
+        self.link_with_sources: Callable[[Sequence[Unit], Console], None] | None = None
         self._loader: Loader | None = None
         self._loaded: list[LoadedLibrary] = []
         self._flags_loaded = 0  # how many of the session's -l flags
@@ -49,6 +50,11 @@ class Libraries(Participant[tuple[int, int]]):
     def loaded(self) -> Sequence[LoadedLibrary]:
         """What was loaded and why, in order."""
         return tuple(self._loaded)
+
+    @property
+    def has_own(self) -> bool:
+        """Whether one is the user's, and not installed."""
+        return any(not entry.library.kind.installed for entry in self._loaded)
 
     @property
     def in_search_order(self) -> Sequence[LoadedLibrary]:
@@ -69,7 +75,11 @@ class Libraries(Participant[tuple[int, int]]):
         return {}
 
     def link(self, units: Sequence[Unit], console: Console) -> None:
-        """Link a cell, loading whatever libraries that takes. Raises ``LinkError``."""
+        """Link a cell, with whatever sources and libraries that takes. Raises ``LinkError``."""
+        (self.link_with_sources or self.link_as_is)(units, console)
+
+    def link_as_is(self, units: Sequence[Unit], console: Console) -> None:
+        """As ``link``, with libraries alone."""
         self._report_stale(console)
         if missing := self._runner.link(units):
             log.debug("looking for libraries that define %s", missing)
@@ -81,6 +91,14 @@ class Libraries(Participant[tuple[int, int]]):
         if "/" in name:
             name = str(self._config.path(name))
         self._record(self._current_loader().load(name), console)
+
+    def reload(self, old: LibraryInfo) -> LibraryInfo:
+        """Load the build that has taken the place of ``old`` on disk. Raises ``CellError``."""
+        loader = self._current_loader()
+        loader.dlopen_path(old)  # Another library may have brought it in, by this path.
+        new, *_ = loader.find(old.location)
+        self._runner.reload(loader.dlopen_path(new), first=True)
+        return new
 
     def load_flagged(self, console: Console) -> None:
         """Load the libraries that ``-l`` flags name, and that are not loaded yet."""
@@ -133,10 +151,10 @@ class Libraries(Participant[tuple[int, int]]):
 
     def _report_stale(self, console: Console) -> None:
         for entry in self._loaded:
-            if entry not in self._reported_stale and entry.is_stale:
+            if entry.library.is_archive and entry not in self._reported_stale and entry.is_stale:
                 self._reported_stale.add(entry)
                 console.notice(
-                    f"{entry.library.name} has changed on disk, and what was loaded of it stays "
+                    f"{entry.library.name} has changed on disk, and what was linked of it stays "
                     "as it was; %reset or restart the kernel to use the new code"
                 )
 

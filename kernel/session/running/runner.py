@@ -89,6 +89,7 @@ class Runner:
         self.on_send: OnSend = lambda *_: None  # It serves a cell's display messages.
         self.on_python: Callable[[m.PythonQuestion], bytes] = lambda _: b""
         self._linked: list[Unit] = []  # and not yet run
+        self._first: list[m.Step] = []
         self._objects: dict[m.Compile, bytes] = {}  # of this cell, for when it is linked again
         self.is_answering = False  # The executor's Python waits for ``on_python``.
         self._is_closed = False
@@ -126,15 +127,20 @@ class Runner:
             return self._crash(death)
         return None
 
-    def link(self, units: Sequence[Unit]) -> Sequence[str]:
-        """Optimise and link, or give the symbols that are missing and keep nothing."""
-        jobs = [m.Compile(unit.bitcode, unit.level) for unit in units if unit.bitcode]
-        new = [job for job in jobs if job not in self._objects]
+    def machine_code(self, units: Sequence[Unit]) -> list[bytes]:
+        """An object file for each unit that is not empty."""
+        jobs = {unit: m.Compile(unit.bitcode, unit.level) for unit in units if unit.bitcode}
+        new = [job for job in jobs.values() if job not in self._objects]
         with log.timed("optimise"):
             self._objects.update(zip(new, self._optimisers.run(new), strict=True))
+        return [u.object or self._objects[jobs[u]] for u in units if u.object or u.bitcode]
+
+    def link(self, units: Sequence[Unit]) -> Sequence[str]:
+        """Optimise and link, or give the symbols that are missing and keep nothing."""
+        objects = self.machine_code(units)
         storage = tuple(each for unit in units for each in unit.storage)
         with log.timed("link"):
-            if missing := self._link([self._objects[job] for job in jobs], storage):
+            if missing := self._link(objects, storage):
                 return missing
         self._linked += units
         return ()
@@ -146,6 +152,14 @@ class Runner:
     def load(self, path: str, first: bool = False) -> None:
         """Open a shared library, to be searched first or last. Raises ``LinkError``."""
         self._request(m.Load(path, first), m.Done)
+
+    def reload(self, path: str, first: bool) -> None:
+        """As ``load``, for a new build of a library that is loaded."""
+        self._request(m.Reload(path, first), m.Done)
+
+    def run_first(self, steps: Sequence[m.Step]) -> None:
+        """Have the next ``run`` start with these, which set up the code of whole files."""
+        self._first += steps
 
     def take_steps(self) -> list[m.Step]:
         """The steps of what was linked since the last call."""
@@ -164,6 +178,13 @@ class Runner:
         Raises ``CutShort``, ``Crash``, ``Interrupted``, or what ``on_send`` raises.
         """
         self._interrupts.check()
+        if self._first:
+            first, self._first = tuple(self._first), []
+            try:
+                self._request(m.Run(first, more=True), m.Finished)
+            except CutShort as error:  # A file that is half set up must not stay.
+                kind = Interrupted if isinstance(error, Interrupted) else Crash
+                raise kind(error.summary, error.report) from None
         self._request(m.Run(tuple(steps), more), m.Finished)
 
     def run_helpers(self) -> None:
@@ -372,4 +393,5 @@ class Runner:
 
     def _end_cell(self) -> None:
         self._linked.clear()
+        self._first.clear()
         self._objects.clear()
