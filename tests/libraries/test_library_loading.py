@@ -196,11 +196,13 @@ def test_what_a_compiler_links_unasked_needs_no_word(run, cell):
     assert (outcome.result, outcome.said) == ("(bool) true", "")
 
 
-def test_a_library_that_was_built_again_is_noticed(run, shop):
+def test_a_library_that_was_built_again_is_followed(run, shop):
     shop.shared("libmine.so", returning(1))
     run(ANSWER)
     shop.shared("libmine.so", returning(2))
-    assert "libmine.so has changed" in run("answer()").said
+    outcome = run("answer()")
+    assert outcome.result == "(int) 2"
+    assert "libmine.so" in outcome.said
     run("%reset")
     assert run(ANSWER).result == "(int) 2"
 
