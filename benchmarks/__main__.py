@@ -17,6 +17,7 @@ _TOPICS = (
     "completion",
     "recovery",
     "libraries",
+    "projects",
     "python",
 )
 

@@ -61,7 +61,7 @@ def project(call: Call) -> None:
             raise UsageError(
                 f"{call.word()} has no compile_commands.json, and CMake is not installed"
             )
-        call.console.notice(f"Running {shlex.join(command)}")
+        call.console.notice(f"Running {shlex.join(shown(word, config) for word in command)}")
         if status := generated.run_command(call, f"{shlex.join(command)} >/dev/null"):
             raise UsageError(f"CMake ended with status {status}")
 

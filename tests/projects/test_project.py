@@ -79,3 +79,12 @@ def test_what_is_no_project(run, files):
     outcome = run.attempt("%project p")
     assert "not today" in outcome.said
     assert "CMake ended with status 1" in outcome.error
+
+
+def test_a_source_that_the_build_has_yet_to_generate(run_alone, files):
+    files.write("f.h", "int f();")
+    database(files, ("made.cpp", ""))
+    assert "yet to generate made.cpp" in run_alone("%project build").said
+    assert "undefined symbol: f()" in run_alone.fails('#include "f.h"\nf()')
+    files.write("made.cpp", "int f() { return 3; }")
+    assert run_alone('#include "f.h"\nf()').result == "(int) 3"

@@ -79,7 +79,11 @@ class Finder:
         Sources whose paths are ``without`` are left out. Raises the ``CompileError`` of one that
         seems to define a symbol, if no other does.
         """
-        commands = [each for each in self.database.commands if not without(each.source)]
+        commands = [
+            each
+            for each in self.database.commands
+            if self._texts[each.source].code and not without(each.source)
+        ]
         queues = {
             symbol: self._candidates(commands, symbol, header, is_in_library)
             for symbol, header in wanted.items()
@@ -116,7 +120,7 @@ class Finder:
         """For a source that only the project's own compiler takes, the object that it made."""
         built = translation.command.built_object
         if translation.error and built:
-            with log.suppress(OSError):
+            with log.suppress(OSError, ValueError):  # Either file may be gone.
                 edited = max(os.path.getmtime(path) for path, read in translation.inputs if read)
                 if os.path.getmtime(built) >= edited:
                     instead = self._translator.read_object(translation.command, built)

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from livecxx.executor import log
@@ -15,6 +16,7 @@ from livecxx.kernel import bundle
 from livecxx.kernel.session.compiling import diagnostics, prelude
 from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
+from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
@@ -30,9 +32,15 @@ class Translator:
     """A cached result is used only if every file that it read, or found absent, is as it was."""
 
     def __init__(
-        self, compiler: Compiler, processes: Processes, interrupts: Interrupts, digests: Digests
+        self,
+        config: SessionConfig,
+        compiler: Compiler,
+        processes: Processes,
+        interrupts: Interrupts,
+        digests: Digests,
     ) -> None:
         self.jobs = min(len(os.sched_getaffinity(0)), _MAX_JOBS)
+        self._config = config
         self._compiler = compiler
         self._processes = processes
         self._interrupts = interrupts
@@ -137,7 +145,7 @@ class Translator:
             error = CompileError(f"compiling {command.source} takes more than {limit} GB of memory")
             return self._failed(command, answer, error)
         if "symbols" not in answer:
-            failed = self._failed(command, answer, diagnostics.refusal(answer["diagnostics"], {}))
+            failed = self._failed(command, answer, self._refusal(answer))
             self._newest[self._key(command)] = failed
             return failed
         translation = _decode(command, answer, code)
@@ -146,6 +154,12 @@ class Translator:
             self._newest[key] = translation
             self._cache.put(key, json.dumps(answer).encode() + b"\0" + code)
         return translation
+
+    def _refusal(self, answer: Fields) -> CompileError:
+        error = diagnostics.refusal(answer["diagnostics"], self._config.environment)
+        folder = os.path.join(self._config.folder, "")
+        report = re.sub(f"(?<=[ m]){re.escape(folder)}(?=\\S+:\\d)", "", error.report)
+        return CompileError(error.summary, report)
 
     def _failed(self, command: Command, answer: Fields, error: CompileError) -> Translation:
         inputs = {command.source: self._digests.of(command.source), **answer.get("inputs", {})}

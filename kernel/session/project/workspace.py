@@ -50,7 +50,7 @@ class Workspace:
         self._libraries = libraries
         self._digests = Digests()
         watch = Watch(self._digests)
-        self._translator = Translator(compiler, processes, interrupts, self._digests)
+        self._translator = Translator(config, compiler, processes, interrupts, self._digests)
         self._sources = Sources(config, compiler, runner, libraries, watch)
         self._rebuilt = RebuiltLibraries(compiler, runner, libraries)
         self._edits = Edits(
@@ -125,6 +125,12 @@ class Workspace:
             f"{shown(project.root, self._config)} has {count} source{'s' * (count != 1)}, "
             "each compiled when a cell needs it"
         )
+        own = (each.source for each in project.commands if not project.is_auxiliary(each))
+        if absent := [shown(path, self._config) for path in own if not os.path.exists(path)]:
+            more = f" and {len(absent) - 1} more" if absent[1:] else ""
+            console.notice(
+                f"The build has yet to generate {absent[0]}{more}: build the project once"
+            )
 
     def mark(self) -> Mark:
         return self._sources.state, self._rebuilt.state
