@@ -19,7 +19,8 @@ install(DIRECTORY executor/include DESTINATION ${BUNDLE} COMPONENT headers)
 file(GLOB runtime_sources CONFIGURE_DEPENDS executor/runtime/*.cpp)
 add_library(livecxx_runtime SHARED ${runtime_sources})
 target_include_directories(livecxx_runtime PRIVATE executor/include)
-target_compile_options(livecxx_runtime PRIVATE -O2)
+# AddressSanitizer follows frame pointers to see where a block was allocated.
+target_compile_options(livecxx_runtime PRIVATE -O2 -fno-omit-frame-pointer)
 target_link_libraries(livecxx_runtime PRIVATE dl pthread)
 # The executor loads libstdc++ first, by its path. Asking for it by name could find an older one,
 # in a process that has that already.
@@ -27,6 +28,17 @@ target_link_options(livecxx_runtime PRIVATE -nostdlib++)
 set_target_properties(livecxx_runtime PROPERTIES
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 bundle_binary($<TARGET_FILE:livecxx_runtime> lib/liblivecxx_runtime.so --strip-debug runtime)
+
+# The cells' allocator. It is preloaded, before there is any libstdc++.
+file(GLOB heap_sources CONFIGURE_DEPENDS executor/allocator/*.cpp)
+add_library(livecxx_heap SHARED ${heap_sources})
+target_compile_options(livecxx_heap PRIVATE -O2 -fno-exceptions -fno-builtin-malloc
+                       -fno-builtin-calloc -ftls-model=initial-exec -fvisibility=hidden)
+target_link_libraries(livecxx_heap PRIVATE dl pthread)
+target_link_options(livecxx_heap PRIVATE -nostdlib++ -static-libgcc LINKER:-z,defs LINKER:-z,now)
+# As one translation unit, the quick paths are inlined into malloc() and free().
+set_target_properties(livecxx_heap PROPERTIES UNITY_BUILD ON)
+bundle_binary($<TARGET_FILE:livecxx_heap> lib/liblivecxx_heap.so --strip-debug runtime)
 
 # Common instances of the standard templates, built as the frontend would build them.
 add_library(livecxx_instances SHARED executor/instances/instances.cpp)

@@ -1,5 +1,7 @@
 """How fast a cell's code runs, beside the same code compiled whole by clang++ -O2 -march=native.
 
+Cells have the default checks, except in the last column. The program has none.
+
 A file in workloads/ has three parts, with a line of dashes between them: definitions, which are
 set apart by empty lines; variables; and statements, which leave their result in ``checksum``.
 """
@@ -24,8 +26,11 @@ from benchmarks.harness.report import (
     verdict,
 )
 
-_EIGHT = ("matrix", "n-body", "sort", "hash-map", "strings", "virtual-calls", "eigen", "openmp")
-_MEAN_TARGET, _WORST_TARGET = 1.05, 1.3
+_IN_THE_MEAN = (
+    *("matrix", "n-body", "sort", "hash-map", "strings", "virtual-calls", "eigen", "openmp"),
+    *("nodes", "integer-sum"),
+)
+_MEAN_TARGET, _UNCHECKED_MEAN_TARGET, _WORST_TARGET = 1.1, 1.05, 1.3
 _TIGHTER_TARGETS = {"numeric-function": 1.1, "small-call": 1.1}
 _PREAMBLE = """
 #include <chrono>
@@ -49,6 +54,7 @@ class Form(enum.Enum):
     FUNCTION = "In a function"
     ACROSS_CELLS = "Across cells"
     TOP_LEVEL = "At the top level"
+    UNCHECKED = "In a function, `%check off`"
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,8 @@ class Workload:
         function = f"void run() {{\n{self.variables}{self.statements}}}"
         if form is Form.FUNCTION:
             return ["\n".join([*self.definitions, function, "run();"])]
+        if form is Form.UNCHECKED:
+            return ["%check off", *self.cells(Form.FUNCTION)]
         if form is Form.ACROSS_CELLS:
             return [*self.definitions, function, "run();"]
         return ["\n".join(self.definitions), self.variables, self.statements]
@@ -102,18 +110,22 @@ def _times(workload: Workload, rounds: int) -> list[float]:
 
 
 def main() -> None:
-    chosen = options(__doc__, [*_EIGHT, *_TIGHTER_TARGETS], rounds=3)
+    chosen = options(__doc__, [*_IN_THE_MEAN, *_TIGHTER_TARGETS], rounds=3)
     print_head("Workload", "clang++", *(form.value for form in Form), "Target")
-    of_the_eight = []
+    for_the_mean = []
     for name in chosen.rows:
         native, *ours = _times(Workload.read(name), chosen.rounds)
         ratios = [seconds / native for seconds in ours]
         target = _TIGHTER_TARGETS.get(name, _WORST_TARGET)
         outcome = f"{target}, {verdict(max(ratios), target)}"
         print_row(name, milliseconds(native), *(f"{ratio:.2f}" for ratio in ratios), outcome)
-        if name in _EIGHT:
-            of_the_eight.append(ratios)
-    if len(of_the_eight) == len(_EIGHT):
-        means = [statistics.geometric_mean(form) for form in zip(*of_the_eight, strict=True)]
-        outcome = f"{_MEAN_TARGET}, {verdict(max(means), _MEAN_TARGET)}"
-        print_row("Geometric mean of the first eight", "", *(f"{m:.2f}" for m in means), outcome)
+        if name in _IN_THE_MEAN:
+            for_the_mean.append(ratios)
+    if len(for_the_mean) == len(_IN_THE_MEAN):
+        means = [statistics.geometric_mean(form) for form in zip(*for_the_mean, strict=True)]
+        *checked, unchecked = means
+        outcome = (
+            f"{_MEAN_TARGET}, {verdict(max(checked), _MEAN_TARGET)}; unchecked "
+            f"{_UNCHECKED_MEAN_TARGET}, {verdict(unchecked, _UNCHECKED_MEAN_TARGET)}"
+        )
+        print_row("Geometric mean of the first ten", "", *(f"{m:.2f}" for m in means), outcome)

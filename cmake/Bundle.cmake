@@ -20,6 +20,8 @@ endfunction()
 foreach(library libstdc++.so.6 libgcc_s.so.1 libomp.so libatomic.so.1)
   bundle_binary("${TOOLCHAIN}/lib/${library}" lib/${library} --strip-all toolchain)
 endforeach()
+bundle_binary("${TOOLCHAIN}/lib/clang/22/lib/linux/libclang_rt.asan-x86_64.so"
+              lib/libclang_rt.asan-x86_64.so --strip-all toolchain)
 foreach(archive "${GCC_DIR}/libgcc.a" "${GCC_DIR}/libstdc++exp.a"
                 "${SYSROOT}/usr/lib64/libc_nonshared.a")
   cmake_path(GET archive FILENAME name)
@@ -48,7 +50,7 @@ function(find_licences package result)
   set(${result} "${extracted}/info/licenses" PARENT_SCOPE)
 endfunction()
 
-foreach(package clangdev llvmdev llvm-openmp nlohmann_json zlib zstd kernel-headers_linux-64)
+foreach(package clangdev compiler-rt22 llvmdev llvm-openmp nlohmann_json zlib zstd kernel-headers_linux-64)
   find_licences(${package} licences)
   install(DIRECTORY "${licences}/" DESTINATION ${BUNDLE}/licenses/${package})
 endforeach()

@@ -1,7 +1,7 @@
 # Registers the kernels: pip puts a wheel's data folder where Jupyter looks.
 
 file(GLOB logos "${PROJECT_SOURCE_DIR}/kernelspec/logo-*")
-foreach(kernel livecxx livecxx20 livecxx17)
+foreach(kernel livecxx livecxx20 livecxx17 livecxx-checked)
   install(FILES kernelspec/${kernel}/kernel.json ${logos}
           DESTINATION "${SKBUILD_DATA_DIR}/share/jupyter/kernels/${kernel}" COMPONENT kernelspecs)
 endforeach()

@@ -67,6 +67,7 @@ class Executor:
         """Run a Python function as a cell, in which any thread may ask the kernel."""
         if self._is_running:  # It is a callback's use of cxx.
             return function(argument)
+        self._runtime.heap.begin_cell()
         self._api.livecxx_begin_python(self._listener, self._session)
         self._is_running = True
         try:
@@ -106,6 +107,8 @@ class Executor:
                 return find_holders(request, self._linker, self._runtime)
             case m.Identify(address):
                 return self._linker.identify(address)
+            case m.FindBlock(address):
+                return self._runtime.heap.block_at(address)
             case m.Locate(symbol):
                 return m.Returned(self._linker.address(symbol))
             case m.Reload(path, first):
@@ -140,6 +143,7 @@ class Executor:
         if "bridge" in vars(self):
             self.bridge.forget()
         if not self._is_mid_cell:
+            self._runtime.heap.begin_cell(request.is_checked)
             self._api.livecxx_begin_cell(self._listener, self._session)
         self._is_running, self._is_mid_cell = True, False
         try:
@@ -224,6 +228,11 @@ class Executor:
                 question = m.Sent(first, second, address)
             case native.QuestionKind.INPUT:
                 question = m.InputWanted()
+            case native.QuestionKind.WARN:
+                question = m.Warned(ctypes.string_at(address, first))
+            case native.QuestionKind.THREADS:
+                self._api.livecxx_answer(b"y", bool(self._runtime.threads_of_cells()))
+                return
             case _:
                 question = m.Closed(first)
         answer = self._ask(question)

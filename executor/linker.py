@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import re
 import struct
 from collections.abc import Iterable
 
@@ -11,6 +12,9 @@ from livecxx.executor.messages import Link, Linked, Missing, Patch, Storage, Sym
 from livecxx.executor.native import libc
 
 _PAGE = mmap.PAGESIZE
+# A library that is written in C++ finds this in libstdc++.
+_IN_ANY_CXX_LIBRARY = b"_ZSt9terminatev"
+_REPLACEABLE_OPERATOR = re.compile(r"_Z(n[wa]m|d[la]Pvm?)(St11align_val_t)?(\.\d+)?")
 
 # A patchable function has room for an address before its entry, and for a jump through it.
 _ADDRESS = struct.Struct("<Q")
@@ -72,6 +76,10 @@ class Linker:
         addresses = self._jit.link(images, imports | storage, exports) if images else {}
         self._define(storage.items())
         self._define((name, addresses[name]) for name in exports)
+        for each in request.storage:
+            self._initialise(each)
+        if self._runtime.is_sanitized:
+            self._tell_sanitizer(request, exports)
         for image in images:
             for marker, count in image.constructors:
                 self._constructors += (ctypes.c_uint64 * count).from_address(addresses[marker])
@@ -83,6 +91,8 @@ class Linker:
         except OSError as error:
             raise LinkFailure(str(error)) from error
         self._uncommitted_libraries.append(handle)
+        if self._runtime.is_sanitized and libc.dlsym(handle, _IN_ANY_CXX_LIBRARY):
+            self._runtime.api.livecxx_expect_unchecked_code()
         self._libraries = (handle, *self._libraries) if first else (*self._libraries, handle)
 
     def take_constructors(self) -> list[int]:
@@ -104,7 +114,14 @@ class Linker:
     def release(self, address: int) -> bool:
         """Give back a variable's pages, which then read as zeros. False if it shares them."""
         storage = self._storage.get(address)
-        return storage is not None and not libc.madvise(address, storage.size, mmap.MADV_DONTNEED)
+        if storage is None or storage.is_constant or storage.size < 2 * _PAGE:
+            return False
+        # A guarded variable shares its first and last pages with its margins.
+        end = address + storage.size
+        first, last = address + -address % _PAGE, end - end % _PAGE
+        ctypes.memset(address, 0, first - address)
+        ctypes.memset(last, 0, end - last)
+        return not libc.madvise(first, last - first, mmap.MADV_DONTNEED)
 
     def identify(self, address: int) -> SymbolOffset | None:
         for start, storage in self._storage.items():
@@ -145,9 +162,25 @@ class Linker:
         return next(filter(None, found), None)
 
     def _allocate(self, storage: Storage) -> int:
-        start = native.map_pages(0, storage.size + max(storage.align - _PAGE, 0), native.READ_WRITE)
+        start = self._runtime.heap.place(storage) if storage.is_guarded else None
+        room = max(storage.size, 1) + max(storage.align - _PAGE, 0)
+        start = start or native.map_pages(0, room, native.READ_WRITE)
         if start is None:
             raise LinkFailure(f"there is no memory for a variable of {storage.size:,} bytes")
         start += -start % max(storage.align, 1)
         self._storage[start] = storage
         return start
+
+    def _initialise(self, storage: Storage) -> None:
+        start = self._symbols[storage.symbol]
+        if storage.image:
+            ctypes.memmove(start, self._symbols[storage.image], storage.size)
+        if storage.is_constant:
+            libc.mprotect(start - start % _PAGE, start % _PAGE + storage.size, mmap.PROT_READ)
+
+    def _tell_sanitizer(self, request: Link, exports: Iterable[str]) -> None:
+        needed = (name for image in request.images for name in image.needed)
+        if request.is_prebuilt and any(name.startswith("_Z") for name in needed):
+            self._runtime.api.livecxx_expect_unchecked_code()
+        if any(map(_REPLACEABLE_OPERATOR.fullmatch, exports)):
+            self._runtime.api.livecxx_expect_mixed_allocators()

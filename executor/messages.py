@@ -6,6 +6,7 @@ The kernel starts one launcher, which forks two kinds of process: optimisers, wh
 into object code, and executors, which link and run it. Each answers requests in their order.
 """
 
+import enum
 from dataclasses import dataclass
 
 # Asks an executor to send its stack as a crash report, and end. faults.cpp has the same number.
@@ -24,11 +25,14 @@ BRIDGE_MESSAGE = 16
 
 @dataclass(frozen=True)
 class Storage:
-    """A large zeroed variable that the bitcode only declares."""
+    """A variable that the bitcode only declares: a large zeroed one, or one to be guarded."""
 
     symbol: str
     size: int
     align: int
+    image: str = ""  # the symbol of its first bytes, unless they are zeros
+    is_guarded: bool = False
+    is_constant: bool = False
 
 
 @dataclass(frozen=True)
@@ -189,6 +193,7 @@ class Link:
 
     images: tuple[Image, ...]
     storage: tuple[Storage, ...] = ()
+    is_prebuilt: bool = False  # They come from an archive, and have no checks.
 
 
 @dataclass(frozen=True)
@@ -228,12 +233,13 @@ class Rollback:
 class Run:
     """Take the steps in order. Answered by ``Finished`` or ``Threw``.
 
-    Until then the executor may ask ``Sent``, ``InputWanted`` or ``Closed``. It then serves other
+    Until then the executor may ask ``Sent`` or any other ``Question``. It then serves other
     requests until ``Resume``.
     """
 
     steps: tuple[Step, ...]
     more: bool = False  # Unless a step throws, the cell goes on with another ``Run``.
+    is_checked: bool = True  # If not, new blocks come from the C library.
 
 
 @dataclass(frozen=True)
@@ -351,13 +357,20 @@ PythonQuestion = Published | Prompt | RequestWanted | Returning | CallingBack | 
 
 
 @dataclass(frozen=True)
+class Warned:
+    """A check has found a mistake that the cell can go on from."""
+
+    report: bytes  # as report.cpp writes it
+
+
+@dataclass(frozen=True)
 class Resume:
     """Not answered: the cell goes on."""
 
     answer: bytes = b""
 
 
-Question = PythonQuestion | Stopping | Sent | InputWanted | Closed
+Question = PythonQuestion | Stopping | Sent | InputWanted | Closed | Warned
 
 
 # To an executor that has its own process: Python. Each is answered by ``PythonFailed``, or else by
@@ -532,6 +545,29 @@ class Holders:
     # A holder and an old object, as indexes into ``old`` followed by ``live``.
     pairs: tuple[tuple[int, int], ...]
     has_threads: bool
+
+
+@dataclass(frozen=True)
+class FindBlock:
+    """Answered by the ``Block`` that holds the address, or by ``Done`` if none is known to."""
+
+    address: int
+
+
+class BlockState(enum.IntEnum):
+    UNUSED, LIVE, FREED, VARIABLE = range(4)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Memory from ``new`` or ``malloc``, or a guarded variable."""
+
+    start: int
+    size: int  # as it was asked for
+    state: BlockState
+    # The addresses of the calls that led there, innermost first. There may be only one.
+    allocated_by: tuple[int, ...]
+    freed_by: tuple[int, ...]
 
 
 # To an executor: its process.

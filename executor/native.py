@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 
+from livecxx.executor.heap import Heap
 from livecxx.executor.memory_file import memory_file
 
 # The N of libstdc++.so.6.0.N.
@@ -24,6 +25,8 @@ _OMP_PAUSE_SOFT = 1
 _CXX_LIBRARY = "libstdc++.so.6"
 _UNWINDER = "libgcc_s.so.1"
 _FOR_CELLS = "__livecxx_cell_"
+_FOR_SANITIZED_CELLS = "__livecxx_sanitized_"
+_ALLOCATOR_PREFIXES = ("_Znw", "_Zna", "_Zdl", "_Zda", "__asan_", "__sanitizer_", "__lsan_")
 
 READ_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
 ANY_ACCESS = READ_WRITE | mmap.PROT_EXEC
@@ -33,7 +36,7 @@ Arguments = c_uint64 * 6
 
 
 class QuestionKind(enum.IntEnum):
-    SEND, INPUT, CLOSED = range(3)
+    SEND, INPUT, CLOSED, WARN, THREADS = range(5)
 
 
 class _DlInfo(ctypes.Structure):
@@ -88,14 +91,14 @@ class Runtime:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        self.is_sanitized = bool(libc.dlsym(None, b"__asan_init"))
+        self._has_allocator = self.is_sanitized or bool(_if_loaded("liblivecxx_heap.so"))
         # These must come before llvmlite, which would bring in the system's under their names.
-        libraries = _cxx_folder(folder)
+        cxx_path, unwinder_path = cxx_libraries(folder)
         # A process needs one unwinder, which the JIT tells of its code; but it can have two
         # libstdc++, as it must where it is our host and has an old one.
-        unwinder = _if_loaded(_UNWINDER, os.RTLD_GLOBAL) or open_library(
-            path if os.path.exists(path := f"{libraries}/{_UNWINDER}") else _UNWINDER
-        )
-        self._cxx_handles = (_open_cxx_library(f"{libraries}/{_CXX_LIBRARY}"), unwinder)
+        unwinder = _if_loaded(_UNWINDER, os.RTLD_GLOBAL) or open_library(unwinder_path)
+        self._cxx_handles = (_open_cxx_library(cxx_path), unwinder)
         self._c_handles = [
             open_library(name)
             for name in ("libm.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1")
@@ -109,8 +112,8 @@ class Runtime:
         _declare(self.api, "livecxx_throw_report", c_void_p, POINTER(c_size_t))
         _declare(self.api, "livecxx_answer", None, c_char_p, c_size_t)
         _declare(self.api, "livecxx_read", c_size_t, c_void_p, c_void_p, c_size_t)
-        _declare(self.api, "livecxx_is_heap_sound", c_bool)
         _declare(self.api, "livecxx_end_session", None, c_uint64)
+        self.heap = Heap(self.api)
         self.register_frames = ctypes.CFUNCTYPE(None, c_void_p)(self.find("__register_frame") or 0)
         self.run_deferred: int = libc.dlsym(self._handle, b"livecxx_run_deferred")
         # A fork must be made with the interpreter's lock held, which only PyDLL keeps.
@@ -171,10 +174,14 @@ class Runtime:
 
         The global scope is not searched, since it has whatever Python happens to have loaded.
         """
-        address: int | None = libc.dlsym(self._handle, (_FOR_CELLS + name).encode())
-        if address:
-            return address
+        for prefix in (_FOR_SANITIZED_CELLS, _FOR_CELLS) if self.is_sanitized else (_FOR_CELLS,):
+            if address := libc.dlsym(self._handle, (prefix + name).encode()):
+                return int(address)
         symbol = name.encode()
+        # What was preloaded is first in the global scope.
+        is_preloaded = self._has_allocator and name.startswith(_ALLOCATOR_PREFIXES)
+        if is_preloaded and (address := libc.dlsym(None, symbol)):
+            return int(address)
         if any(libc.dlsym(handle, symbol) for handle in self._c_handles):
             # Python's executable may hold the one copy that is in use, as of `environ`.
             return int(libc.dlsym(None, symbol))
@@ -212,11 +219,13 @@ def _open_cxx_library(path: str) -> int:
         return open_library(f"/proc/self/fd/{copy.fileno()}")
 
 
-def _cxx_folder(bundled: str) -> str:
-    """Where the newest libstdc++ is: the machine's libraries may need more than ours has."""
+def cxx_libraries(bundled: str) -> tuple[str, str]:
+    """The newest libstdc++, and its unwinder: the machine's libraries may need more than ours."""
     versions = {bundled: BUNDLED_LIBSTDCXX}
     for folder in _LIBRARY_FOLDERS:
         version = os.path.realpath(f"{folder}/{_CXX_LIBRARY}").rpartition(".so.6.0.")[2]
         if version.isdecimal():
             versions[folder] = int(version)
-    return max(versions, key=versions.__getitem__)
+    newest = max(versions, key=versions.__getitem__)
+    unwinder = f"{newest}/{_UNWINDER}"
+    return f"{newest}/{_CXX_LIBRARY}", unwinder if os.path.exists(unwinder) else _UNWINDER

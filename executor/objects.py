@@ -24,6 +24,8 @@ _STT_OBJECT, _STT_FUNC, _STT_TLS, _STT_GNU_IFUNC = 1, 2, 6, 10
 # Nothing refers to these, so JITLink drops them if they have no marker.
 _UNMARKED = (".note", "__patchable_function_entries")
 _FRAMES = ".eh_frame"
+# It is reached by a 32-bit offset, so each object keeps its own: another's may be too far away.
+_PERSONALITY_POINTER = "DW.ref."
 _PROVIDED_BY_JITLINK = "_GLOBAL_OFFSET_TABLE_"
 # ORC defines these two in every library, and compiles a module of its own if they are used.
 _DSO_HANDLE, _ATEXIT, _OUR_ATEXIT = "__dso_handle", "atexit", "__livecxx_cell_atexit"
@@ -180,7 +182,10 @@ class ObjectFile:
             if binding == _STB_LOCAL or symbol.section == _SHN_ABS:
                 continue
             name = _string(self._names, symbol.name)
-            if symbol.section != _SHN_UNDEF:
+            if name.startswith(_PERSONALITY_POINTER) and symbol.section != _SHN_UNDEF:
+                local = symbol._replace(info=kind, visibility=0)
+                _SYMBOL.pack_into(symbols, index * _SYMBOL.size, *local)
+            elif symbol.section != _SHN_UNDEF:
                 defined.append(name)
                 if symbol.section == _SHN_COMMON:
                     has_commons = True

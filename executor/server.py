@@ -43,8 +43,8 @@ class Server:
         self._own_descriptors = files.open_descriptors()
         self._files = files.OpenFiles()  # as they were when this process last forked
         self._openmp: dict[str, int] = {}  # its settings when this process last forked
-        self._checks_heap = False
-        self._has_checked_heap = False  # since the last commit
+        self._has_checkpoint = False  # from the last commit
+        self._open_questions = 0
         # A collection writes to every object, and so copies all the pages that hold them.
         gc.freeze()
 
@@ -59,11 +59,14 @@ class Server:
     def _ask(self, question: m.Question) -> bytes:
         if isinstance(question, m.Sent) and question.message >= m.PYTHON_MESSAGE:
             return self._need_python().serve(question)
+        self._open_questions += 1
         try:
             self._channel.send(question)
             return self._serve_until_resumed()
         except MemoryError:
             self._die_of_exhaustion()
+        finally:
+            self._open_questions -= 1
 
     def _die_of_exhaustion(self) -> NoReturn:
         self._runtime.api.livecxx_report_exhaustion()
@@ -101,18 +104,15 @@ class Server:
                 self._runtime.api.livecxx_forget_stop()
                 answer = self._executor.handle(request)
                 descriptors = self._channel.take_descriptors()
-                # A cell is blamed only for damage that a rollback would repair.
-                is_known, self._has_checked_heap = self._has_checked_heap, False
-                self._checks_heap = bool(descriptors) and (is_known or self._is_heap_sound())
+                self._has_checkpoint = bool(descriptors)
                 return self._checkpoint(descriptors[0]) if descriptors else answer
             case m.Run():
                 answer = self._executor.handle(request)
-                if self._checks_heap and not request.more and not self._runtime.threads_of_cells():
-                    if not self._is_heap_sound():
-                        self._runtime.api.livecxx_report_damaged_heap()
-                    self._has_checked_heap = True
+                if not request.more:
+                    self._check_heap()
                 return answer
             case m.Fork():
+                self._runtime.heap.inspect(self._has_checkpoint)
                 return self._fork(self._channel.take_descriptors(), memory.private_bytes())
             case m.Release(descriptors):
                 for descriptor in descriptors:
@@ -126,16 +126,24 @@ class Server:
                     self._python.shut_down()
                 self._runtime.api.livecxx_exit()
             case _ if isinstance(request, m.PythonTask):
-                return self._need_python().perform(request)
+                answer = self._need_python().perform(request)
+                self._check_heap()
+                return answer
             case _:
                 return self._executor.handle(request)
         return m.Done()
+
+    def _check_heap(self) -> None:
+        """At the end of a cell, which a helper's is not, fail if it made a stray write."""
+        if not self._open_questions:
+            self._runtime.heap.inspect(self._has_checkpoint)
+            self._runtime.heap.report_damage()
 
     def _checkpoint(self, channel: int) -> m.Forked | m.Refused | None:
         size = memory.private_bytes()
         if size > _ALWAYS_AFFORDABLE and not memory.can_hold(size):
             os.close(channel)
-            self._checks_heap = False
+            self._has_checkpoint = False
             return m.Refused(f"memory could not hold a second copy of {size / 1e9:.1f} GB")
         return self._fork([channel], size, detach=True)
 
@@ -146,9 +154,6 @@ class Server:
             self._runtime.api.livecxx_detach_file(descriptor)
         else:
             files.disconnect(descriptor)
-
-    def _is_heap_sound(self) -> bool:
-        return bool(self._runtime.threads_of_cells() or self._runtime.api.livecxx_is_heap_sound())
 
     def _fork(
         self, channels: list[int], size: int, detach: bool = False

@@ -7,7 +7,10 @@ from collections.abc import Sequence
 
 from livecxx.kernel import bundle, resolve
 from livecxx.kernel.session import Session
+from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.errors import LivecxxError
+
+_CHECKS = [level.value for level in CheckLevel]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -51,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     install.add_argument(
         "--std", choices=bundle.STANDARDS, help="default: as the name ends, or c++23"
     )
+    install.add_argument("--check", choices=_CHECKS, default="on", help="as %%check takes it")
 
     add("doctor", _doctor, "Check the install by running a cell.")
     resolve.add_arguments(add("resolve", resolve.run, resolve.__doc__))
@@ -61,13 +65,14 @@ def _parser() -> argparse.ArgumentParser:
     serve = add("serve", _serve, "Be a kernel; Jupyter runs this.")
     serve.epilog = "All other arguments are ipykernel's, such as -f CONNECTION_FILE."
     serve.add_argument("--std", choices=bundle.STANDARDS, default="c++23")
+    serve.add_argument("--check", choices=_CHECKS, default="on")
     serve.add_argument("--flag", action="append", default=[], help="a compiler flag")
     return parser
 
 
 def _serve(arguments: argparse.Namespace) -> int:
     # The frontend and the executor start while this process imports ipykernel.
-    with Session(std=arguments.std, flags=arguments.flag) as session:
+    with Session(std=arguments.std, flags=arguments.flag, check=arguments.check) as session:
         gc.disable()  # What the imports make lives for good, so no collection should walk it.
         from livecxx.kernel.jupyter.app import serve
 
@@ -84,6 +89,7 @@ def _install(arguments: argparse.Namespace) -> int:
         name=arguments.name,
         display_name=arguments.display_name,
         std=arguments.std,
+        check=arguments.check,
         flags=arguments.rest,
         prefix=arguments.prefix,
     )

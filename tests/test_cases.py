@@ -32,7 +32,14 @@ CASES = {
 }
 CASE_KEYS = {"name", "cells", "setup", "kernel"}
 OPTIONS = {"stdin": "stdin", "interrupt": "interrupt", "id": "cell_id"}
-LASTING_SETTINGS = ("%pkg", "%flags", "%env", "_path", ".I ")  # A reset does not undo these.
+LASTING_SETTINGS = (
+    "%pkg",
+    "%flags",
+    "%check ",
+    "%env",
+    "_path",
+    ".I ",
+)  # A reset does not undo these.
 THROUGH_JUPYTER = [
     *(name for name in CASES if name.startswith("main-job:")),
     "edited-cells:edited-signature-replaces-its-own-cells-function",

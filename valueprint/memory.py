@@ -1,6 +1,6 @@
 """Reads the memory of the process that holds a value, in few round trips."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 Range = tuple[int, int]
@@ -37,6 +37,8 @@ class Memory:
         self._access = access
         self._blocks: dict[int, bytes | None] = {}
         self.symbol_at = access.symbol_at
+        # An access need not have this method, which says whether a block has been freed.
+        self.is_freed: Callable[[int], bool] = getattr(access, "is_freed", lambda _: False)
 
     def read(self, address: int, size: int) -> bytes:
         """Give the bytes of a range, or raise ``Unreadable``."""

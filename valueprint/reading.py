@@ -73,6 +73,8 @@ class Reading:
 
     def indirect(self, of: Object) -> Value | None:
         """Read, as its dynamic type, what a pointer or reference leads to; None if nothing is."""
+        if of.memory.is_freed(of.address):
+            return unread(of, "<freed>")
         try:
             of.memory.read(of.address, min(of.type.size, 1))
         except Unreadable:

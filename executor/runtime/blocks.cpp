@@ -1,5 +1,6 @@
 // From an address to the heap block that holds it, whichever allocator made that.
 
+#include "../allocator/heap.h"
 #include "scanning.h"
 
 #include <algorithm>
@@ -87,6 +88,8 @@ Bytes BlockFinder::glibcBlockAt(Address At) {
 Bytes BlockFinder::blockAt(Address At) {
   if (At < LowestHeap || At >= HighestHeap)
     return {};
+  if (heap::Range Found; heap::findLive && heap::findLive(At, Found))
+    return {Found.Begin, Found.End};
   if (!__sanitizer_get_allocated_begin)
     return glibcBlockAt(At);
   for (Address Inside : {At, At - 1})

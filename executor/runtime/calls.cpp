@@ -95,6 +95,7 @@ std::string livecxx::ask(Question Kind, Word First, Word Second, const void *Obj
   std::string *Outer = AwaitedAnswer;
   if (!Outer && !takeTurn())
     return Answer;
+  OwnCode OfPython;
   ThreadState OfCell;
   std::fesetenv(FE_DFL_ENV);
   if (OfCell.Error == ENOMEM)
@@ -176,6 +177,7 @@ LIVECXX_EXPORT bool livecxx_call(Function Callee, const Word *Args, Word *Result
   if (YieldsTurn)
     setTurn(Turn::Free);
   try {
+    OwnCode OfCell(false);
     OfCells.restore();
     *Result = callNotingThrows(Callee, Args);
   } catch (abi::__forced_unwind &) {

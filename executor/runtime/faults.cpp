@@ -46,7 +46,8 @@ struct AbortMessage {
 }
 
 /// Report what `Describe` adds, and the stack. The first thread to fail speaks.
-template <typename F> [[noreturn]] void die(F Describe) {
+[[noreturn]] void die(Describer Describe) {
+  setOwnCode(true);
   if (IsShuttingDown && syscall(SYS_gettid) == getpid())
     finishShutdown();
   static std::atomic<pid_t> Speaker;
@@ -78,13 +79,24 @@ template <typename T> bool peek(greg_t Address, T &Value) {
                       sizeof Value) == sizeof Value;
 }
 
+/// The processor does not say which address was not canonical. But a register may show that it was
+/// read from freed memory, or from a local variable that was given no value.
+void describeFilledPointer(Report &Out, const mcontext_t &Machine) {
+  constexpr std::uint64_t Painted = 0xFDFDFDFDFDFD, Unset = 0xAAAAAAAAAAAA;
+  for (int Register = REG_R8; Register < REG_RSP; ++Register)
+    if (auto High = std::uint64_t(Machine.gregs[Register]) >> 16; High == Painted || High == Unset)
+      return Out.add("filled", High == Painted ? "freed" : "unset");
+}
+
 void describeSignal(Report &Out, const siginfo_t &Info, mcontext_t &Machine) {
   greg_t &Counter = Machine.gregs[REG_RIP];
   greg_t &Stack = Machine.gregs[REG_RSP];
   auto Address = reinterpret_cast<greg_t>(Info.si_addr);
   Out.add("signal", Info.si_signo);
   Out.add("code", Info.si_code);
-  Out.add("address", Address);
+  Info.si_signo == SIGSEGV ? Out.addMemory(Address) : Out.add("address", Address);
+  if (Info.si_code == SI_KERNEL)
+    describeFilledPointer(Out, Machine);
   Out.add("stack", Stack);
   Out.add("access", Machine.gregs[REG_ERR]);
   if (std::int64_t Code; Info.si_signo == SIGILL && peek(Counter, Code))
@@ -161,9 +173,7 @@ void livecxx::beginShutdown() {
   alarm(SecondsForDestructors);
 }
 
-LIVECXX_EXPORT void livecxx_report_damaged_heap() {
-  die([](Report &Out) { Out.add("heap", ""); });
-}
+void livecxx::reportAndDie(Describer Describe) { die(Describe); }
 
 /// libstdc++'s would end in a std::terminate() that gives no reason.
 LIVECXX_EXPORT void __livecxx_cell___cxa_pure_virtual() {

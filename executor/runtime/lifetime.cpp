@@ -91,6 +91,7 @@ void livecxx::runAllDestructors() {
 LIVECXX_EXPORT void livecxx_end_session(std::uint64_t Session) {
   setOwner(Session);
   runAllDestructors();
+  forgetOverflows();
   flushOutput();
 }
 

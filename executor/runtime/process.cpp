@@ -89,7 +89,7 @@ LIVECXX_EXPORT void livecxx_claim_process(int ToKernel) {
   captureOutput();
   captureInput();
   watchFilebufs();
-  fenceHeap();
+  startHeap();
 }
 
 /// Copy the executor. The copy has `ItsChannel` in place of the channel, and

@@ -1,9 +1,10 @@
 // What the files of the runtime share. Cells never include this.
 //
-// The library has three kinds of exported function:
+// The library has four kinds of exported function:
 //   livecxx_*           are called by the executor, through ctypes;
 //   __livecxx_*         are called by code that the frontend generates;
-//   __livecxx_cell_NAME is what a cell gets when it refers to NAME.
+//   __livecxx_cell_NAME is what a cell gets when it refers to NAME;
+//   __livecxx_sanitized_NAME is the same, under AddressSanitizer only.
 
 #ifndef LIVECXX_RUNTIME_H
 #define LIVECXX_RUNTIME_H
@@ -39,7 +40,7 @@ LIVECXX_EXPORT std::size_t livecxx_read(const char *From, char *To, std::size_t 
 // calls.cpp
 
 /// The values are those of `Question` in native.py.
-enum class Question { Send, Input, Closed };
+enum class Question { Send, Input, Closed, Warn, Threads };
 
 /// Ask the kernel, from any thread. The answer is empty if no cell is running.
 std::string ask(Question Kind, std::uint64_t First = 0, std::uint64_t Second = 0,
@@ -67,6 +68,9 @@ public:
   /// Add the type and message of the exception that is being handled, if any.
   void addException();
 
+  /// Add an address, and the block or variable that it is in or has strayed from.
+  void addMemory(std::uintptr_t At);
+
   void write(std::string_view Bytes);
 
 private:
@@ -74,9 +78,37 @@ private:
   std::string *Text = nullptr;
 };
 
+/// Refers to a function that adds to a report. Unlike std::function, it never allocates.
+class Describer {
+public:
+  template <class F>
+  Describer(const F &Function)
+      : Function(&Function),
+        Call([](const void *Its, Report &Out) { (*static_cast<const F *>(Its))(Out); }) {}
+
+  void operator()(Report &Out) const { Call(Function, Out); }
+
+private:
+  const void *Function;
+  void (*Call)(const void *, Report &);
+};
+
+// checks.cpp
+
+/// Tell the kernel of a mistake, with the stack, and go on. Gives whether it heard.
+bool warn(std::string_view Check, Describer Describe);
+
+[[noreturn]] void failCheck(std::string_view Check, Describer Describe);
+
+/// Let each place warn of an overflow again.
+void forgetOverflows();
+
 // faults.cpp
 
 void reportFaults();
+
+/// End an executor's own process.
+[[noreturn]] void reportAndDie(Describer Describe);
 
 /// From now on a failure only cuts short the destructor that is running.
 void beginShutdown();
@@ -96,7 +128,21 @@ bool makeRoom();
 
 // heap.cpp
 
-void fenceHeap();
+void startHeap();
+
+/// Says whether this thread runs the executor's own code, and gives what was said before. What that
+/// allocates is the C library's, and lies apart from the blocks of cells.
+bool setOwnCode(bool IsOwn);
+
+class OwnCode {
+public:
+  explicit OwnCode(bool IsOwn = true) : Before(setOwnCode(IsOwn)) {}
+  ~OwnCode() { setOwnCode(Before); }
+  OwnCode(const OwnCode &) = delete;
+
+private:
+  bool Before;
+};
 
 // output.cpp
 

@@ -1,6 +1,7 @@
 #include "CodeGen/Emitter.h"
 
 #include "Basic/DeclTraits.h"
+#include "CodeGen/Checks.h"
 #include "CodeGen/IRStore.h"
 
 #include "clang/Sema/MultiplexExternalSemaSource.h"
@@ -191,8 +192,13 @@ void Emitter::review(llvm::GlobalObject &G) {
       Awaited.insert(D);
     return;
   }
-  if (auto *Body = dyn_cast<llvm::Function>(&G); Body && !isInUserCode(D))
+  if (auto *Body = dyn_cast<llvm::Function>(&G); Body && !isInUserCode(D)) {
     Body->addFnAttr(LibraryAttribute);
+    trustLibraryFunction(*Body);
+  }
+  if (auto *V = dyn_cast<llvm::GlobalVariable>(&G);
+      V && holdsArray(D->getType()) && isInUserCode(D))
+    V->addAttribute(ArrayAttribute);
   // A variable of a lambda's type is internal, and yet has its plain name. Later cells use that.
   if (!F && G.hasLocalLinkage() && !G.getName().starts_with("_Z"))
     G.setLinkage(llvm::GlobalValue::ExternalLinkage);

@@ -1,5 +1,6 @@
 #include "CodeGen/IRStore.h"
 
+#include "CodeGen/Checks.h"
 #include "CodeGen/Lowering.h"
 
 #include "llvm/Analysis/CFG.h"
@@ -34,7 +35,9 @@ bool registersCleanup(const CallBase *Call) {
 
 } // namespace
 
-bool takesTime(const Instruction &I) { return !isa<AllocaInst, LifetimeIntrinsic>(I); }
+bool takesTime(const Instruction &I) {
+  return !isa<AllocaInst, LifetimeIntrinsic>(I) && !isPartOfCheck(I);
+}
 
 void IRStore::absorb(std::unique_ptr<Module> M) {
   for (GlobalValue &G : M->global_values()) {
@@ -106,6 +109,12 @@ void IRStore::outdate(Symbol &Root) {
   }
 }
 
+void IRStore::outdateFunctions() {
+  for (Symbol &S : Symbols)
+    if (S.isFunction() && !S.isExternal())
+      outdate(S);
+}
+
 Symbol &IRStore::create(StringRef Name) {
   Symbol &S = Symbols.emplace_back();
   S.Name = Name;
@@ -140,9 +149,9 @@ const Summary &IRStore::summary(Symbol &S) const {
     return Sum;
   }
   for (const Instruction &I : instructions(F)) {
-    if (!takesTime(I))
+    if (isa<LifetimeIntrinsic>(I))
       continue;
-    ++Sum.Instructions;
+    Sum.Instructions += takesTime(I);
     auto *Call = dyn_cast<CallBase>(&I);
     Sum.CallsIndirectly |= Call && Call->isIndirectCall();
     for (const Use &Operand : I.operands()) {
@@ -178,6 +187,7 @@ void IRStore::redirectUsers(StringRef Old, StringRef New) {
 Symbol &IRStore::merge(Symbol &S, Symbol &Target) {
   Symbol &Image = create(S.Name + ".image");
   Image.Definition = std::exchange(S.Definition, nullptr);
+  cast<GlobalVariable>(Image.Definition)->setAttributes({}); // No cell can reach it to overrun it.
   S.Forward = &Target;
   return Image;
 }

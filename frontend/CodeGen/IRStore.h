@@ -108,6 +108,8 @@ public:
   Symbol &merge(Symbol &S, Symbol &Target);
   /// Takes the definition of `S` away, so that code which reaches it is refused.
   void undefine(Symbol &S);
+  /// Has every function built again when it is next needed.
+  void outdateFunctions();
 
   /// The functions whose addresses the program holds, and whose code is out of date.
   llvm::SmallVector<Symbol *, 0> takeOutdatedEntries() { return OutdatedEntries.takeVector(); }

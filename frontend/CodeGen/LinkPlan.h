@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "CodeGen/Checks.h"
 #include "CodeGen/IRStore.h"
 
 namespace livecxx {
@@ -12,6 +13,7 @@ namespace livecxx {
 /// The kernel's choices; kernel/session/compiling/compiler.py explains them.
 struct LinkPolicy {
   uint64_t Level, CopyLimit, ImportLimit, StorageLimit, PartitionSize, MostPartitions;
+  CheckPolicy Checks;
 };
 
 /// How much of a symbol a unit holds, weakest first. A stronger role meets the need for a weaker.

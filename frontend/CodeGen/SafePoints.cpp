@@ -1,6 +1,7 @@
 #include "CodeGen/SafePoints.h"
 
 #include "Basic/DeclTraits.h"
+#include "CodeGen/Checks.h"
 #include "CodeGen/LoopMarks.h"
 
 #include "llvm/Analysis/LoopInfo.h"
@@ -186,7 +187,7 @@ private:
     if (auto *Copy = dyn_cast<MemIntrinsic>(&Call))
       return {.IsOpen = !isa<ConstantInt>(Copy->getLength())};
     if (Call.doesNotAccessMemory() || Call.doesNotReturn() || Call.isInlineAsm() ||
-        isa<IntrinsicInst>(Call))
+        isPartOfCheck(Call) || isa<IntrinsicInst>(Call))
       return {};
     bool IsQuick = Callee && Call.doesNotThrow() && !Callee->getName().starts_with("_Z") &&
                    none_of(Call.args(), [](Value *V) { return V->getType()->isPointerTy(); });

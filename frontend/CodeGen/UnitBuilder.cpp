@@ -1,7 +1,9 @@
 #include "CodeGen/UnitBuilder.h"
 
+#include "CodeGen/AddressChecks.h"
 #include "CodeGen/Inlining.h"
 #include "CodeGen/Lowering.h"
+#include "CodeGen/PointerChecks.h"
 #include "CodeGen/SafePoints.h"
 
 #include "llvm/Bitcode/BitcodeWriter.h"
@@ -75,9 +77,12 @@ Unit UnitBuilder::build() {
                    [&](const Function &F) { return !isVariableHelper(F) || Origins[&F] != Home; });
     }
   }
+  applyChecks(M, Policy.Checks, Plan.Tier == Symbol::Tier::Hot);
   placeSafePoints(M);
   if (Plan.Tier == Symbol::Tier::Hot)
     inlineSmallFirst(M, Policy.CopyLimit);
+  if (Policy.Checks.Addresses)
+    checkAddresses(M);
   for (DICompileUnit *CU : CompileUnits)
     M.getOrInsertNamedMetadata("llvm.dbg.cu")->addOperand(CU);
 
@@ -161,6 +166,8 @@ GlobalObject &UnitBuilder::globalFor(Symbol &S, const GlobalValue &Mention) {
       F->setCallingConv(Original->getCallingConv());
       F->setAlignment(Original->getAlign());
     }
+    if (!S.isExternal())
+      F->addFnAttr(OwnAttribute);
     G = F;
   } else {
     auto *Original = dyn_cast<GlobalVariable>(&Source);
@@ -202,11 +209,21 @@ void UnitBuilder::copyInitialiser(Symbol &S) {
   auto &Source = cast<GlobalVariable>(*S.Definition);
   auto &V = cast<GlobalVariable>(globalFor(S, Source));
   uint64_t Size = M.getDataLayout().getTypeAllocSize(V.getValueType());
-  if (Size >= Policy.StorageLimit && Source.getInitializer()->isNullValue() &&
-      V.hasExternalLinkage() && !V.isThreadLocal())
-    Built.Storage.push_back({S.LinkName, Size, V.getAlign().valueOrOne().value()});
-  else
-    V.setInitializer(MapValue(Source.getInitializer(), Copies, ShareMetadata, nullptr, this));
+  bool IsZero = Source.getInitializer()->isNullValue();
+  bool IsGuarded = needsGuardedRoom(Source, Policy.Checks);
+  Constant *First = MapValue(Source.getInitializer(), Copies, ShareMetadata, nullptr, this);
+  if (!V.hasExternalLinkage() || V.isThreadLocal() ||
+      !(IsGuarded || (IsZero && Size >= Policy.StorageLimit)))
+    return V.setInitializer(First);
+  std::string Image = IsZero ? "" : Code.linkName(S.LinkName + ".first");
+  if (!IsZero)
+    new GlobalVariable(M, V.getValueType(), true, GlobalValue::ExternalLinkage, First, Image);
+  if (V.isConstant()) {
+    V.setInitializer(First);
+    V.setLinkage(GlobalValue::AvailableExternallyLinkage);
+  }
+  Built.Storage.push_back({S.LinkName, Size, M.getDataLayout().getPreferredAlign(&Source).value(),
+                           Image, IsGuarded, V.isConstant()});
 }
 
 /// A function has one address for life, wherever its current body is.

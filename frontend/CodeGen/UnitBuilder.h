@@ -8,9 +8,11 @@ namespace livecxx {
 
 /// A module for the executor to link. executor/messages.py explains each part.
 struct Unit {
-  struct ZeroedStorage {
+  struct PlacedVariable {
     std::string Symbol;
     uint64_t Size, Align;
+    std::string Image;
+    bool IsGuarded, IsConstant;
   };
   struct Patch {
     std::string Entry, Body;
@@ -18,7 +20,7 @@ struct Unit {
 
   std::string Bitcode;
   unsigned Level = 0;
-  std::vector<ZeroedStorage> Storage;
+  std::vector<PlacedVariable> Storage;
   std::vector<Patch> Patches;
 };
 

@@ -70,9 +70,13 @@ json::Object encodeHint(const Hint &Advice) {
 
 json::Value encodeUnit(const Unit &U) {
   json::Array Storage, Patches;
-  for (const Unit::ZeroedStorage &Each : U.Storage)
-    Storage.push_back(
-        json::Object{{"symbol", Each.Symbol}, {"size", Each.Size}, {"align", Each.Align}});
+  for (const Unit::PlacedVariable &Each : U.Storage)
+    Storage.push_back(json::Object{{"symbol", Each.Symbol},
+                                   {"size", Each.Size},
+                                   {"align", Each.Align},
+                                   {"image", Each.Image},
+                                   {"is_guarded", Each.IsGuarded},
+                                   {"is_constant", Each.IsConstant}});
   for (const Unit::Patch &Each : U.Patches)
     Patches.push_back(json::Object{{"entry", Each.Entry}, {"body", Each.Body}});
   return json::Object{{"size", U.Bitcode.size()},
@@ -155,9 +159,16 @@ json::Array encodeFixups(ArrayRef<Fixup> Fixups) {
 }
 
 LinkPolicy decodePolicy(const json::Object &Fields) {
-  return {number(Fields, "level"),          number(Fields, "copy_limit"),
-          number(Fields, "import_limit"),   number(Fields, "storage_limit"),
-          number(Fields, "partition_size"), number(Fields, "most_partitions")};
+  CheckPolicy Checks{flag(Fields, "bounds"), flag(Fields, "addresses"), flag(Fields, "undefined"),
+                     flag(Fields, "has_sanitizer"),
+                     CheckPolicy::Overflow(number(Fields, "overflow"))};
+  return {number(Fields, "level"),
+          number(Fields, "copy_limit"),
+          number(Fields, "import_limit"),
+          number(Fields, "storage_limit"),
+          number(Fields, "partition_size"),
+          number(Fields, "most_partitions"),
+          Checks};
 }
 
 json::Value encodePhase(const Phase &P) {

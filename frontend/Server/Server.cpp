@@ -141,6 +141,9 @@ private:
       separateRetiredImports(F, C);
 
     LinkPolicy Policy = decodePolicy(*Fields.getObject("policy"));
+    // A listing is to show only the cell's own code.
+    if (!flag(Fields, "everything") && std::exchange(Checks, Policy.Checks) != Policy.Checks)
+      F.store().outdateFunctions();
     if (!flag(Fields, "members"))
       C.Members.clear();
     std::optional<Schedule> Planned;
@@ -196,6 +199,8 @@ private:
   int &Socket;
   /// The last cell of the user's.
   Cell Last;
+  /// What the code that is linked was built with.
+  CheckPolicy Checks;
 };
 
 } // namespace

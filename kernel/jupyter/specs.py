@@ -1,4 +1,4 @@
-"""Registers further kernels with Jupyter, beside the three that come with the package."""
+"""Registers further kernels with Jupyter, beside the four that come with the package."""
 
 import json
 import os
@@ -16,6 +16,8 @@ from livecxx.kernel.session import Session
 from livecxx.kernel.session.errors import CellError, UsageError
 
 _DEFAULT_YEAR = "23"
+_SUFFIXES = {"off": "-unchecked", "on": "", "full": "-checked"}
+_TITLES = {"off": ", no checks", "on": "", "full": ", all checks"}
 _FOLDER_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter", "-L")
 
 
@@ -24,6 +26,7 @@ def install(
     name: str | None,
     display_name: str | None,
     std: str | None,
+    check: str,
     flags: Sequence[str],
     prefix: str | None,
 ) -> Path:
@@ -31,7 +34,7 @@ def install(
     if std is None:
         by_name = f"c++{(name or '')[-2:]}"
         std = by_name if by_name in bundle.STANDARDS else f"c++{_DEFAULT_YEAR}"
-    name = name or "livecxx" + std[-2:].removeprefix(_DEFAULT_YEAR)
+    name = name or "livecxx" + std[-2:].removeprefix(_DEFAULT_YEAR) + _SUFFIXES[check]
     if not name.strip("."):
         raise UsageError(f"{name} cannot be a kernel's name")
     flags = list(_anchored(flags))
@@ -43,13 +46,16 @@ def install(
             shutil.copyfile(file, folder / file.name)
         spec = json.loads((folder / "kernel.json").read_text())
         options = [f"--std={std}", *(f"--flag={flag}" for flag in flags)]
+        if check != "on":
+            options.append(f"--check={check}")
         spec["argv"] = [sys.executable] + [
             word
             for given in spec["argv"][1:]
             for word in (options if given.startswith("--std=") else [given])
         ]
-        origin = "livecxx" if name.rstrip("0123456789") == "livecxx" else name
-        spec["display_name"] = display_name or f"{std.upper()} ({origin})"
+        is_ours = name.removesuffix(_SUFFIXES[check]).rstrip("0123456789") == "livecxx"
+        origin = "livecxx" if is_ours else name
+        spec["display_name"] = display_name or f"{std.upper()}{_TITLES[check]} ({origin})"
         if hasattr(IPKernelApp, "curve_secretkey"):  # Older versions of ipykernel cannot encrypt.
             spec["metadata"]["supported_encryption"] = ["curve"]
         (folder / "kernel.json").write_text(json.dumps(spec, indent=2) + "\n")

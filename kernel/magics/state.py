@@ -64,6 +64,23 @@ def output(call: Call) -> None:
         raise call.misuse()
 
 
+@magic("%check [off|on|full]")
+def check(call: Call) -> None:
+    """Show or set how much is checked as cells run. It starts as on.
+
+    on catches a bad index, an overrun and a use of freed memory, at nearly full speed. full adds
+    AddressSanitizer and UBSan; if anything is defined, it waits for %reset.
+    """
+    if not call.argument:
+        call.console.stdout(f"Checks are {call.session.check}.\n")
+        return
+    if call.argument not in ("off", "on", "full"):
+        raise call.misuse()
+    call.session.check = call.argument
+    if call.session.check != call.argument:
+        call.console.notice("All checks will take effect after %reset")
+
+
 @magic("%opt [0|1|2|3]")
 def optimise(call: Call) -> None:
     """Show or set the optimisation level of the cells to come. It starts at 2."""

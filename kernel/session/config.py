@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from livecxx.executor.messages import Configure
+from livecxx.kernel.session.build_profile import BuildProfile, CheckLevel
 from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.flags import FlagEffects, holds_installed_headers
 
@@ -28,6 +29,7 @@ class SessionConfig:
         self.library_paths: list[Path] = []
         self.libraries: list[str] = []  # the -l flags
         self.optimisation = 2
+        self.check = CheckLevel.ON  # as it was asked for: all checks need processes of their own
         # An executor has a folder and an environment of its own, and one that is restored from a
         # checkpoint has missed the latest changes. So each change has the next revision number.
         self.revision = 0
@@ -53,6 +55,11 @@ class SessionConfig:
     def environment(self) -> Mapping[str, str]:
         """The cells' environment variables."""
         return {**os.environ, **{name: value for name, (value, _) in self._variables.items()}}
+
+    @property
+    def profile(self) -> BuildProfile:
+        """What the next frontend and executor are to start with."""
+        return BuildProfile(tuple(self.startup_flags), self.check is CheckLevel.FULL)
 
     @property
     def jobs(self) -> int:
@@ -95,6 +102,8 @@ class SessionConfig:
         self.directives += effects.directives
         if effects.level is not None:
             self.optimisation = effects.level
+        if effects.full_check_flags:
+            self.check = CheckLevel.FULL
         self.startup_flags += effects.startup_flags
         self.flags += effects.flags
 

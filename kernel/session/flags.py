@@ -1,7 +1,6 @@
 """The compiler's flags: those of every session, and how the user's own apply to a running one."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +27,8 @@ COMMON = (
     "-fno-delete-null-pointer-checks",
     "-fno-finite-loops",
     f"-fsanitize={_TRAPS}",
-    f"-fsanitize-trap={_TRAPS}",
+    # The frontend turns traps into reports, so no check needs UBSan's runtime.
+    "-fsanitize-trap=all",
     "-fno-sanitize-ignorelist",
     # For backtraces. No folder is named, so that cached code serves in any.
     *("-gdwarf-4", "-gline-tables-only", "-gno-call-site-info", "-fdebug-compilation-dir=."),
@@ -38,14 +38,15 @@ COMMON = (
     *("-Xclang", "-fcolor-diagnostics"),
     "-ferror-limit=100",
     "-ftemplate-backtrace-limit=0",
-    "-Winfinite-recursion",  # The optimiser may make a loop of it, which hangs with no report.
     "-Wno-unicode-whitespace",
 )
 
 _TAKE_A_VALUE = ("-isystem", "-I", "-D", "-U", "-L", "-l")
 _LEVELS = {"-O": 1, "-O0": 0, "-Og": 1, "-O1": 1, "-O2": 2, "-Os": 2, "-Oz": 2, "-O3": 3}
 _ALWAYS_ON = ("-pthread", "-fopenmp", "-fPIC", "-g", "-march=native", "-D_REENTRANT", "-lstdc++fs")
-_SANITISER_RUNTIMES = {"address", "hwaddress", "leak", "memory", "thread"}
+_SANITIZE = "-fsanitize="
+_IN_ALL_CHECKS = {"address", "leak", "undefined"}
+_OTHER_RUNTIMES = {"hwaddress", "memory", "thread"}
 
 
 @dataclass
@@ -59,6 +60,7 @@ class FlagEffects:
     libraries: list[str] = field(default_factory=list)
     level: int | None = None
     startup_flags: list[str] = field(default_factory=list)  # These change the language or prelude.
+    full_check_flags: list[str] = field(default_factory=list)  # These ask for all checks.
 
 
 def classify(flags: Sequence[str]) -> FlagEffects:
@@ -69,11 +71,9 @@ def classify(flags: Sequence[str]) -> FlagEffects:
     for name, value in _pairs(flags):
         if name + value in _ALWAYS_ON:
             continue
-        if name.startswith("-fsanitize=") and _SANITISER_RUNTIMES & set(re.split("[=,]", name)):
-            raise UsageError(
-                f"{name} needs a process that starts under it: %export the session, and build that"
-            )
-        if name in ("-I", "-isystem"):
+        if name.startswith(_SANITIZE):
+            _add_sanitizers(name, effects)
+        elif name in ("-I", "-isystem"):
             effects.include_paths.append((value, name == "-isystem"))
         elif name == "-L":
             effects.library_paths.append(value)
@@ -88,10 +88,16 @@ def classify(flags: Sequence[str]) -> FlagEffects:
     return effects
 
 
-def instances_library(startup_flags: Sequence[str]) -> str:
-    """The library of prebuilt templates, unless these flags could change what the templates do."""
-    is_plain = all(flag.startswith("-std=") for flag in startup_flags)
-    return str(bundle.ROOT / "lib/liblivecxx_instances.so") if is_plain else ""
+def _add_sanitizers(flag: str, effects: FlagEffects) -> None:
+    names = flag.removeprefix(_SANITIZE).split(",")
+    if _OTHER_RUNTIMES.intersection(names):
+        raise UsageError(
+            f"{flag} needs a process that starts under it: %export the session, and build that"
+        )
+    if others := [name for name in names if name not in _IN_ALL_CHECKS]:
+        effects.startup_flags.append(_SANITIZE + ",".join(others))
+    if included := [name for name in names if name in _IN_ALL_CHECKS]:
+        effects.full_check_flags.append(_SANITIZE + ",".join(included))
 
 
 def preprocessor_flags(flags: Sequence[str]) -> list[str]:

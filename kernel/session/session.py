@@ -21,6 +21,7 @@ from livecxx.executor.messages import (
     PythonTask,
     Unit,
 )
+from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.compiler import Compiler, CompilerLost
 from livecxx.kernel.session.compiling.diagnostics import rivals_notice, stale_notice
@@ -59,14 +60,17 @@ class Session:
         *,
         std: str = "c++23",
         flags: Sequence[str] = (),
+        check: str = "on",
         in_process: bool = False,
         console: Console | None = None,
     ) -> None:
         _start_log()
         self.config = SessionConfig(std)
+        self.config.check = CheckLevel.parse(check)
         self.config.add_flags(classify(flags))
-        self._console = console or Console()
         self._in_process = in_process
+        self._allow(self.config.check)
+        self._console = console or Console()
         self._calls: RemoteCalls | None = None
         self._numbers = itertools.count(1)
         self._sources: dict[str, str] = {}
@@ -213,9 +217,28 @@ class Session:
     def checkpoints(self, keep: bool) -> None:
         self._runner.checkpoints = keep
 
+    @property
+    def check(self) -> str:
+        """The checks in force: "off", "on" or "full".
+
+        "full" needs new processes. If anything is defined, it waits for ``reset``.
+        """
+        return self.compiler.profile.in_force(self.config.check).value
+
+    @check.setter
+    def check(self, name: str) -> None:
+        self._check_open()
+        self._allow(level := CheckLevel.parse(name))
+        self.config.check = level
+        is_blank = not self.history and not self.libraries.loaded
+        if is_blank and self.config.profile.is_sanitized != self.compiler.profile.is_sanitized:
+            self.reset()
+
     def add_flags(self, flags: Sequence[str]) -> Sequence[str]:
         """Add flags as clang++ takes them, and give those that must wait for ``reset``."""
         effects = classify(flags)
+        if effects.full_check_flags:
+            self._allow(CheckLevel.FULL)
         if effects.startup_flags:
             self.compiler.check_flags(effects.startup_flags)
         for folder in effects.library_paths:  # The libraries may be in these.
@@ -223,7 +246,8 @@ class Session:
         for library in effects.libraries:
             self.libraries.check(library)
         self.config.add_flags(effects)
-        return effects.startup_flags
+        waiting = () if self.compiler.profile.is_sanitized else effects.full_check_flags
+        return [*effects.startup_flags, *waiting]
 
     def add_include_path(self, folder: StrPath) -> None:
         """Search ``folder`` for headers, before the system's folders."""
@@ -406,6 +430,10 @@ class Session:
                     console.notice(f"{error}, so the session has started afresh")
                     self.reset()
                 self._begin(console)
+
+    def _allow(self, level: CheckLevel) -> None:
+        if level is CheckLevel.FULL and self._in_process:
+            raise UsageError("all checks need a process of their own, and in_process is set")
 
     def _check_open(self) -> None:
         if self._parts is None:

@@ -293,7 +293,7 @@ def test_which_and_export_follow_the_library_that_was_loaded_last(run, shop, tmp
 
 def test_a_flag_that_cannot_be_honoured_is_refused_at_once(run):
     assert "cannot load -lnothing" in run.fails("%flags -lnothing")
-    assert "%export" in run.fails("%flags -fsanitize=undefined,address")
+    assert "%export" in run.fails("%flags -fsanitize=undefined,thread")
     assert "-lnothing" not in run("%flags").stdout
     assert run("1").result == "(int) 1"
 

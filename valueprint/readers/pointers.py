@@ -35,7 +35,8 @@ def pointer(of: Object, reading: Reading) -> Value:
     pointee = of.pointee()
     if pointee.address and pointee.type.category is Category.FUNCTION:
         return _function(of, pointee.address)
-    if pointee.address and pointee.type.category is Category.CHARACTER:
+    is_text = pointee.address and pointee.type.category is Category.CHARACTER
+    if is_text and not of.memory.is_freed(pointee.address):
         with suppress(Unreadable):
             return c_string(of, reading)
     return reading.pointer(of, pointee)

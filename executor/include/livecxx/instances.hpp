@@ -5,6 +5,8 @@
 
 #pragma once
 
+#include <livecxx/checks.hpp>
+
 #include <algorithm>
 #include <map>
 #include <set>

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <livecxx/checks.hpp>
+
 #include <algorithm>
 #include <any>
 #include <array>

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from livecxx.executor import log
 from livecxx.executor.messages import Unit
+from livecxx.kernel.session.build_profile import BuildProfile, CheckLevel
 from livecxx.kernel.session.compiling import diagnostics, prelude
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
@@ -53,7 +55,7 @@ class Compiler(Participant[Snapshot | None]):
         self._config = config
         self._processes = processes
         self._interrupts = interrupts
-        self._startup = prelude.Startup(processes, config.startup_flags)
+        self._startup = prelude.Startup(processes, config.profile)
         self._blank: Snapshot | None = None  # None until Clang has started; it outlives a reset.
         self._committed: Snapshot | None = None
         self._pending: list[Snapshot] = []  # the cell in progress, and then its helpers
@@ -61,8 +63,13 @@ class Compiler(Participant[Snapshot | None]):
     @property
     def std(self) -> str:
         """The language standard that Clang was started with."""
-        choices = [flag for flag in self._startup.flags if flag.startswith("-std=")]
+        choices = [flag for flag in self.profile.user_flags if flag.startswith("-std=")]
         return choices[-1].removeprefix("-std=")
+
+    @property
+    def profile(self) -> BuildProfile:
+        """What Clang, and with it the executor, was started with."""
+        return self._startup.profile
 
     @property
     def headers(self) -> Mapping[str, str]:
@@ -73,7 +80,7 @@ class Compiler(Participant[Snapshot | None]):
     @property
     def language_flags(self) -> Sequence[str]:
         """Those of the user's flags that Clang was started with."""
-        return self._startup.flags
+        return self.profile.user_flags
 
     def source_flags(self) -> Sequence[str]:
         """What every source file is compiled with, so that its code can join the cells'."""
@@ -100,7 +107,9 @@ class Compiler(Participant[Snapshot | None]):
 
     def check_flags(self, flags: Sequence[str]) -> None:
         """Raise ``UsageError`` unless Clang could start with these flags added."""
-        prelude.check(self._processes, [*self._config.startup_flags, *flags])
+        profile = self._config.profile
+        added = dataclasses.replace(profile, user_flags=(*profile.user_flags, *flags))
+        prelude.check(self._processes, added.flags)
 
     def compile(self, source: Source, holders: bool = False) -> CompiledCell:
         """Compile a cell. Raises ``CompileError`` or ``Interrupted``, and then keeps nothing.
@@ -141,7 +150,9 @@ class Compiler(Participant[Snapshot | None]):
         Functions that are defined in a class are built only if they are used, or with ``members``.
         """
         self._ignore_idle_interrupt()
-        request = self._request(code, name, partitions=1, everything=True, members=members)
+        request = self._request(
+            code, name, partitions=1, check=CheckLevel.OFF, everything=True, members=members
+        )
         frontend, compiled = self._compile(request)
         frontend.close()
         self._prefork()
@@ -179,10 +190,10 @@ class Compiler(Participant[Snapshot | None]):
 
     def reset(self) -> None:
         """Go back to the blank snapshot, or start Clang again if the flags have changed."""
-        flags = tuple(self._config.startup_flags)
-        if flags != self._startup.flags or not (self._blank and self._blank.is_alive()):
+        profile = self._config.profile
+        if profile != self.profile or not (self._blank and self._blank.is_alive()):
             self.close()
-            self._startup, self._blank = prelude.Startup(self._processes, flags), None
+            self._startup, self._blank = prelude.Startup(self._processes, profile), None
         self.restore(None)
 
     def close(self) -> None:
@@ -198,6 +209,7 @@ class Compiler(Participant[Snapshot | None]):
         *,
         level: int | None = None,
         partitions: int | None = None,
+        check: CheckLevel | None = None,
         **options: object,
     ) -> Fields:
         """The fields of a compile request. frontend/Server/Server.h lists the options."""
@@ -209,6 +221,7 @@ class Compiler(Participant[Snapshot | None]):
             "storage_limit": _STORAGE_LIMIT,
             "partition_size": _PARTITION_SIZE,
             "most_partitions": partitions or self._config.jobs,
+            **self.profile.passes(check or self._config.check),
         }
         if log.is_on():
             options["trace"] = True

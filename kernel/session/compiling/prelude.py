@@ -18,6 +18,7 @@ from pathlib import Path
 from livecxx.executor import log
 from livecxx.kernel import bundle
 from livecxx.kernel.session import flags
+from livecxx.kernel.session.build_profile import BuildProfile
 from livecxx.kernel.session.compiling.frontend import Frontend, FrontendDied
 from livecxx.kernel.session.errors import SetupError, UsageError
 from livecxx.kernel.session.process.interrupts import Interrupts
@@ -26,6 +27,7 @@ from livecxx.kernel.session.process.processes import Processes
 MEMORY_LIMIT = 4 << 30  # bytes, for each frontend
 
 _HEADER = bundle.ROOT / "include/livecxx/prelude.hpp"
+_INSTANCES = str(bundle.ROOT / "lib/liblivecxx_instances.so")
 _SESSION = ("-xc++", "-")  # the input file of a frontend that serves cells
 _ONE_SOURCE = "--source"
 _MAX_KEPT = 8  # Each takes about 40 MB.
@@ -38,9 +40,9 @@ _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 class Startup:
     """Starts a frontend on a thread, so that the kernel can answer while the prelude is built."""
 
-    def __init__(self, processes: Processes, extra_flags: Sequence[str]) -> None:
+    def __init__(self, processes: Processes, profile: BuildProfile) -> None:
         self._processes = processes
-        self.flags = tuple(extra_flags)
+        self.profile = profile
         self._begin()
 
     def wait(self, interrupts: Interrupts, notify: Callable[[str], None]) -> Frontend:
@@ -128,7 +130,7 @@ class Startup:
             build = ("-xc++-header", "-fpch-instantiate-templates", str(_HEADER), *output)
             # Clang reads a header again for its literals, and the file may have changed by then.
             embed = ("-Xclang", "-fmodules-embed-all-files")
-            _launch(self._processes, [*self.flags, *embed, *build]).close()
+            _launch(self._processes, [*self.profile.flags, *embed, *build]).close()
             path.with_suffix(".sum").write_bytes(_checksum(draft))
             draft.replace(path)
 
@@ -139,11 +141,13 @@ class Startup:
         with contextlib.suppress(OSError):
             os.utime(path)  # so that it is pruned last
         validate = ("-Xclang", "-fmodules-validate-system-headers")
-        extra_flags = [*self.flags, *validate, "-include-pch", str(path), *_SESSION]
-        return _launch(self._processes, extra_flags, flags.instances_library(self.flags))
+        extra_flags = [*self.profile.flags, *validate, "-include-pch", str(path), *_SESSION]
+        return _launch(
+            self._processes, extra_flags, _INSTANCES if self.profile.uses_instances else ""
+        )
 
     def _key(self) -> str:
-        parts = (toolchain_identity(), _arguments(self.flags))
+        parts = (toolchain_identity(), _arguments(self.profile.flags))
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING
 
 from livecxx.executor import log
+from livecxx.executor.messages import BlockState
 from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.printers import CompiledPrinters, PrinterCrashed
@@ -42,6 +43,10 @@ class _ExecutorMemory:
     def read(self, ranges: Sequence[tuple[int, int]]) -> list[bytes | None]:
         parts = zip(self._runner.read(ranges), ranges, strict=True)
         return [part if len(part) == size else None for part, (_, size) in parts]
+
+    def is_freed(self, address: int) -> bool:
+        block = self._runner.block_at(address)
+        return block is not None and block.state is BlockState.FREED
 
     def symbol_at(self, address: int) -> str | None:
         symbol = self._runner.symbol_at(address)

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from livecxx.executor import log
 from livecxx.kernel.session.errors import SetupError
@@ -31,7 +31,9 @@ class Processes:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def spawn(self, argv: Sequence[str | os.PathLike[str]]) -> socket.socket:
+    def spawn(
+        self, argv: Sequence[str | os.PathLike[str]], variables: Mapping[str, str] | None = None
+    ) -> socket.socket:
         """Start a program, without waiting for it, and give the peer of its descriptor 3.
 
         If the program cannot start, the socket reads as closed.
@@ -42,7 +44,12 @@ class Processes:
             log.debug("the supervisor has died, and is started again")
             self._socket.close()
             self._start()
-        request = (supervisor.SPAWN, [os.fspath(a) for a in argv], dict(os.environ), os.getcwd())
+        request = (
+            supervisor.SPAWN,
+            [os.fspath(a) for a in argv],
+            {**os.environ, **(variables or {})},
+            os.getcwd(),
+        )
         ours, theirs = socket.socketpair()
         with theirs:
             socket.send_fds(self._socket, [marshal.dumps(request)], [theirs.fileno()])

@@ -41,6 +41,8 @@ def backtrace(
 ) -> list[str]:
     """The lines to show, innermost call first. Files are looked for in ``folders``, in order."""
     calls = list(_users_calls(list(_calls(report.frames, code, sources, folders))))
+    if calls and not calls[0].is_users and report.facts.get("check") == "precondition":
+        del calls[0]  # The summary has named it.
     blocks = []
     for cycle, count in _cycles(calls):
         blocks += [_describe(call, sources) for call in cycle]
@@ -51,6 +53,15 @@ def backtrace(
     if len(blocks) > _MAX_CALLS:
         blocks[_MAX_CALLS - 5 : -4] = [[f"  {_FAINT}... and more calls{_PLAIN}"]]
     return list(itertools.chain.from_iterable(blocks))
+
+
+def users_line(
+    calls: Sequence[int], code: CodeMap, sources: Mapping[str, str], folders: Sequence[Path]
+) -> str | None:
+    """The innermost line of the user's among the addresses of some calls, as ``In[1]:2``."""
+    sites = _calls([Frame(each, None, None) for each in calls], code, sources, folders)
+    found = next((site for site in sites if site.is_users and site.line), None)
+    return f"{found.file.removeprefix('./')}:{found.line}" if found else None
 
 
 def _calls(
@@ -119,9 +130,15 @@ def _is_forwarder(inner: _CallSite, outer: _CallSite) -> bool:
     return is_thunk or (inner.function != outer.function and demangle(inner.function) == name)
 
 
+def _is_runtime(library: str) -> bool:
+    return os.path.basename(library).startswith(
+        ("liblivecxx_runtime", "liblivecxx_heap", "libclang_rt")
+    )
+
+
 def _is_public_function(call: _CallSite) -> bool:
     name = qualified_name(demangle(call.function))
-    is_ours = "livecxx_runtime" in call.file or any("livecxx" in part for part in name)
+    is_ours = _is_runtime(call.file) or any("livecxx" in part for part in name)
     return bool(name) and not is_ours and not name[-1].startswith("_")
 
 

@@ -2,7 +2,7 @@
 
 import re
 import signal
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from livecxx.executor.messages import CHANNEL_LOST, INTERRUPT_SIGNAL
@@ -64,6 +64,18 @@ class CrashReport:
     def number(self, key: str) -> int:
         return _number(self.facts.get(key, ""))
 
+    def numbers(self, key: str) -> Sequence[int]:
+        return [_number(each) for each in self.facts.get(key, "").split()]
+
+    @property
+    def blames_the_heap(self) -> bool:
+        """Whether glibc's allocator gave up."""
+        return any(word in self.facts.get("message", "") for word in _HEAP_WORDS)
+
+    @property
+    def is_bad_access(self) -> bool:
+        return "check" in self.facts or self.number("signal") == signal.SIGSEGV
+
     @property
     def is_interrupt(self) -> bool:
         return self.number("signal") in (signal.SIGINT, INTERRUPT_SIGNAL)
@@ -103,8 +115,6 @@ def cause(report: CrashReport, status: int | None) -> str:
         )
     if "pure" in facts:
         return "a pure virtual function was called, as from a constructor or a destructor"
-    if "heap" in facts:
-        return "the heap is corrupt: this cell wrote past the end of an array, vector or string"
     if "exit" in facts:
         return f"exit({facts['exit']}) was called"
     if "signal" in facts:
@@ -125,7 +135,7 @@ def _signal_in_words(report: CrashReport) -> str:
     number, code = report.number("signal"), report.number("code")
     if number == signal.SIGABRT:
         message = report.facts.get("message", "").strip()
-        if any(word in message for word in _HEAP_WORDS):
+        if report.blames_the_heap:
             return "the heap is corrupt: memory was freed twice, or written outside its bounds"
         return message or "abort() was called"
     if code <= 0:  # It was sent, and no instruction is at fault.

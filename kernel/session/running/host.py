@@ -7,7 +7,7 @@ from livecxx.executor import messages as m
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.journal import Loss
 
-Answerer = Callable[[m.Sent | m.InputWanted | m.PythonQuestion], bytes]
+Answerer = Callable[[m.Sent | m.InputWanted | m.Warned | m.PythonQuestion], bytes]
 
 
 class ExecutorDied(Exception):

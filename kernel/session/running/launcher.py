@@ -1,17 +1,16 @@
 """Starting optimisers and executors, and the kernel's handle on each."""
 
+import os
 import socket
 import sys
 from collections.abc import Sequence
 
 from livecxx.executor import log
 from livecxx.executor.channel import Channel, ChannelClosed
-from livecxx.kernel import bundle
 from livecxx.kernel.session.process import supervisor
 from livecxx.kernel.session.process.processes import Processes
+from livecxx.kernel.session.running import preload
 from livecxx.kernel.session.running.host import ExecutorDied
-
-RUNTIME_FOLDER = str(bundle.ROOT / "lib")
 
 
 class Worker:
@@ -41,29 +40,48 @@ class Worker:
 
 
 class Launcher:
-    """The process that forks the others. It is started again if it has died."""
+    """The process that forks the others. It is started again if it has died.
+
+    Executors that run under AddressSanitizer have another, which starts when it is first needed.
+    """
 
     def __init__(self, processes: Processes) -> None:
         self._processes = processes
-        self._channel = self._spawn()
+        self._channels = {False: self._spawn(False)}  # by whether it is under the sanitizer
 
-    def start(self, request: object, descriptors: Sequence[int]) -> Worker:
+    def start(
+        self, request: object, descriptors: Sequence[int], is_sanitized: bool = False
+    ) -> Worker:
         """Ask for a process, without waiting. If none can be made, its channel reads as closed."""
-        if self._channel.is_hung_up():
-            log.debug("the launcher has died, and is started again")
-            channel = self._spawn()
-            self._channel.close()
-            self._channel = channel
+        old = self._channels.get(is_sanitized)
+        if old is None or old.is_hung_up():
+            self._channels[is_sanitized] = self._spawn(is_sanitized)
+            if old:
+                log.debug("the launcher has died, and is started again")
+                old.close()
         ours, theirs = socket.socketpair()
         with theirs:
-            self._channel.send(request, [theirs.fileno(), *descriptors])
+            self._channels[is_sanitized].send(request, [theirs.fileno(), *descriptors])
         return Worker(ours)
 
     def close(self) -> None:
-        self._channel.hang_up()
+        for channel in self._channels.values():
+            channel.hang_up()
 
-    def _spawn(self) -> Channel:
+    def _spawn(self, is_sanitized: bool) -> Channel:
+        variables = preload.variables(is_sanitized)
+        before = [
+            f"{name}={os.environ[name]}" if name in os.environ else name for name in variables
+        ]
         # -P keeps a user's json.py, in the notebook's folder, out of the way. Cells have the C
         # locale, in which Python cells would otherwise read and write files as ASCII.
-        command = [sys.executable, "-P", "-Xutf8", "-m", "livecxx.executor", RUNTIME_FOLDER]
-        return Channel(self._processes.spawn(command))
+        command = [
+            sys.executable,
+            "-P",
+            "-Xutf8",
+            "-m",
+            "livecxx.executor",
+            preload.RUNTIME_FOLDER,
+            *before,
+        ]
+        return Channel(self._processes.spawn(command, variables))

@@ -11,7 +11,7 @@ from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.journal import Loss
 from livecxx.kernel.session.running.host import Answerer
-from livecxx.kernel.session.running.launcher import RUNTIME_FOLDER
+from livecxx.kernel.session.running.preload import RUNTIME_FOLDER
 
 if TYPE_CHECKING:
     from livecxx.executor.bridge import Bridge

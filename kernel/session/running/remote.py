@@ -320,7 +320,8 @@ class RemoteHost:
     # The executor's lifetime.
 
     def _start(self) -> None:
-        self._adopt(self._launcher.start(m.StartExecutor(), self._streams.writers))
+        is_sanitized = self._config.profile.is_sanitized
+        self._adopt(self._launcher.start(m.StartExecutor(), self._streams.writers, is_sanitized))
         self._unanswered.append(self._on_ready)
         self._catch_up(0)
 

@@ -8,6 +8,7 @@ from livecxx.executor import log
 from livecxx.executor import messages as m
 from livecxx.executor.messages import SymbolOffset, Unit
 from livecxx.executor.objects import BadObject, ObjectFile
+from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import (
@@ -22,11 +23,12 @@ from livecxx.kernel.session.journal import Loss
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.running.code_map import CodeMap, LinkedObject
-from livecxx.kernel.session.running.crash_report import CrashReport, cause
+from livecxx.kernel.session.running.crash_report import CrashReport
 from livecxx.kernel.session.running.host import ExecutorDied, Host, TimedOut
 from livecxx.kernel.session.running.launcher import Launcher
 from livecxx.kernel.session.running.optimisers import Optimisers
 from livecxx.kernel.session.running.remote import RemoteHost
+from livecxx.kernel.session.running.reporter import Reporter
 
 if TYPE_CHECKING:
     from livecxx.executor.bridge import Bridge
@@ -74,7 +76,6 @@ class Runner:
     ) -> None:
         self._config = config
         self._interrupts = interrupts
-        self._sources = sources
         self._launcher = Launcher(processes)
         self._optimisers = Optimisers(config, self._launcher, interrupts)
         self._host: Host
@@ -85,6 +86,7 @@ class Runner:
         else:
             self._host = RemoteHost(config, processes, self._launcher, interrupts, self._answer)
         self.code_map = CodeMap()
+        self.reporter = Reporter(config, self.code_map, sources)
         self._console = Console()
         self.on_send: OnSend = lambda *_: None  # It serves a cell's display messages.
         self.on_python: Callable[[m.PythonQuestion], bytes] = lambda _: b""
@@ -124,7 +126,7 @@ class Runner:
         try:
             self._host.begin(console)
         except ExecutorDied as death:
-            return self._crash(death)
+            return self.reporter.crash(death)
         return None
 
     def machine_code(self, units: Sequence[Unit]) -> list[bytes]:
@@ -140,14 +142,14 @@ class Runner:
         objects = self.machine_code(units)
         storage = tuple(each for unit in units for each in unit.storage)
         with log.timed("link"):
-            if missing := self._link(objects, storage):
+            if missing := self._link(objects, storage, any(unit.object for unit in units)):
                 return missing
         self._linked += units
         return ()
 
     def load_objects(self, objects: Sequence[bytes]) -> Sequence[str]:
         """As ``link``, for members of archives. Their constructors run before the next step."""
-        return self._link(objects, ())
+        return self._link(objects, (), is_prebuilt=True)
 
     def load(self, path: str, first: bool = False) -> None:
         """Open a shared library, to be searched first or last. Raises ``LinkError``."""
@@ -181,11 +183,11 @@ class Runner:
         if self._first:
             first, self._first = tuple(self._first), []
             try:
-                self._request(m.Run(first, more=True), m.Finished)
+                self._request(self._run_of(first, more=True), m.Finished)
             except CutShort as error:  # A file that is half set up must not stay.
                 kind = Interrupted if isinstance(error, Interrupted) else Crash
                 raise kind(error.summary, error.report) from None
-        self._request(m.Run(tuple(steps), more), m.Finished)
+        self._request(self._run_of(steps, more), m.Finished)
 
     def run_helpers(self) -> None:
         """Within ``on_send``, take the steps of what was linked there."""
@@ -198,11 +200,11 @@ class Runner:
         """
         self._interrupts.check()
         with self._raising_crashes():
-            answer = self._host.attempt(m.Run(tuple(steps), more=True), timeout)
+            answer = self._host.attempt(self._run_of(steps, more=True), timeout)
         if isinstance(answer, TimedOut):
             return f"it took over {timeout:g} s"
         if isinstance(answer, ExecutorDied):
-            return self._crash(answer).summary
+            return self.reporter.crash(answer).summary
         try:
             self._expect(answer, m.Finished)
         except Thrown as error:
@@ -234,14 +236,14 @@ class Runner:
         try:
             return self._host.call(request)
         except ExecutorDied as death:
-            raise self._crash(death) from None
+            raise self.reporter.crash(death) from None
 
     def thrown(self, answer: m.Threw) -> CutShort:
         report = CrashReport.parse(answer.report)
         if "stopped" in report.facts:
-            text = self._with_backtrace("interrupted", report)
+            text = self.reporter.with_backtrace("interrupted", report)
             return InterruptedAtSafePoint("interrupted", text, answer.step)
-        text = self._with_backtrace(f"uncaught {report.exception}", report)
+        text = self.reporter.with_backtrace(f"uncaught {report.exception}", report)
         return Thrown(report.exception.partition("\n")[0], text, answer.step)
 
     def commit(self, amend: bool) -> None:
@@ -295,6 +297,12 @@ class Runner:
             answer = self._host.inspect(m.Identify(address))
         return answer if isinstance(answer, SymbolOffset) else None
 
+    def block_at(self, address: int) -> m.Block | None:
+        """The heap block, live or freed, that holds ``address``. ``Reporter.line_of`` places it."""
+        with self._raising_crashes():
+            answer = self._host.inspect(m.FindBlock(address % _WORD))
+        return answer if isinstance(answer, m.Block) else None
+
     def call(self, symbol: str, *arguments: int, timeout: float = 5.0) -> int:
         """Within ``on_send``, call a helper in a fork of the executor that ends with the send.
 
@@ -321,7 +329,9 @@ class Runner:
             for part in (self._optimisers, self._host, self._launcher):
                 part.close()
 
-    def _link(self, objects: Sequence[bytes], storage: tuple[m.Storage, ...]) -> Sequence[str]:
+    def _link(
+        self, objects: Sequence[bytes], storage: tuple[m.Storage, ...], is_prebuilt: bool = False
+    ) -> Sequence[str]:
         if not objects and not storage:
             return ()
         try:
@@ -329,13 +339,16 @@ class Runner:
         except BadObject as error:
             raise LinkError(str(error)) from error
         with self._raising_crashes():
-            answer = self._host.request(m.Link(images, storage))
+            answer = self._host.request(m.Link(images, storage, is_prebuilt))
         if isinstance(answer, m.Missing):
             return answer.symbols
         placements = self._expect(answer, m.Linked).addresses
         for data, image, addresses in zip(objects, images, placements, strict=True):
             self.code_map.append(LinkedObject(data, image.sizes, addresses))
         return ()
+
+    def _run_of(self, steps: Sequence[m.Step], more: bool) -> m.Run:
+        return m.Run(tuple(steps), more, is_checked=self._config.check is not CheckLevel.OFF)
 
     def _request(self, request: object, kind: type[_Answer]) -> _Answer:
         with self._raising_crashes():
@@ -350,7 +363,11 @@ class Runner:
             raise LinkError(answer.reason)
         raise Crash(f"the executor answered {type(answer).__name__} out of turn")
 
-    def _answer(self, question: m.Sent | m.InputWanted | m.PythonQuestion) -> bytes:
+    def _answer(self, question: m.Sent | m.InputWanted | m.Warned | m.PythonQuestion) -> bytes:
+        if isinstance(question, m.Warned):
+            if warning := self.reporter.warning(CrashReport.parse(question.report)):
+                self._console.warning(warning)
+            return b"heard"
         if isinstance(question, m.PythonQuestion):
             was_answering, self.is_answering = self.is_answering, True
             try:
@@ -367,29 +384,7 @@ class Runner:
         try:
             yield
         except ExecutorDied as death:
-            raise self._crash(death) from None
-
-    def _crash(self, death: ExecutorDied) -> CellError:
-        report = CrashReport.parse(death.crash_report)
-        if death.cause:
-            return Crash(death.cause, self._with_backtrace(death.cause, report))
-        if death.interrupted or report.is_interrupt:
-            text = self._with_backtrace("interrupted", report)
-            if self._interrupts.is_overdue:
-                text += "\nIt did not come to a loop, a sleep or an input at which it could stop."
-            return Interrupted("interrupted", text)
-        summary = cause(report, death.status)
-        if "thread" in report.facts:
-            summary = f"in a thread, {summary}"
-        return Crash(summary.partition("\n")[0], self._with_backtrace(summary, report))
-
-    def _with_backtrace(self, summary: str, report: CrashReport) -> str:
-        if not report.frames:
-            return summary
-        from livecxx.kernel.session.running.backtrace import backtrace
-
-        calls = backtrace(report, self.code_map, self._sources, self._config.past_folders)
-        return "\n".join([summary, *calls])
+            raise self.reporter.crash(death, self._interrupts.is_overdue) from None
 
     def _end_cell(self) -> None:
         self._linked.clear()

@@ -1,0 +1,73 @@
+"""Turns what the runtime says of a failure or a mistake into the text that a user reads."""
+
+from collections.abc import Mapping, Sequence
+
+from livecxx.kernel.session.build_profile import CheckLevel
+from livecxx.kernel.session.config import SessionConfig
+from livecxx.kernel.session.errors import CellError, Crash, Interrupted
+from livecxx.kernel.session.running.code_map import CodeMap
+from livecxx.kernel.session.running.crash_report import CrashReport, cause
+from livecxx.kernel.session.running.host import ExecutorDied
+
+_WARNING = "\x1b[1;35mwarning:\x1b[0m "
+_SUGGESTION = "To find the line, run %check full and %reset, and then run your cells again."
+
+
+class Reporter:
+    """``sources`` has the text of each cell by its name.
+
+    What reads line tables is slow to import, so that waits for the first failure.
+    """
+
+    def __init__(self, config: SessionConfig, code: CodeMap, sources: Mapping[str, str]) -> None:
+        self._config = config
+        self._code = code
+        self._sources = sources
+
+    def crash(self, death: ExecutorDied, is_stop_overdue: bool = False) -> CellError:
+        from livecxx.kernel.session.running import mistakes
+
+        report = CrashReport.parse(death.crash_report)
+        if death.cause:
+            return Crash(death.cause, self.with_backtrace(death.cause, report))
+        if death.interrupted or report.is_interrupt:
+            text = self.with_backtrace("interrupted", report)
+            if is_stop_overdue:
+                text += "\nIt did not come to a loop, a sleep or an input at which it could stop."
+            return Interrupted("interrupted", text)
+        summary = mistakes.explain(report, self.line_of) or cause(report, death.status)
+        if "thread" in report.facts:
+            summary = f"in a thread, {summary}"
+        text = self.with_backtrace(summary, report)
+        is_unplaced = report.is_bad_access and not self.line_of([f.address for f in report.frames])
+        if (is_unplaced or mistakes.is_found_late(report)) and not self._has_all_checks:
+            text += f"\n{_SUGGESTION}"
+        return Crash(summary.partition("\n")[0], text)
+
+    def warning(self, report: CrashReport) -> str | None:
+        from livecxx.kernel.session.running import mistakes
+
+        is_leak = report.facts.get("check") == "leak"
+        if is_leak and not self._has_all_checks:
+            return None
+        if summary := mistakes.explain(report, self.line_of):
+            return f"{_WARNING}{summary if is_leak else self.with_backtrace(summary, report)}\n"
+        return None
+
+    def with_backtrace(self, summary: str, report: CrashReport) -> str:
+        if not report.frames:
+            return summary
+        from livecxx.kernel.session.running.backtrace import backtrace
+
+        calls = backtrace(report, self._code, self._sources, self._config.past_folders)
+        return "\n".join([summary, *calls])
+
+    def line_of(self, calls: Sequence[int]) -> str | None:
+        """The user's innermost line among the addresses of some calls, such as ``In[1]:2``."""
+        from livecxx.kernel.session.running.backtrace import users_line
+
+        return users_line(calls, self._code, self._sources, self._config.past_folders)
+
+    @property
+    def _has_all_checks(self) -> bool:
+        return self._config.check is CheckLevel.FULL
