@@ -1,5 +1,8 @@
 """Links and runs the cells of one session, in whichever process it is made."""
 
+from __future__ import annotations
+
+import contextlib
 import ctypes
 import functools
 import itertools
@@ -16,6 +19,7 @@ from livecxx.executor.linker import Linker
 if TYPE_CHECKING:
     from livecxx.executor.bridge import Bridge
     from livecxx.executor.reloading import Reloader
+    from livecxx.executor.sampler import Sampler
 
 _sessions = itertools.count(1)
 _STOPPED = b"stopped \0"  # the report of a stop that no step had to be unwound for
@@ -39,11 +43,12 @@ class Executor:
         self._ask = ask
         self._listener = native.Listener(self._listen)
         self._session = next(_sessions)
+        self._sampler: Sampler | None = None
         self._is_running = False
         self._is_mid_cell = False  # between two of its ``Run``s
 
     @functools.cached_property
-    def bridge(self) -> "Bridge":
+    def bridge(self) -> Bridge:
         """For Python that runs within a cell."""
         from livecxx.executor.bridge import Bridge, ask_in_cell
 
@@ -113,8 +118,13 @@ class Executor:
                 return m.Returned(self._linker.address(symbol))
             case m.Reload(path, first):
                 self._reloader.reload(path, first)
-            case m.Load(path, first):
-                self._linker.load(path, first)
+            case m.Load():
+                self._linker.load(request)
+            case m.Export():
+                self._linker.export(request)
+            case m.TakeSamples():
+                sampler, self._sampler = self._sampler, None
+                return sampler.samples(self._linker.runtime_symbols) if sampler else m.Samples()
             case m.Rollback():
                 self._linker.rollback()
                 if "_reloader" in vars(self):
@@ -134,7 +144,7 @@ class Executor:
         return None
 
     @functools.cached_property
-    def _reloader(self) -> "Reloader":
+    def _reloader(self) -> Reloader:
         from livecxx.executor.reloading import Reloader
 
         return Reloader(self._linker)
@@ -145,15 +155,26 @@ class Executor:
         if not self._is_mid_cell:
             self._runtime.heap.begin_cell(request.is_checked)
             self._api.livecxx_begin_cell(self._listener, self._session)
+            self._sampler = None
         self._is_running, self._is_mid_cell = True, False
         try:
+            if request.is_sampled:
+                self._start_sampling()
             answer = self._run_steps(request, may_stop=True)
             self._is_mid_cell = request.more and isinstance(answer, m.Finished)
             return answer
         finally:
+            if self._sampler:
+                self._sampler.stop()
             self._is_running = False
             if not self._is_mid_cell:
                 self._api.livecxx_end_cell()
+
+    def _start_sampling(self) -> None:
+        from livecxx.executor.sampler import Sampler
+
+        self._sampler = self._sampler or Sampler(self._runtime, lambda: self._linker.addresses)
+        self._sampler.start()
 
     def _run_steps(self, request: m.Run, may_stop: bool = False) -> m.Finished | m.Threw:
         before = resource.getrusage(resource.RUSAGE_SELF)
@@ -235,7 +256,8 @@ class Executor:
                 return
             case _:
                 question = m.Closed(first)
-        answer = self._ask(question)
+        with self._sampler.paused() if self._sampler else contextlib.nullcontext():
+            answer = self._ask(question)
         self._api.livecxx_answer(answer, len(answer))
 
     LISTENER = _listen.__code__  # While this is on the stack, the kernel is being asked.

@@ -3,7 +3,7 @@
 import ctypes
 import enum
 from collections.abc import Iterator
-from ctypes import c_bool, c_int64, c_size_t, c_uint64, c_void_p
+from ctypes import c_bool, c_int64, c_size_t, c_uint64
 
 from livecxx.executor import messages as m
 from livecxx.executor import native
@@ -41,10 +41,8 @@ def _regions(request: m.FindHolders, linker: Linker) -> Iterator[_Region]:
     variables = [*(old.regions for old in request.old), *request.live]
     for owner, regions in enumerate(variables):
         for region in regions:
-            address = linker.address(region.symbol)
-            if region.is_thread_local:  # The symbol is that of its control block.
-                find = ctypes.CFUNCTYPE(c_void_p, c_void_p)(linker.address("__emutls_get_address"))
-                address = find(address)
+            find = linker.thread_local_address if region.is_thread_local else linker.address
+            address = find(region.symbol)
             if owner < len(request.old):
                 yield _Region(_Role.EXTENT, owner, address, region.size)
             for role, table in ((_Role.BORROWING, region.borrowing), (_Role.OWNING, region.owning)):

@@ -4,12 +4,22 @@ import ctypes
 import mmap
 import re
 import struct
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 
-from livecxx.executor import native
+from livecxx.executor import link_maps, native
 from livecxx.executor.jit import Jit, LinkFailure
-from livecxx.executor.messages import Link, Linked, Missing, Patch, Storage, SymbolOffset
+from livecxx.executor.messages import (
+    Export,
+    Link,
+    Linked,
+    Load,
+    Missing,
+    Patch,
+    Storage,
+    SymbolOffset,
+)
 from livecxx.executor.native import libc
+from livecxx.executor.sharing import THREAD_LOCAL, Sharing, make_stub, thread_local_address
 
 _PAGE = mmap.PAGESIZE
 # A library that is written in C++ finds this in libstdc++.
@@ -19,6 +29,7 @@ _REPLACEABLE_OPERATOR = re.compile(r"_Z(n[wa]m|d[la]Pvm?)(St11align_val_t)?(\.\d
 # A patchable function has room for an address before its entry, and for a jump through it.
 _ADDRESS = struct.Struct("<Q")
 _JUMP_THROUGH_PREFIX = b"\xff\x25" + struct.pack("<i", -14)
+_THROW_RUNTIME_ERROR = "_ZSt21__throw_runtime_errorPKc"
 
 
 class Linker:
@@ -31,7 +42,10 @@ class Linker:
         self._runtime_symbols: dict[str, int] = {}
         self._storage: dict[int, Storage] = {}
         self._libraries: tuple[int, ...] = ()  # in the order of search
+        self._pythons = frozenset(link_maps.handles())  # the libraries that no cell asked for
+        self._sharing = Sharing()
         self._constructors: list[int] = []
+        self._finalisers: list[int] = []
         self._uncommitted: list[str] = []
         self._uncommitted_libraries: list[int] = []
         self._committed_libraries: tuple[int, ...] = ()
@@ -40,6 +54,25 @@ class Linker:
     def libraries(self) -> tuple[int, ...]:
         """The handles of the libraries that were loaded for cells."""
         return self._libraries
+
+    @property
+    def addresses(self) -> Collection[int]:
+        """Those of all that cells and objects have defined."""
+        return self._symbols.values()
+
+    @property
+    def runtime_symbols(self) -> Mapping[str, int]:
+        """Those of the C and C++ runtime that were linked to."""
+        return self._runtime_symbols
+
+    def thread_local_address(self, name: str) -> int:
+        """Where this thread has the variable whose control block has that name."""
+        if name.startswith(THREAD_LOCAL):
+            return thread_local_address(self.address(name))
+        find = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)(
+            self.address("__emutls_get_address")
+        )
+        return int(find(self.address(name)))
 
     def address(self, name: str) -> int:
         if (address := self._find(name)) is None:
@@ -55,6 +88,11 @@ class Linker:
             for name in image.replaceable
             if (address := self._symbols.get(name))
         }
+        shared = {
+            name: size for image in images for name, size in image.shared if name not in imports
+        }
+        borrowed = self._sharing.borrow(shared, self._libraries)
+        imports |= borrowed
         exports = {name for image in images for name in image.defined} - imports.keys()
         provided = exports | {each.symbol for each in request.storage}
         missing: dict[str, None] = {}
@@ -62,7 +100,8 @@ class Linker:
             for name in image.needed + image.optional:
                 if name in provided or name in imports:
                     continue
-                if (address := self._find(name)) is not None:
+                offered = self._sharing.offered(name) if request.is_prebuilt else None
+                if (address := offered or self._find(name)) is not None:
                     imports[name] = address
                 elif name in image.needed:
                     missing[name] = None
@@ -76,18 +115,26 @@ class Linker:
         addresses = self._jit.link(images, imports | storage, exports) if images else {}
         self._define(storage.items())
         self._define((name, addresses[name]) for name in exports)
+        self._define(borrowed.items())
+        self._sharing.offer(borrowed.items())  # for a later build of their library
         for each in request.storage:
             self._initialise(each)
         if self._runtime.is_sanitized:
             self._tell_sanitizer(request, exports)
         for image in images:
+            self._sharing.adopt(image, addresses, self._libraries)
             for marker, count in image.constructors:
                 self._constructors += (ctypes.c_uint64 * count).from_address(addresses[marker])
+            for marker, count in image.finalisers:
+                self._finalisers += (ctypes.c_uint64 * count).from_address(addresses[marker])
         return Linked(tuple(tuple(addresses[name] for name in image.markers) for image in images))
 
-    def load(self, path: str, first: bool) -> None:
+    def load(self, request: Load) -> None:
+        first = request.first
         try:
-            handle = native.open_library(path)
+            self._sharing.publish()
+            with link_maps.hiding_rivals(request.wanted, self._pythons):
+                handle = native.open_library(request.path)
         except OSError as error:
             raise LinkFailure(str(error)) from error
         self._uncommitted_libraries.append(handle)
@@ -95,8 +142,24 @@ class Linker:
             self._runtime.api.livecxx_expect_unchecked_code()
         self._libraries = (handle, *self._libraries) if first else (*self._libraries, handle)
 
+    def export(self, request: Export) -> None:
+        self._define(
+            (entry, make_stub(_JUMP_THROUGH_PREFIX, self.address(_THROW_RUNTIME_ERROR), message))
+            for entry, message in request.stubs
+            if entry not in self._symbols
+        )
+        self._sharing.offer((name, self.address(linked)) for name, linked in request.symbols)
+        for patch in request.patches:
+            self.patch(patch)
+
     def take_constructors(self) -> list[int]:
-        """The initialisers of the archive members that were linked since the last call."""
+        """The initialisers of the archive members that were linked since the last call.
+
+        Their finalisers are registered first, so that they run after their objects' destructors.
+        """
+        for finaliser in self._finalisers:
+            ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(self.address("atexit"))(finaliser)
+        self._finalisers.clear()
         taken, self._constructors = self._constructors, []
         return taken
 
@@ -135,6 +198,7 @@ class Linker:
         self._uncommitted.clear()
         self._uncommitted_libraries.clear()
         self._committed_libraries = self._libraries
+        self._sharing.commit()
 
     def rollback(self) -> None:
         """Take back all since the last commit."""
@@ -143,7 +207,9 @@ class Linker:
         while self._uncommitted_libraries:
             libc.dlclose(self._uncommitted_libraries.pop())
         self._libraries = self._committed_libraries
+        self._sharing.rollback()
         self._constructors.clear()
+        self._finalisers.clear()
 
     def _define(self, symbols: Iterable[tuple[str, int]]) -> None:
         for name, address in symbols:

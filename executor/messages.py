@@ -164,6 +164,15 @@ class EmitListing:
 
 
 @dataclass(frozen=True)
+class EmitRemarks:
+    """Answered by ``Output``, with what LLVM says of its work, a line for each remark."""
+
+    bitcode: bytes
+    level: int
+    patterns: tuple[tuple[str, str], ...]  # "pass-missed" or the like, and the passes to hear from
+
+
+@dataclass(frozen=True)
 class Output:
     data: bytes
 
@@ -185,6 +194,9 @@ class Image:
     needed: tuple[str, ...]
     optional: tuple[str, ...]  # null if nothing defines them
     constructors: tuple[tuple[str, int], ...]  # arrays of functions, as a marker and a length
+    finalisers: tuple[tuple[str, int], ...] = ()  # the same, to run backwards as the session ends
+    # Those of ``replaceable`` that are variables which a library may have too, with their sizes.
+    shared: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -193,7 +205,7 @@ class Link:
 
     images: tuple[Image, ...]
     storage: tuple[Storage, ...] = ()
-    is_prebuilt: bool = False  # They come from an archive, and have no checks.
+    is_prebuilt: bool = False  # They come from files: they have no checks, and take exports.
 
 
 @dataclass(frozen=True)
@@ -214,6 +226,18 @@ class Load:
 
     path: str
     first: bool
+    # Names of libraries, each with the file that it must mean, whatever Python has of that name.
+    wanted: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Export:
+    """Give symbols of cells to the libraries and objects that are loaded from now on."""
+
+    symbols: tuple[tuple[str, str], ...] = ()  # each as they call it, and as it is linked
+    # Entries to make first, each with the message of the exception that it throws until patched.
+    stubs: tuple[tuple[str, str], ...] = ()
+    patches: tuple[Patch, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -240,6 +264,21 @@ class Run:
     steps: tuple[Step, ...]
     more: bool = False  # Unless a step throws, the cell goes on with another ``Run``.
     is_checked: bool = True  # If not, new blocks come from the C library.
+    is_sampled: bool = False
+
+
+@dataclass(frozen=True)
+class TakeSamples:
+    """Answered by ``Samples``, of the last cell that was sampled."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    stacks: tuple[tuple[tuple[int, ...], int], ...] = ()  # addresses, innermost first, and a count
+    libraries: tuple[tuple[int, str, str], ...] = ()  # the file and symbol of an address in one
+    threads: int = 0
+    seconds: float = 0.0  # of CPU time
+    is_cut_short: bool = False
 
 
 @dataclass(frozen=True)

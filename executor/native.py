@@ -24,6 +24,7 @@ _OPENMP_SETTINGS = {
 _OMP_PAUSE_SOFT = 1
 _CXX_LIBRARY = "libstdc++.so.6"
 _UNWINDER = "libgcc_s.so.1"
+_EM_X86_64 = b"\x3e\0"
 _FOR_CELLS = "__livecxx_cell_"
 _FOR_SANITIZED_CELLS = "__livecxx_sanitized_"
 _ALLOCATOR_PREFIXES = ("_Znw", "_Zna", "_Zdl", "_Zda", "__asan_", "__sanitizer_", "__lsan_")
@@ -39,7 +40,7 @@ class QuestionKind(enum.IntEnum):
     SEND, INPUT, CLOSED, WARN, THREADS = range(5)
 
 
-class _DlInfo(ctypes.Structure):
+class DlInfo(ctypes.Structure):
     _fields_ = (("file", c_char_p), ("base", c_void_p), ("name", c_char_p), ("address", c_void_p))
 
 
@@ -53,7 +54,7 @@ _declare(libc, "dlopen", c_void_p, c_char_p, c_int)
 _declare(libc, "dlclose", c_int, c_void_p)
 _declare(libc, "dlerror", c_char_p)
 _declare(libc, "dlsym", c_void_p, c_void_p, c_char_p)
-_declare(libc, "dladdr", c_int, c_void_p, POINTER(_DlInfo))
+_declare(libc, "dladdr", c_int, c_void_p, POINTER(DlInfo))
 _declare(libc, "mprotect", c_int, c_void_p, c_size_t, c_int)
 _declare(libc, "munmap", c_int, c_void_p, c_size_t)
 _declare(libc, "madvise", c_int, c_void_p, c_size_t, c_int)
@@ -80,7 +81,7 @@ def map_pages(address: int, size: int, access: int) -> int | None:
 
 def library_symbol_at(address: int) -> tuple[str, int] | None:
     """The name and the start of the exported symbol that holds ``address``."""
-    info = _DlInfo()
+    info = DlInfo()
     if libc.dladdr(address, info) and info.name:
         return info.name.decode(errors="replace"), info.address
     return None
@@ -219,13 +220,28 @@ def _open_cxx_library(path: str) -> int:
         return open_library(f"/proc/self/fd/{copy.fileno()}")
 
 
+def _cxx_version(path: str) -> int:
+    """The N of libstdc++.so.6.0.N, or 0 if this process could not load that file."""
+    try:
+        with open(path, "rb") as file:
+            header = file.read(20)
+            if not (header.startswith(b"\x7fELF\x02") and header.endswith(_EM_X86_64)):
+                return 0
+            if (version := os.path.realpath(path).rpartition(".so.6.0.")[2]).isdecimal():
+                return int(version)
+            names = file.read().split(b"\0GLIBCXX_3.4.")[1:]  # A copy has no such name.
+    except OSError:
+        return 0
+    return max((int(each[:2]) for each in names if each[:2].isdigit()), default=0)
+
+
 def cxx_libraries(bundled: str) -> tuple[str, str]:
     """The newest libstdc++, and its unwinder: the machine's libraries may need more than ours."""
     versions = {bundled: BUNDLED_LIBSTDCXX}
-    for folder in _LIBRARY_FOLDERS:
-        version = os.path.realpath(f"{folder}/{_CXX_LIBRARY}").rpartition(".so.6.0.")[2]
-        if version.isdecimal():
-            versions[folder] = int(version)
+    chosen = os.environ.get("LD_LIBRARY_PATH", "").replace(";", ":").split(":")
+    chosen += [f"{prefix}/lib" for prefix in [os.environ.get("CONDA_PREFIX")] if prefix]
+    for folder in (*map(os.path.abspath, filter(None, chosen)), *_LIBRARY_FOLDERS):
+        versions.setdefault(folder, _cxx_version(f"{folder}/{_CXX_LIBRARY}"))
     newest = max(versions, key=versions.__getitem__)
     unwinder = f"{newest}/{_UNWINDER}"
     return f"{newest}/{_CXX_LIBRARY}", unwinder if os.path.exists(unwinder) else _UNWINDER

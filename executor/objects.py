@@ -15,7 +15,7 @@ _SECTION_TABLE = struct.Struct("<40xQ12xHH")
 _SECTION = struct.Struct("<IIQQQQIIQQ")
 _SYMBOL = struct.Struct("<IBBHQQ")
 
-_SHT_SYMTAB, _SHT_DYNSYM, _SHT_INIT_ARRAY = 2, 11, 14
+_SHT_SYMTAB, _SHT_DYNSYM, _SHT_INIT_ARRAY, _SHT_FINI_ARRAY = 2, 11, 14, 15
 _SHF_ALLOC = 2
 _SHN_UNDEF, _SHN_ABS, _SHN_COMMON = 0, 0xFFF1, 0xFFF2
 _STB_LOCAL, _STB_GLOBAL, _STB_WEAK, _STB_GNU_UNIQUE = 0, 1, 2, 10
@@ -26,6 +26,7 @@ _UNMARKED = (".note", "__patchable_function_entries")
 _FRAMES = ".eh_frame"
 # It is reached by a 32-bit offset, so each object keeps its own: another's may be too far away.
 _PERSONALITY_POINTER = "DW.ref."
+_OF_A_CLASS = "_ZT"  # starts its vtables and type_info, of which any copy serves
 _PROVIDED_BY_JITLINK = "_GLOBAL_OFFSET_TABLE_"
 # ORC defines these two in every library, and compiles a module of its own if they are used.
 _DSO_HANDLE, _ATEXIT, _OUR_ATEXIT = "__dso_handle", "atexit", "__livecxx_cell_atexit"
@@ -165,6 +166,7 @@ class ObjectFile:
         markers = {index: f"__livecxx_section.{number}.{index}" for index in sections}
         defined: list[str] = []
         replaceable: list[str] = []
+        shared: list[tuple[str, int]] = []
         needed: list[str] = []
         optional: list[str] = []
         has_commons = False
@@ -193,6 +195,13 @@ class ObjectFile:
                     _SYMBOL.pack_into(symbols, index * _SYMBOL.size, *symbol._replace(visibility=0))
                 if binding != _STB_GLOBAL or symbol.section == _SHN_COMMON:
                     replaceable.append(name)
+                is_visible_variable = kind == _STT_OBJECT and not symbol.visibility
+                if (
+                    binding != _STB_GLOBAL
+                    and is_visible_variable
+                    and not name.startswith(_OF_A_CLASS)
+                ):
+                    shared.append((name, symbol.size))
             elif name == _DSO_HANDLE and sections:
                 # One byte in, where no variable that serves as its own handle is likely to be.
                 first = next(iter(sections))
@@ -205,15 +214,16 @@ class ObjectFile:
                 (optional if binding == _STB_WEAK else needed).append(name)
         for index, marker in markers.items():
             symbols += _SYMBOL.pack(intern(marker), _STB_GLOBAL << 4, 0, index, 0, 0)
-        constructors = sorted(
-            (self._priority(index), index)
-            for index in sections
-            if self._sections[index].type == _SHT_INIT_ARRAY
+        constructors, finalisers = (
+            sorted(
+                (each for each in sections if self._sections[each].type == kind), key=self._priority
+            )
+            for kind in (_SHT_INIT_ARRAY, _SHT_FINI_ARRAY)
         )
         data = self._with_sections(
             {self._symtab: symbols, self._sections[self._symtab].link: names}
         )
-        for _, index in constructors:
+        for index in constructors + finalisers:
             # ORC knows these by name, and refuses two objects of one library that have them.
             undotted = self._sections[index]._replace(name=self._sections[index].name + 1)
             _SECTION.pack_into(data, self._table + index * _SECTION.size, *undotted)
@@ -227,7 +237,9 @@ class ObjectFile:
             tuple(replaceable),
             tuple(needed),
             tuple(optional),
-            tuple((markers[index], sections[index] // 8) for _, index in constructors),
+            tuple((markers[index], sections[index] // 8) for index in constructors),
+            tuple((markers[index], sections[index] // 8) for index in finalisers),
+            tuple(shared),
         )
 
     def relocated_to(self, addresses: Mapping[int, int]) -> bytes:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import time
 from collections.abc import Iterator
 
@@ -14,6 +15,7 @@ from livecxx.executor.cache import ObjectCache
 # Raise this when the same bitcode should give other code, so that no cache answers with the old.
 _PIPELINE_VERSION = 2
 _WORTH_CACHING = 0.02  # seconds
+_STDERR = 2  # a file in memory, where LLVM writes its remarks
 _OPTIONS = (
     # Every cell is compiled with -fopenmp, and this pass, which is for devices, then takes time
     # that grows with the square of the number of functions: minutes for one of Eigen's solvers.
@@ -57,6 +59,8 @@ class Optimiser:
                     return m.Output(self._compile(bitcode, level))
                 case m.EmitListing(bitcode, level, assembly):
                     return m.Output(self._list(bitcode, level, assembly).encode())
+                case m.EmitRemarks():
+                    return m.Output(self._remarks(request))
         except (RuntimeError, ValueError) as error:
             return m.Refused(str(error))
         return m.Refused(f"{type(request).__name__} is no request to an optimiser")
@@ -82,6 +86,15 @@ class Optimiser:
     def _list(self, bitcode: bytes, level: int, assembly: bool) -> str:
         with self._optimised(bitcode, level) as module:
             return str(self._machine(level).emit_assembly(module) if assembly else module)
+
+    def _remarks(self, request: m.EmitRemarks) -> bytes:
+        """LLVM has no way to unset these options, so the kernel ends this process afterwards."""
+        for kind, passes in request.patterns:
+            llvm.set_option("livecxx", f"-{kind.replace('pass', 'pass-remarks')}={passes}")
+        start = os.lseek(_STDERR, 0, os.SEEK_END)
+        with self._optimised(request.bitcode, request.level) as module:
+            self._machine(request.level).emit_object(module)
+        return os.pread(_STDERR, os.lseek(_STDERR, 0, os.SEEK_END) - start, start)
 
     @contextlib.contextmanager
     def _optimised(self, bitcode: bytes, level: int) -> Iterator[llvm.ModuleRef]:

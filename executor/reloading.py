@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from livecxx.executor.jit import LinkFailure
 from livecxx.executor.linker import Linker
-from livecxx.executor.messages import Forward, Redirect
+from livecxx.executor.messages import Forward, Load, Redirect
 from livecxx.executor.native import ANY_ACCESS, libc
 
 _TAG = struct.Struct("<qQ")
@@ -103,7 +103,7 @@ class Reloader:
     def reload(self, path: str, first: bool) -> None:
         old = _OldBuild(path)
         try:
-            self._linker.load(path, first)
+            self._linker.load(Load(path, first))
         except LinkFailure:
             old.unhide()
             raise

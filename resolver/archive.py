@@ -13,7 +13,7 @@ from pathlib import Path
 
 from livecxx.resolver.bloom import BloomFilter
 from livecxx.resolver.files import ELF_IDENTITY_SIZE, File, Unusable, require_native
-from livecxx.resolver.symbols import Key, Symbol, replaces_the_c_library
+from livecxx.resolver.symbols import Key, Symbol, encode, replaces_the_c_library
 
 ARCHIVE_MAGIC = b"!<arch>\n"
 THIN_ARCHIVE_MAGIC = b"!<thin>\n"
@@ -72,16 +72,17 @@ def read_archive(file: File) -> Archive:
     return Archive(bloom, index, replaces_the_c_library(bloom, functools.partial(index.find, file)))
 
 
-def archives_defining(symbol: str, folders: Iterable[Path]) -> Iterator[Path]:
-    """The archives in ``folders`` that define ``symbol``, and have no shared twin.
+def archives_defining(symbols: Iterable[str], folders: Iterable[Path]) -> Iterator[Path]:
+    """The archives in ``folders`` that define any of ``symbols``, and have no shared twin.
 
     It builds no filter, so for one question it is far quicker than a scan.
     """
-    key = Key.of(symbol)
+    names = [b"\0%b\0" % encode(symbol) for symbol in symbols]
     for path in (path for folder in folders for path in sorted(folder.glob("lib*.a"))):
         if not os.path.exists(path.with_suffix(".so")):
             with contextlib.suppress(Unusable), File(str(path)) as file:
-                if _read_index(file).find(file, key):
+                index = b"\0" + _read_index(file).names(file)
+                if any(name in index for name in names):
                     yield path
 
 

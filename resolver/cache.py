@@ -22,7 +22,7 @@ from livecxx.resolver.paths import PathKind
 from livecxx.resolver.script import LinkerScript, read_script
 from livecxx.resolver.shared import GnuHash, SharedObject, SymbolTable, SysvHash
 
-_FORMAT = 2  # Raise it when a record, or the way that a file is read, changes.
+_FORMAT = 3  # Raise it when a record, or the way that a file is read, changes.
 _RECORDS = (
     *(Listing, FolderEntry, PathKind, Stamp, BloomFilter, LinkerScript, Archive, ArchiveIndex),
     *(SharedObject, SymbolTable, GnuHash, SysvHash),

@@ -35,8 +35,8 @@ def find_dependencies(
     def expand(entries: Iterable[str], owner: LibraryInfo) -> list[str]:
         return [expand_tokens(entry, owner.location) for entry in entries]
 
-    def locate(name: str, loaders_own: Sequence[str]) -> Dependency:
-        for folder in [""] if "/" in name else [*loaders_own, *folders]:
+    def locate(name: str, loaders_own: Sequence[str], last: Sequence[str]) -> Dependency:
+        for folder in [""] if "/" in name else [*loaders_own, *folders, *last]:
             library = library_at(os.path.join(current, folder, name))
             if library and not library.is_archive:
                 return Dependency(name, library, None if folder in ("", *loaders_own) else folder)
@@ -55,9 +55,12 @@ def find_dependencies(
         else:
             rpath = expand(contents.rpath, library) + rpath
             loaders_own = rpath + variable
+        # A link that was made for -l alone may have nothing beside it.
+        target = os.path.realpath(library.location)
+        by_target = [expand_tokens(each, target) for each in contents.runpath or contents.rpath]
         for name in expand(contents.needed, library):
             if name not in found and name != root.soname:
-                dependency = found[name] = locate(name, loaders_own)
+                dependency = found[name] = locate(name, loaders_own, by_target)
                 if dependency.library:
                     pending.append((dependency.library, rpath))
     return list(found.values())

@@ -20,9 +20,20 @@ from livecxx.resolver.files import ELF_IDENTITY_SIZE, File, Unusable, require_na
 from livecxx.resolver.shared import GnuHash, SharedObject, SymbolTable, SysvHash, string_at
 from livecxx.resolver.symbols import decode, replaces_the_c_library
 
+_RELOCATION = struct.Struct("<12xI8x")  # the index of the symbol of an Elf64_Rela
 _MAX_SEGMENTS = 256
 _MAX_TAGS = 2048
 _LONGEST_STRING = 65536
+
+
+def called_functions(path: str) -> set[str]:
+    """The symbols that a shared object calls through its PLT. Raises ``Unusable``."""
+    with File(path) as file:
+        dynamic, table = _Dynamic.of(file), read_shared_object(file).table
+        if not (size := dynamic.value("DT_PLTRELSZ")):
+            return set()
+        relocations = file.read(dynamic.offset("DT_JMPREL"), size - size % _RELOCATION.size)
+        return {table.name(file, index) for (index,) in _RELOCATION.iter_unpack(relocations)}
 
 
 def read_shared_object(file: File) -> SharedObject:

@@ -65,6 +65,10 @@ class LibraryInfo:
         return self.contents.needed if isinstance(self.contents, SharedObject) else ()
 
     @property
+    def uses_origin(self) -> bool:
+        return isinstance(self.contents, SharedObject) and self.contents.uses_origin
+
+    @property
     def is_runtime(self) -> bool:
         """Whether it is a part of the C or C++ runtime, which every C++ process has loaded."""
         stem = (self.soname or "").partition(".so")[0]

@@ -5,11 +5,12 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from livecxx.resolver.archive import archives_defining
 from livecxx.resolver.cache import DiskCache, default_cache_folder
 from livecxx.resolver.dependencies import Dependency, find_dependencies, find_undefined
 from livecxx.resolver.files import Unusable
 from livecxx.resolver.listing import FolderEntry
-from livecxx.resolver.manager import LibraryInfo, LibraryManager
+from livecxx.resolver.manager import LibraryInfo, LibraryManager, LibraryState
 from livecxx.resolver.paths import PathKind, SearchPath, default_search_paths
 from livecxx.resolver.query import LAZY, Candidate, Header, SearchPolicy, SymbolQuery
 from livecxx.resolver.ranking import rank
@@ -39,6 +40,7 @@ class LibraryResolver:
         cache = DiskCache(cache_folder or default_cache_folder())
         self.scanner = LibraryScanner(paths, cache, should_scan)
         self.manager = LibraryManager()
+        self._archives: list[LibraryInfo] = []  # installed ones, which no scan lists
 
     def add_search_path(
         self, folder: str | os.PathLike[str], kind: PathKind = PathKind.USER
@@ -97,6 +99,21 @@ class LibraryResolver:
         self.libraries()
         return list(dict.fromkeys(self._named(name, (), _DEEPEST_SCRIPT)))
 
+    def admit_archives(self, symbols: Collection[str]) -> None:
+        """Have searches take in the installed archives that define any of ``symbols``."""
+        folders = {
+            Path(each): kind for each, kind in self.scanner.folders().items() if kind.installed
+        }
+        self._archives = [each for each in self._archives if not each.has_changed]
+        for path in archives_defining(symbols, folders):
+            try:
+                (archive,) = self._inputs(str(path), 0)
+            except Unusable as error:
+                _log.debug("cannot read %s: %s", path, error)
+                continue
+            archive.kind = folders[path.parent]
+            self._archives += [archive] * (archive not in self._archives)
+
     def dependencies(self, library: LibraryInfo) -> list[Dependency]:
         """The libraries that ``library`` names as needed, and those that they name."""
         admitted = set(self._libraries(tuple(PathKind)))
@@ -125,7 +142,7 @@ class LibraryResolver:
 
     def _libraries(self, kinds: Collection[PathKind], thorough: bool = False) -> list[LibraryInfo]:
         found = self.manager.libraries_in(self.scanner.scan(kinds, thorough))
-        return list(dict.fromkeys((*self.manager.loaded, *found)))
+        return list(dict.fromkeys((*self.manager.loaded, *found, *self._archives)))
 
     def _named(self, name: str, first: Sequence[str], depth: int) -> list[LibraryInfo]:
         if "/" in name:
@@ -153,7 +170,12 @@ class LibraryResolver:
         real, stamp, contents = self.scanner.read(path)
         if not isinstance(contents, LinkerScript):
             names = (os.path.basename(path),)
-            return [self.manager.register(FolderEntry(real, stamp, contents, PathKind.USER, names))]
+            library = self.manager.register(
+                FolderEntry(real, stamp, contents, PathKind.USER, names)
+            )
+            if library.uses_origin and library.state is not LibraryState.LOADED:
+                library.location = real  # It may have been met by another link.
+            return [library]
         if depth == 0:
             raise Unusable("a linker script that leads to no library")
         beside = [os.path.dirname(real)]

@@ -70,7 +70,7 @@ class LibraryScanner:
         with File(path) as file:
             known = (listing.summaries.get(file.stamp) for listing in self._listings.values())
             contents = next(filter(None, known), None) or read_contents(file)
-        real = self._path_resolver.resolve(path) or path
+        real = _place(path, self._path_resolver.resolve(path) or path, contents)
         return _loader_path(real, file.stamp, contents), file.stamp, contents
 
     def _recall(self, folder: str, kind: PathKind) -> Listing:
@@ -190,7 +190,7 @@ class _FolderScan:
         if real is None or not self._admits(real, status):
             return None
         contents = self.known[stamp] if stamp in self.known else _read(real)
-        found = self._found[stamp] = _Found(real, contents, list(names))
+        found = self._found[stamp] = _Found(_place(path, real, contents), contents, list(names))
         return found
 
     def _admits(self, path: str, status: os.stat_result) -> bool:
@@ -222,6 +222,15 @@ def _script_inputs(path: str, script: LinkerScript) -> Iterator[str]:
     for name in script.inputs:
         file_names = linker_file_names(name[2:]) if name.startswith("-l") else (name,)
         yield from (os.path.join(os.path.dirname(path), file_name) for file_name in file_names)
+
+
+def _place(path: str, real: str, contents: Contents | None) -> str:
+    """Where the file at ``path`` counts as being. To the loader, $ORIGIN is a link's own folder."""
+    if isinstance(contents, SharedObject) and contents.uses_origin:
+        folder = os.path.realpath(os.path.dirname(path))
+        if folder != os.path.dirname(real):
+            return os.path.join(folder, os.path.basename(path))
+    return real
 
 
 def _loader_path(real: str, stamp: Stamp, contents: Contents, beside: Collection[str] = ()) -> str:

@@ -26,6 +26,7 @@ _KINDS = {
 _EXPORTED_VISIBILITIES = (0, 3)  # default and protected
 _UNDEFINED_SECTION = 0
 _LOCAL_VERSION, _NO_VERSION, _HIDDEN_VERSION = 0, 1, 0x8000
+_LONGEST_NAME = 4096
 _LONGEST_CHAIN = 4096  # Real chains hold a few names; a corrupt one may never end.
 
 
@@ -113,6 +114,10 @@ class SymbolTable:
                 return Symbol(key.name, kind, binding)
         return None
 
+    def name(self, file: File, index: int) -> str:
+        offset = _word(file, self.entries + index * _ENTRY.size, 0)
+        return decode(file.peek(self.strings + offset, _LONGEST_NAME).partition(b"\0")[0])
+
     def names(self, file: File) -> bytes:
         """The string table, which holds every symbol's name among other strings."""
         return file.read(self.strings, self.strings_size)
@@ -163,3 +168,8 @@ class SharedObject:
     needed: tuple[str, ...]
     rpath: tuple[str, ...]
     runpath: tuple[str, ...]
+
+    @property
+    def uses_origin(self) -> bool:
+        """Whether what it needs depends on the folder that it is opened in."""
+        return any("ORIGIN" in entry for entry in (*self.needed, *self.rpath, *self.runpath))

@@ -55,6 +55,10 @@ struct Cell {
   bool IsHelper = false;
   /// Whether the kernel wrote it to read edited headers again. All that they repeat then stays.
   bool IsEdit = false;
+  /// The options of its functions, as CodeGen/CodeOptions.h has them, if the user ever chose any.
+  std::optional<std::string> CodeOptions = {};
+  /// The symbols to build for a library, whether or not the cell uses them.
+  std::vector<std::string> Exports = {};
   /// Called with the cell's file, before it is preprocessed.
   std::function<void(clang::FileEntryRef)> OnFile = {};
 

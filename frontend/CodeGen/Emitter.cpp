@@ -3,6 +3,7 @@
 #include "Basic/DeclTraits.h"
 #include "CodeGen/Checks.h"
 #include "CodeGen/IRStore.h"
+#include "CodeGen/LibraryInterop.h"
 
 #include "clang/Sema/MultiplexExternalSemaSource.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -199,6 +200,8 @@ void Emitter::review(llvm::GlobalObject &G) {
   if (auto *V = dyn_cast<llvm::GlobalVariable>(&G);
       V && holdsArray(D->getType()) && isInUserCode(D))
     V->addAttribute(ArrayAttribute);
+  if (auto *V = dyn_cast<llvm::GlobalVariable>(&G); V && !isInCell(D))
+    markIfShared(*V);
   // A variable of a lambda's type is internal, and yet has its plain name. Later cells use that.
   if (!F && G.hasLocalLinkage() && !G.getName().starts_with("_Z"))
     G.setLinkage(llvm::GlobalValue::ExternalLinkage);

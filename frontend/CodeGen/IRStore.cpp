@@ -126,6 +126,13 @@ Symbol *IRStore::find(StringRef Name) const {
   return S ? &S->resolved() : nullptr;
 }
 
+Symbol &IRStore::declare(StringRef Name) {
+  Symbol *&S = ByName[Name];
+  if (!S)
+    S = &create(Name);
+  return S->resolved();
+}
+
 Symbol &IRStore::symbolOf(const GlobalValue &G) const {
   Symbol *S = ByValue.lookup(&G);
   LIVECXX_ASSERT(S, "a global is in no stored module");

@@ -89,6 +89,8 @@ public:
 
   /// The symbol that CodeGen's `Name` stands for, or null if no code has mentioned it.
   Symbol *find(llvm::StringRef Name) const;
+  /// The same, but makes the symbol if there is none.
+  Symbol &declare(llvm::StringRef Name);
   Symbol &symbolOf(const llvm::GlobalValue &G) const;
   const Summary &summary(Symbol &S) const;
   /// Every symbol, oldest first.

@@ -31,14 +31,16 @@ SmallVector<Use *> instructionUses(GlobalVariable &V) {
   return Uses;
 }
 
-/// What libgcc's emulated TLS keeps for a variable: its size, alignment, index and first value.
+constexpr unsigned ControlBlockSize = 32;
+
+/// The control block of a thread-local variable, with room for its module and offset.
 Constant *emulationControl(GlobalVariable &V) {
   IRBuilder<> B(V.getContext());
   Constant *Null = Constant::getNullValue(B.getPtrTy());
   Constant *First = V.getInitializer();
   return ConstantStruct::getAnon(
       {B.getInt64(sizeOf(V)), B.getInt64(alignmentOf(V).value()), Null,
-       First->isNullValue() ? Null : createConstant(*V.getParent(), First)});
+       First->isNullValue() ? Null : createConstant(*V.getParent(), First), Null, Null});
 }
 
 /// CodeGen wraps the initialisers of each priority in a function, even if there is one, or none.
@@ -162,11 +164,13 @@ void defineThreadWrapper(GlobalVariable &Variable) {
   B.CreateRet(B.CreateThreadLocalAddress(&Variable));
 }
 
-void lowerThreadLocal(GlobalVariable &Variable, bool InLibrary) {
+void lowerThreadLocal(GlobalVariable &Variable, ThreadStorage Storage) {
   Module &M = *Variable.getParent();
   IRBuilder<> B(M.getContext());
-  GlobalVariable *Control;
-  if (InLibrary) {
+  Constant *Control;
+  StringRef Finder = "__emutls_get_address";
+  if (Storage == ThreadStorage::OfLibrary) {
+    Finder = "__livecxx_library_tls";
     Constant *Name = ConstantDataArray::getString(M.getContext(), Variable.getName());
     // The second field only makes the linker look for the variable's library.
     auto *Need = new GlobalVariable(M, B.getInt8Ty(), false, GlobalValue::ExternalLinkage, nullptr);
@@ -178,8 +182,11 @@ void lowerThreadLocal(GlobalVariable &Variable, bool InLibrary) {
                                  GlobalValue::ExternalLinkage, Value);
     Control->takeName(&Variable);
   }
-  FunctionCallee Find = M.getOrInsertFunction(
-      InLibrary ? "__livecxx_library_tls" : "__emutls_get_address", B.getPtrTy(), B.getPtrTy());
+  if (Storage == ThreadStorage::Shared) {
+    Finder = "__tls_get_addr";
+    Control = cast<Constant>(B.CreatePtrAdd(Control, B.getInt64(ControlBlockSize)));
+  }
+  FunctionCallee Find = M.getOrInsertFunction(Finder, B.getPtrTy(), B.getPtrTy());
 
   for (Use *U : instructionUses(Variable)) {
     auto *User = cast<Instruction>(U->getUser());

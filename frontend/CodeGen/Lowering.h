@@ -39,8 +39,15 @@ std::string specialName(llvm::StringRef Code, llvm::StringRef Variable);
 /// make it.
 void defineThreadWrapper(llvm::GlobalVariable &Variable);
 
+/// Who allocates a thread-local variable.
+enum class ThreadStorage {
+  Emulated,  ///< libgcc, from a control block: the size, the alignment, an index, the first value.
+  Shared,    ///< The loader. The executor fills in its module and offset, after such a block.
+  OfLibrary, ///< A library, which alone defines it.
+};
+
 /// Replaces a thread-local variable, which the JIT cannot link, with a call for its address.
-void lowerThreadLocal(llvm::GlobalVariable &Variable, bool InLibrary);
+void lowerThreadLocal(llvm::GlobalVariable &Variable, ThreadStorage Storage);
 
 /// Makes each function that `Applies` find `Variable` through the pointer `Slot`.
 void reachThrough(llvm::GlobalVariable &Variable, llvm::GlobalVariable &Slot,

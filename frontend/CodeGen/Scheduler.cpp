@@ -2,7 +2,9 @@
 
 #include "Basic/AbiTags.h"
 #include "Basic/DeclTraits.h"
+#include "CodeGen/CodeOptions.h"
 #include "CodeGen/Emitter.h"
+#include "CodeGen/LibraryInterop.h"
 #include "CodeGen/Lowering.h"
 #include "CodeGen/Timeline.h"
 
@@ -36,7 +38,9 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
   Timeline Order(C, Code, Objects, Policy);
   nameSuccessors(C, Forced, Order);
 
-  std::vector<std::string> Wanted, EventSymbols;
+  for (const std::string &Name : C.Exports)
+    prepareExport(Code, Name);
+  std::vector<std::string> Wanted = C.Exports, EventSymbols;
   for (const FunctionDecl *F : C.Functions) {
     std::vector<std::string> Names = freeNames(F);
     if (Everything || isHelper(F)) {
@@ -59,6 +63,10 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
   if (!M)
     return {};
   lowerIndirectFunctions(*M);
+  relaxVectorAlignment(*M);
+  if (C.CodeOptions)
+    for (llvm::Function &F : *M)
+      setCodeOptions(F, *C.CodeOptions);
   untagTypeNames(*M, CodeGen.ownTypeNames());
   std::vector<Constructor> Unordered;
   std::vector<llvm::Function *> Initialisers(C.Events.size());

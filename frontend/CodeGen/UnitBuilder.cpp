@@ -1,7 +1,9 @@
 #include "CodeGen/UnitBuilder.h"
 
 #include "CodeGen/AddressChecks.h"
+#include "CodeGen/CodeOptions.h"
 #include "CodeGen/Inlining.h"
+#include "CodeGen/LibraryInterop.h"
 #include "CodeGen/Lowering.h"
 #include "CodeGen/PointerChecks.h"
 #include "CodeGen/SafePoints.h"
@@ -70,13 +72,16 @@ Unit UnitBuilder::build() {
     if (auto *F = dyn_cast<Function>(G)) {
       useEntry(*S, *F);
     } else if (auto &V = cast<GlobalVariable>(*G); V.isThreadLocal()) {
-      lowerThreadLocal(V, S->isExternal());
+      lowerThreadLocal(V, S->isExternal() ? ThreadStorage::OfLibrary
+                          : isShared(*S)  ? ThreadStorage::Shared
+                                          : ThreadStorage::Emulated);
     } else if (S->Slot) {
       const Module *Home = S->Definition->getParent();
       reachThrough(V, cast<GlobalVariable>(globalFor(*S->Slot, *S->Slot->Definition)),
                    [&](const Function &F) { return !isVariableHelper(F) || Origins[&F] != Home; });
     }
   }
+  applyCodeOptions(M, /*Callees=*/Plan.Tier == Symbol::Tier::Hot);
   applyChecks(M, Policy.Checks, Plan.Tier == Symbol::Tier::Hot);
   placeSafePoints(M);
   if (Plan.Tier == Symbol::Tier::Hot)
@@ -133,7 +138,9 @@ void UnitBuilder::recordLinked(Symbol &S, Role R) {
   S.Linked = Plan.Tier;
   // A variable's plain name may be that of a library's function, which a later cell may call.
   bool Plain = !S.isFunction() && !StringRef(S.Name).starts_with("_Z");
-  S.LinkName = Code.linkName(Plain ? "__livecxx_data." + S.Name : S.Name);
+  S.LinkName = Code.linkName(isShared(S) ? sharedName(S)
+                             : Plain     ? "__livecxx_data." + S.Name
+                                         : S.Name);
   if (!S.Entry.empty())
     Built.Patches.push_back({S.Entry, S.LinkName});
   else if (S.isFunction() && Plan.AddressTaken.contains(&S))
@@ -150,6 +157,8 @@ GlobalObject &UnitBuilder::globalFor(Symbol &S, const GlobalValue &Mention) {
     Linkage = GlobalValue::AvailableExternallyLinkage;
   else if (R == Role::Copy)
     Linkage = S.isFunction() ? GlobalValue::InternalLinkage : GlobalValue::PrivateLinkage;
+  else if (R == Role::Define && isShared(S) && !Source.isThreadLocal())
+    Linkage = GlobalValue::WeakODRLinkage; // It gives way to a library's.
   else if (Source.hasExternalWeakLinkage())
     Linkage = GlobalValue::ExternalWeakLinkage;
 

@@ -2,9 +2,11 @@
 
 #include "Basic/Internals.h"
 #include "CodeGen/Emitter.h"
+#include "Lex/ClingPragmas.h"
 #include "Lex/GeneratedNames.h"
 #include "Lex/HeaderTracker.h"
 #include "Lex/MacroTracker.h"
+#include "Lex/ProcessorMacros.h"
 #include "Parse/CellParser.h"
 
 #include "clang/Basic/DiagnosticSema.h"
@@ -83,8 +85,10 @@ Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &Code
       Parser(sema().PP, sema(), /*SkipFunctionBodies=*/false), Names(sema(), Definitions, Replacer),
       Results(sema()), Headers(attach(sema().PP, new HeaderTracker(sema().PP))),
       Macros(attach(sema().PP, new MacroTracker(sema().PP, Definitions))),
-      Generated(attach(sema().PP, new GeneratedNames(sema().PP))) {
+      Generated(attach(sema().PP, new GeneratedNames(sema().PP))),
+      Processor(attach(sema().PP, new ProcessorMacros(sema().PP))), Pragmas(*new ClingPragmas) {
   Preprocessor &PP = Compiler.getPreprocessor();
+  PP.AddPragmaHandler(&Pragmas);
   PP.enableIncrementalProcessing();
   PP.EnterMainSourceFile();
   Compiler.getASTContext().getExternalSource()->StartTranslationUnit(&CodeGen);

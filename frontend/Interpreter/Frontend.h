@@ -16,8 +16,10 @@
 namespace livecxx {
 
 class GeneratedNames;
+class ClingPragmas;
 class HeaderTracker;
 class MacroTracker;
+class ProcessorMacros;
 
 /// Nothing here can be undone: a process forks before each cell, and a failed cell ends its fork.
 /// So a Frontend is never destroyed either.
@@ -43,6 +45,8 @@ public:
   Catalog &catalog() { return Definitions; }
   AbiTags &abiTags() { return Tags; }
   HeaderTracker &headers() { return Headers; }
+  ProcessorMacros &processorMacros() { return Processor; }
+  ClingPragmas &pragmas() { return Pragmas; }
   const Redefinitions &redefinitions() const { return Replacer; }
   const ResultCapture &results() const { return Results; }
   const PrinterTracker &printers() const { return Printers; }
@@ -80,10 +84,12 @@ private:
   clang::Parser Parser;
   NameShadowing Names;
   ResultCapture Results;
-  /// The preprocessor owns these three.
+  /// The preprocessor owns these.
   HeaderTracker &Headers;
   MacroTracker &Macros;
   GeneratedNames &Generated;
+  ProcessorMacros &Processor;
+  ClingPragmas &Pragmas;
 };
 
 } // namespace livecxx

@@ -8,6 +8,8 @@
 
 #include "clang/Basic/DiagnosticSema.h"
 
+#include <dlfcn.h>
+
 using namespace clang;
 
 namespace livecxx {
@@ -20,6 +22,11 @@ bool isGlobal(const Decl *D) {
 bool isInUserCode(const StoredDiagnostic &D) {
   return D.getLocation().isValid() &&
          livecxx::isInUserCode(D.getLocation().getManager(), D.getLocation());
+}
+
+/// This process has the same C library as the executor, and no other shared one.
+bool isInCLibrary(const FunctionDecl &F) {
+  return F.getBuiltinID() || dlsym(RTLD_DEFAULT, F.getNameAsString().c_str());
 }
 
 } // namespace
@@ -127,9 +134,11 @@ void NameShadowing::fixSilentClash(Cell &C, const CellTokens &T, unsigned Begin,
   if (!Name || !isGlobal(D) || Contested.contains(Name))
     return;
   // `int abs(int) {...}` would define the C library's function, calls of which Clang folds away.
+  // Another library may well declare a function for its user to define, as SystemC does `sc_main`.
   auto *Function = dyn_cast<FunctionDecl>(D);
   if (Function && Function->isThisDeclarationADefinition() && Function->isExternC() &&
-      !Function->isInExternCContext() && !isInUserCode(Function->getFirstDecl()))
+      !Function->isInExternCContext() && !isInUserCode(Function->getFirstDecl()) &&
+      isInCLibrary(*Function))
     if (std::optional<unsigned> At = T.indexOf(D->getLocation()))
       C.addFixup({Fixup::Contest, Begin, Fixup::NameAt{*At}});
   // `struct index` would be hidden by the function.

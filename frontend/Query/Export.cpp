@@ -144,6 +144,8 @@ std::optional<json::Object> describe(Frontend &F, const Item &I, SourceLocation 
       Previous.getLocWithOffset(Lexer::MeasureTokenLength(Previous, SM, F.sema().getLangOpts()));
   const StringRef Text = Code.slice(Begin, SM.getFileOffset(Previous));
   json::Object Out{{"cell", jsonText(Cell)},
+                   {"origin", jsonText(F.catalog().cellOrigin(I.LastSeen))},
+                   {"last_run", I.LastSeen},
                    {"above", jsonText(Code.slice(Above, Begin))},
                    {"text", jsonText(withoutOverridden(F, I, Text.str(), Begin))},
                    {"scopes", scopesOf(I.Context)},
@@ -161,6 +163,13 @@ std::optional<json::Object> describe(Frontend &F, const Item &I, SourceLocation 
 }
 
 } // namespace
+
+json::Value listOrigins(Frontend &F, const json::Object &) {
+  json::Array Origins;
+  for (unsigned Cell = 0; F.catalog().hasBegun() && Cell <= F.catalog().cell(); ++Cell)
+    Origins.push_back(jsonText(F.catalog().cellOrigin(Cell)));
+  return Origins;
+}
 
 json::Value listItems(Frontend &F, const json::Object &) {
   llvm::DenseMap<const Item *, unsigned> Indexes;

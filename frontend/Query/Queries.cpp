@@ -7,6 +7,7 @@ namespace livecxx {
 Query findQuery(llvm::StringRef Name) {
   return llvm::StringSwitch<Query>(Name)
       .Case("declarations", describeDeclarations)
+      .Case("definitions", findDefinitions)
       .Case("describe_types", describeTypes)
       .Case("complete", complete)
       .Case("inspect", inspect)
@@ -15,6 +16,7 @@ Query findQuery(llvm::StringRef Name) {
       .Case("layout", layOut)
       .Case("discarded_values", findDiscardedValues)
       .Case("items", listItems)
+      .Case("origins", listOrigins)
       .Case("headers", findHeaders)
       .Case("look_up", lookUpName)
       .Case("names", listNames)

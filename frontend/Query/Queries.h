@@ -38,6 +38,9 @@ llvm::json::Value findDiscardedValues(Frontend &F, const llvm::json::Object &Req
 /// The cells' declarations and statements, with what `%export` needs to make a program of them.
 llvm::json::Value listItems(Frontend &F, const llvm::json::Object &Request);
 
+/// The origin of each cell, by its number.
+llvm::json::Value listOrigins(Frontend &F, const llvm::json::Object &Request);
+
 /// The headers that a program would have to include for `words`, where the prelude declares them.
 /// This goes by spelling, so it may name one too many.
 llvm::json::Value findHeaders(Frontend &F, const llvm::json::Object &Request);
@@ -52,6 +55,9 @@ llvm::json::Value describeImports(Frontend &F, const llvm::json::Object &Request
 
 /// The cells' `#include`s that lead to a header which has changed on disk.
 llvm::json::Value listOutdatedInclusions(Frontend &F, const llvm::json::Object &Request);
+
+/// Those of `symbols` that the session defines, each with whether it is a function.
+llvm::json::Value findDefinitions(Frontend &F, const llvm::json::Object &Request);
 
 /// How a type lies in memory, and the types that it leads to. valueprint/types.py states the
 /// answer.

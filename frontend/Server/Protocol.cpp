@@ -125,6 +125,14 @@ uint64_t number(const json::Object &Fields, StringRef Key) {
   return *Value->getAsUINT64();
 }
 
+std::vector<std::string> texts(const json::Object &Fields, StringRef Key) {
+  std::vector<std::string> All;
+  if (const json::Array *Entries = Fields.getArray(Key))
+    for (const json::Value &Entry : *Entries)
+      All.emplace_back(*Entry.getAsString());
+  return All;
+}
+
 bool flag(const json::Object &Fields, StringRef Key) {
   return Fields.getBoolean(Key).value_or(false);
 }
@@ -156,6 +164,24 @@ json::Array encodeFixups(ArrayRef<Fixup> Fixups) {
     Encoded.push_back(std::move(Fields));
   }
   return Encoded;
+}
+
+HeaderPolicy decodeHeaderPolicy(const json::Object &Fields) {
+  HeaderPolicy Policy{
+      flag(Fields, "is_native"), texts(Fields, "features"), text(Fields, "own_folder").str(), {}};
+  for (const json::Value &Entry : *Fields.getArray("tuned")) {
+    const json::Object &Library = *Entry.getAsObject();
+    Policy.Libraries.push_back({text(Library, "path_part").str(), {}, texts(Library, "unless")});
+    for (const auto &[Name, Digits] : *Library.getObject("defines"))
+      Policy.Libraries.back().Defines.emplace_back(Name.str(), *Digits.getAsString());
+  }
+  return Policy;
+}
+
+json::Value encodePragma(const ClingPragmas::Request &R) {
+  return json::Object{{"name", jsonText(R.Name)},
+                      {"argument", jsonText(R.Argument)},
+                      {"header", jsonText(R.Header)}};
 }
 
 LinkPolicy decodePolicy(const json::Object &Fields) {

@@ -4,6 +4,8 @@
 
 #include "Basic/Diagnostics.h"
 #include "CodeGen/Schedule.h"
+#include "Lex/ClingPragmas.h"
+#include "Lex/ProcessorMacros.h"
 #include "Redefine/StaleUsers.h"
 
 namespace livecxx::protocol {
@@ -12,6 +14,8 @@ namespace livecxx::protocol {
 
 llvm::StringRef text(const llvm::json::Object &Fields, llvm::StringRef Key);
 uint64_t number(const llvm::json::Object &Fields, llvm::StringRef Key);
+/// Empty if the field is absent.
+std::vector<std::string> texts(const llvm::json::Object &Fields, llvm::StringRef Key);
 /// False if the field is absent.
 bool flag(const llvm::json::Object &Fields, llvm::StringRef Key);
 
@@ -20,6 +24,10 @@ std::vector<Fixup> decodeFixups(const llvm::json::Array &Encoded);
 llvm::json::Array encodeFixups(llvm::ArrayRef<Fixup> Fixups);
 
 LinkPolicy decodePolicy(const llvm::json::Object &Fields);
+/// {is_native, features, own_folder, tuned: [{path_part, defines: {name: digits}, unless}]}
+HeaderPolicy decodeHeaderPolicy(const llvm::json::Object &Fields);
+/// {name, argument, header}
+llvm::json::Value encodePragma(const ClingPragmas::Request &R);
 
 /// {units: [{size, level, storage: [{symbol, size, align}], patches: [{entry, body}]}], steps}.
 /// `size` counts the bytes of a unit's bitcode. A step is {kind, position}, and the fields of that

@@ -1,6 +1,8 @@
 #include "Server/Server.h"
 
 #include "Basic/JSON.h"
+#include "CodeGen/LibraryInterop.h"
+#include "Interpreter/EarlierFunctions.h"
 #include "Interpreter/Imports.h"
 #include "Lex/HeaderTracker.h"
 #include "Query/Queries.h"
@@ -81,6 +83,7 @@ private:
     close(std::exchange(Socket, R.Descriptor));
     reply(json::Object{{"pid", getpid()}});
     F.headers().changeFolder(text(R.Fields, "folder"));
+    F.processorMacros().Policy = decodeHeaderPolicy(*R.Fields.getObject("header_policy"));
     for (const json::Value &Entry : *R.Fields.getArray("include_paths")) {
       const json::Object &Folder = *Entry.getAsObject();
       F.headers().addSearchPath(text(Folder, "path"), flag(Folder, "is_library"));
@@ -121,6 +124,8 @@ private:
            decodeFixups(*Fields.getArray("fixups"))};
     C.Source = {text(Fields, "origin").str(), flag(Fields, "is_file")};
     C.IsHelper = flag(Fields, "helper");
+    C.CodeOptions = Fields.getString("code_options");
+    C.Exports = texts(Fields, "exports");
     for (const json::Value &Name : *Fields.getArray("delete")) {
       const SmallVector<Entity *> Found = F.entitiesCalled(*Name.getAsString());
       if (Found.empty())
@@ -146,10 +151,16 @@ private:
       F.store().outdateFunctions();
     if (!flag(Fields, "members"))
       C.Members.clear();
+    if (std::optional<StringRef> Name = Fields.getString("show"))
+      addFunctionsCalled(F, C, *Name);
+    if (C.CodeOptions)
+      renewCodeOptions(F, C);
     std::optional<Schedule> Planned;
     if (!F.sema().getDiagnostics().hasErrorOccurred())
       Planned = F.schedule(C, Policy, flag(Fields, "everything"));
     json::Object Answer{{"diagnostics", takeDiagnostics(F.log(), F.compiler())}};
+    const std::vector<ClingPragmas::Request> Pragmas = F.pragmas().take();
+    Answer["pragmas"] = json::Array(llvm::map_range(Pragmas, encodePragma));
     if (!Planned)
       return reply(std::move(Answer));
     Log.endPhase("generating code");
@@ -170,6 +181,10 @@ private:
     Answer["stale"] = stale(C);
     Answer["rivals"] = json::Array(llvm::map_range(
         C.Rivals, [&](const Entity *E) { return encodeOverload(*E, F.catalog()); }));
+    json::Object Exports;
+    for (const std::string &Name : C.Exports)
+      Exports[Name] = exportedName(*F.store().find(Name)).str();
+    Answer["exports"] = std::move(Exports);
     Answer["trace"] = std::move(Log.Lines);
     reply(std::move(Answer), Bitcode);
     if (!C.IsHelper)

@@ -2,16 +2,17 @@
 // of a query (Query/Queries.h). Protocol.h gives the form of each part, and
 // kernel/session/compiling/ is the other side.
 //
-//   fork {folder, include_paths: [{path, is_library}]}, with a socket
+//   fork {folder, include_paths: [{path, is_library}], header_policy}, with a socket
 //       This process moves to that socket, where it first says {pid}, and a copy of it stays on the
 //       old one. No other answer.
 //   compile {name, code, origin, is_file?, delete, fixups, policy, types, helper?, holders?,
-//            everything?, members?, trace?}
+//            everything?, members?, show?, code_options?, exports?, trace?}
 //       {fixups}                     to try again, in another fork, with those;
 //       {undefined: name}            if there is no such name to delete;
-//       {diagnostics}                if the cell is refused; or
-//       {diagnostics, phases, replacements, holders, settled_after, printing, stale, rivals,
-//       trace}, and the units' bitcode. Only after the last can this process compile another cell.
+//       {diagnostics, pragmas}       if the cell is refused; or
+//       {diagnostics, pragmas, phases, replacements, holders, settled_after, printing, stale,
+//       rivals, exports: {symbol: link name}, trace}, and the units' bitcode. Only after the last
+//       can this process compile another cell.
 //   retract {position}
 //       An exception left the last cell at that position. The answer is {stale, stay_released}.
 //   a query {fixups, ...}

@@ -4,6 +4,7 @@
 #include "Basic/DeclTraits.h"
 #include "Basic/JSON.h"
 #include "Basic/LayoutGraph.h"
+#include "CodeGen/LibraryInterop.h"
 #include "CodeGen/Lowering.h"
 #include "Source/Fingerprint.h"
 
@@ -50,6 +51,8 @@ json::Object Preparer::prepare() {
     if (G.hasLinkOnceLinkage() && (isa<Function>(G) || G.getName().starts_with("_ZT")))
       G.setLinkage(GlobalValue::InternalLinkage);
     G.setComdat(nullptr);
+    if (G.isThreadLocal() && (G.hasLinkOnceODRLinkage() || G.hasWeakODRLinkage()))
+      G.setName(SharedTLSPrefix + G.getName().str());
   }
   if (Function *Main = M.getFunction("main"); Main && !Main->isDeclaration()) {
     Main->deleteBody();
@@ -73,7 +76,10 @@ json::Object Preparer::prepare() {
     if (V->isThreadLocal()) {
       const std::string Name = V->getName().str();
       const auto Linkage = V->getLinkage();
-      lowerThreadLocal(*V, /*InLibrary=*/V->isDeclaration());
+      lowerThreadLocal(*V, V->isDeclaration() ? ThreadStorage::OfLibrary
+                           : StringRef(Name).starts_with(SharedTLSPrefix)
+                               ? ThreadStorage::Shared
+                               : ThreadStorage::Emulated);
       if (GlobalValue::isWeakForLinker(Linkage))
         M.getNamedValue(Name)->setLinkage(Linkage);
     }

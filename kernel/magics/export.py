@@ -1,32 +1,24 @@
 """Magics that turn the session into a program of its own."""
 
 import os
-import re
 import shlex
 import tempfile
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 
-from livecxx.executor import log
-from livecxx.kernel import bundle
 from livecxx.kernel.magics import generated
-from livecxx.kernel.magics.program import Program, assemble
+from livecxx.kernel.magics.building import build, trial_build
+from livecxx.kernel.magics.program import assemble
 from livecxx.kernel.magics.registry import Call, magic
-from livecxx.kernel.session import Session
 from livecxx.kernel.session.errors import CompileError, UsageError
-
-_NOT_FOUND = 127  # the shell's status for an unknown command
-_OPENMP = re.compile(r'#\s*pragma\s+omp\b|_Pragma\s*\(\s*"\s*omp\b|<omp\.h>')
-_INCLUDE = re.compile(r'#\s*include\s*["<]([^">\n]+)')
 
 
 @magic("%export [-f] FILE")
 def export(call: Call) -> None:
     """Write the session as a plain C++ program, whose first line says how to build it.
 
-    It holds the current definitions, and the statements in main. A statement that used a variable
-    which was defined again later is left out, and a notice says so.
+    It holds the current definitions, and the statements in main: of an edited cell, those of its
+    last version. Notices say what stands in the way of building it, or of the same output.
 
     It replaces only a file that it wrote itself and that has not been edited since, unless -f is
     given.
@@ -39,10 +31,13 @@ def export(call: Call) -> None:
         )
     program = assemble(call.session)
     name = os.path.relpath(path, call.session.config.folder)
-    command = shlex.join(_command(call.session, program, name, os.path.splitext(name)[0] + ".out"))
+    tried = trial_build(call, program.text, name, os.path.splitext(name)[0] + ".out")
+    command = shlex.join(tried.command)
     text = f"// Build with: {command}\n\n{program.text}\n".encode()
     path.write_bytes(text + _signature(text))
     call.console.notice(f"Wrote {name}. Build it with: {command}")
+    if tried.status:
+        call.console.notice(f"As it stands, {name} does not build: {tried.obstacle}")
     for caveat in program.caveats:
         call.console.notice(caveat)
 
@@ -61,12 +56,13 @@ def executable(call: Call) -> None:
     with tempfile.TemporaryDirectory(prefix="livecxx-") as scratch:
         source = Path(scratch, "session.cpp")
         source.write_text(program.text, encoding="utf-8")
-        command = _command(call.session, program, str(source), str(call.path(name)))
-        status = generated.run_command(call, shlex.join([*command, "-iquote", ".", *flags]))
-    if status == _NOT_FOUND:
-        raise UsageError(f"%%executable needs a C++ compiler, and {command[0]} is not installed")
-    if status:
-        raise CompileError(f"{command[0]} could not build {name}")
+        built = build(call, program.text, str(source), str(call.path(name)), flags)
+    if built.lacks_compiler:
+        raise UsageError(f"%%executable needs a C++ compiler, and {built.obstacle}")
+    if built.messages:
+        call.console.stderr(built.messages)
+    if built.status:
+        raise CompileError(f"{name} does not build: {built.obstacle}")
     call.console.notice(f"Wrote {name}")
 
 
@@ -77,47 +73,3 @@ def _signature(text: bytes) -> bytes:
 def _is_replaceable(content: bytes) -> bool:
     text = content[: -len(_signature(b""))]
     return not content or content == text + _signature(text)
-
-
-def _command(session: Session, program: Program, source: str, output: str) -> list[str]:
-    try:
-        compiler = shlex.split(session.config.environment.get("CXX", "")) or ["c++"]
-    except ValueError as error:
-        raise UsageError(f"$CXX is no command: {error}") from error
-    flags = [f"-std={session.std}", f"-O{session.optimisation}", *session.flags]
-    flags += [f"-I{folder}" for folder in session.include_paths]
-    if any(map(_OPENMP.search, _with_users_headers(session, program.text))):
-        flags.append("-fopenmp")
-    return [*compiler, *flags, source, "-o", output, *dict.fromkeys(_link_flags(session))]
-
-
-def _with_users_headers(session: Session, source: str) -> Iterator[str]:
-    """``source``, and the text of each header that it reaches outside the system's folders."""
-    pending, seen = [(session.config.folder, source)], set()
-    while pending:
-        beside, text = pending.pop()
-        yield text
-        for name in _INCLUDE.findall(text):
-            paths = (os.path.realpath(each / name) for each in (beside, *session.include_paths))
-            if (path := next(filter(os.path.isfile, paths), None)) and path not in seen:
-                seen.add(path)
-                with log.suppress(OSError):
-                    pending.append((Path(path).parent, Path(path).read_text(errors="replace")))
-
-
-def _link_flags(session: Session) -> Iterator[str]:
-    from livecxx.resolver import PathKind
-
-    for loaded in session.libraries.in_search_order:
-        library = loaded.library
-        stem = library.name.partition(".so")[0].removesuffix(".a").removeprefix("lib")
-        if library.path.is_relative_to(bundle.ROOT):
-            # A compiler brings its own, and links all but these unasked.
-            yield from [f"-l{stem}"] * (stem in ("atomic", "stdc++exp"))
-            continue
-        folder = library.path.parent
-        if library.kind is not PathKind.SYSTEM:
-            yield from (f"-L{folder}", f"-Wl,-rpath,{folder}")
-        short = folder / f"lib{stem}{'.a' if library.is_archive else '.so'}"
-        # Without the development package there is only the name with a version in it.
-        yield f"-l{stem}" if short.exists() else f"-l:{library.name}"

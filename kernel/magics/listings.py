@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from livecxx.executor.messages import Unit
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import UsageError
-from livecxx.kernel.session.mangling import demangle, is_generated
+from livecxx.kernel.session.mangling import demangle, is_generated, qualified_name
 
 _MANGLED = re.compile(r"\b_Z\w+(?:\.\w+)*")
 _DATA_PREFIX = "__livecxx_data."
@@ -26,11 +26,13 @@ _ASM_CONSTANT = re.compile(
 )
 
 
+@magic("%asm NAME")
 @magic("%%asm")
 def assembly(call: Call) -> None:
-    """Show the machine code of the cell's functions, as optimised for this processor.
+    """Show the machine code of an earlier function, or of the cell's functions.
 
-    Nothing runs, and nothing is defined. A template shows only where the cell uses it.
+    It is as optimised for this processor. Nothing runs, and nothing is defined. NAME may be a
+    class, or have parameters to choose an overload. A template shows only where it is used.
     """
     listings = []
     for unit, functions in _compile(call):
@@ -39,19 +41,57 @@ def assembly(call: Call) -> None:
     _print(call, listings)
 
 
+@magic("%ir NAME")
 @magic("%%ir")
 def intermediate(call: Call) -> None:
-    """Show the optimised LLVM IR of the cell's functions.
+    """Show the optimised LLVM IR of an earlier function, or of the cell's functions.
 
-    Nothing runs, and nothing is defined. A template shows only where the cell uses it.
+    Nothing runs, and nothing is defined. NAME may be a class, or have parameters to choose an
+    overload. A template shows only where it is used.
     """
     functions = [function for _, functions in _compile(call) for function in functions]
     _print(call, [_IR_NOISE.sub("", function[0]) for function in functions])
 
 
 def _compile(call: Call) -> Iterator[tuple[Unit, list[re.Match[str]]]]:
-    """Each unit of the cell, with the IR of those functions whose source is in the cell."""
-    for unit in call.session.compiler.preview(call.code(), call.cell, members=True):
+    """Each unit that was built, with the IR of those of its functions that were asked for."""
+    if not call.magic.takes_cell:
+        return _compile_named(call)
+    return _compile_cell(call)
+
+
+def _compile_named(call: Call) -> Iterator[tuple[Unit, list[re.Match[str]]]]:
+    written = call.word().rstrip("; ")
+    name = qualified_name(written)
+    if not name:
+        raise call.misuse()
+    for unit in call.session.compiler.preview("", call.cell, show="::".join(name)):
+        text = call.session.listing(unit, assembly=False)
+        functions = _IR_FUNCTION.finditer(text)
+        if named := [each for each in functions if _is_called(each["symbol"], written)]:
+            yield unit, named
+
+
+def _is_called(symbol: str, written: str) -> bool:
+    """Whether the function or its class has that name, and the parameters, if any were written."""
+    signature, name = demangle(symbol), qualified_name(written)
+    full = qualified_name(signature)
+    if name not in (full[-len(name) :], full[:-1][-len(name) :]) or is_generated(symbol):
+        return False
+    parameters = written.partition(name[-1])[2].lstrip()
+    return (
+        _words(parameters) == _words(signature.rpartition(name[-1])[2])[: len(_words(parameters))]
+    )
+
+
+def _words(text: str) -> list[str]:
+    """The tokens of some types, without `const`, which may stand on either side."""
+    return [word for word in re.findall(r"\w+|\S", text) if word != "const"]
+
+
+def _compile_cell(call: Call) -> Iterator[tuple[Unit, list[re.Match[str]]]]:
+    compiler = call.session.compiler
+    for unit in compiler.preview(call.code(), call.cell, members=True, notify=call.console.notice):
         if not unit.bitcode:
             continue
         text = call.session.listing(unit, assembly=False)
@@ -77,6 +117,11 @@ def _assembly_of(symbol: str, text: str) -> str:
 
 
 def _print(call: Call, listings: list[str]) -> None:
+    if not listings and not call.magic.takes_cell:
+        raise UsageError(
+            f"no cell has defined a function {call.word()}; "
+            "a template has code only once something calls it"
+        )
     if not listings:
         raise UsageError(
             f"{call.magic.name} shows functions, and this cell defines none; "

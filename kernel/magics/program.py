@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import os
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from livecxx.kernel.magics import generated
+from livecxx.kernel.magics.edits import Edits
 from livecxx.kernel.magics.tokens import Nesting, Token, TokenKind, code_tokens, tokenize
 from livecxx.kernel.session.compiling.queries import TopLevelItem
 
@@ -74,8 +77,10 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
     ]
     caveats = []
     if main_body is None:
+        edits = Edits(everything, session.queries.origins())
+        current = edits.last_versions(current)
         statements = [each for each in current if each.is_statement and "main" not in each.words]
-        stale = [s for s in statements if any(everything[i].is_superseded for i in s.variables)]
+        stale = [each for each in statements if edits.replaced_variables(each, current)]
         if stale:
             where = ", ".join(dict.fromkeys(each.cell for each in stale))
             caveats.append(
@@ -87,10 +92,17 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
         caveats += _early_initialisers(items, local)
         static = {everything[index] for item in local for index in item.uncaptured}
         static = {item for item in static if "static" not in item.words}
+        caveats += (
+            f"{', '.join(item.names)} was made from {', '.join(old)}, which was defined again "
+            "later: the program uses the last definition, and may print something else"
+            for item in items
+            if item.can_be_local
+            and item.runs_code
+            and (old := edits.replaced_variables(item, items))
+        )
         main_body = "\n".join(
             item.source("static " * (item.needs_static or item in static))
-            for item in items
-            if item in local
+            for item in _ordered(edits.in_notebook_order(local), everything)
         )
     else:
         items = [item for item in current if not item.is_statement and not item.is_main]
@@ -101,7 +113,7 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
         *_in_scopes(_ordered(outer, everything)),
         _main(next((item for item in items if item.is_main), None), main_body),
     ]
-    directives = _directives(code for _, code in cells)
+    directives = _directives((_header_finder(session, name), code) for name, code in cells)
     includes = _includes(session, "\n".join([*directives, *body]), directives)
     blocks = ["\n".join([*directives, *includes]), *body]
     return Program("\n\n".join(filter(None, blocks)) + "\n", tuple(caveats))
@@ -141,7 +153,7 @@ def _ordered(items: Sequence[Item], everything: Sequence[Item]) -> list[Item]:
     ordered: list[Item] = []
     begun: dict[Item, bool] = {}  # and whether it is declared yet
 
-    def place(item: Item, needed_at: int) -> None:
+    def place(item: Item) -> None:
         if item in begun:
             if not begun[item] and item.head:  # Two functions now call each other.
                 ordered.append(
@@ -156,14 +168,14 @@ def _ordered(items: Sequence[Item], everything: Sequence[Item]) -> list[Item]:
             was_declared = any(
                 replaced.get(name, len(position)) < position[item] for name in shared
             )
-            if was_declared or (shared and needed_at <= position[other] < position[item]):
-                place(other, needed_at)
+            if was_declared or (shared and position[other] < position[item]):
+                place(other)
         ordered.append(item)
         begun[item] = True
 
     for item in items:
         if item not in begun:
-            place(item, position[item])
+            place(item)
     return ordered
 
 
@@ -185,13 +197,30 @@ def _main(users: Item | None, body: str) -> str:
     return f"{users.head}{{\n{body}\n{_INDENT}{textwrap.indent(rest, _INDENT).lstrip()}\n}}"
 
 
-def _directives(cells: Iterable[str]) -> list[str]:
+def _header_finder(session: Session, cell: str) -> Callable[[str], str]:
+    """Gives for a header's name in a cell, or in a file that was run, its path from our folder."""
+    config = session.config
+    folders = [
+        each / os.path.dirname(cell) for each in config.past_folders if (each / cell).is_file()
+    ]
+
+    def find(name: str) -> str:
+        paths = (folder / name for folder in (*folders, *config.past_folders[:-1]))
+        found = next(filter(Path.is_file, paths), None)
+        return os.path.relpath(found, config.folder) if found and not os.path.isabs(name) else name
+
+    return find
+
+
+def _directives(cells: Iterable[tuple[Callable[[str], str], str]]) -> list[str]:
     """The directives outside all items, less the pragmas and what a later one makes needless."""
     kept: dict[object, str] = {}
-    for code in cells:
+    for find_header, code in cells:
         for tokens, is_conditional, is_c in _outer_directives(code):
             words = [token.text for token in tokens]
             text = code[tokens[0].start : tokens[-1].end]
+            if words[1] == "include" and words[-1].startswith('"'):
+                text = f'#include "{find_header(words[-1][1:-1])}"'
             if is_c and words[1] == "include":
                 text = f'extern "C" {{\n{text}\n}}'
             if is_conditional or words[1] == "endif":

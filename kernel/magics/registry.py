@@ -25,6 +25,7 @@ _MODULES = (
     "state",
     "names",
     "timing",
+    "profile",
     "listings",
     "files",
     "export",

@@ -97,8 +97,9 @@ def optimise(call: Call) -> None:
 def flags(call: Call) -> None:
     """Show the compiler flags, or add to them.
 
-    Macros, include folders and warnings take effect at once. Flags that change the language, such
-    as -ffast-math, wait for %reset, and a notice says so.
+    Macros, include folders, warnings, and flags that change only code, such as -ffast-math and
+    -Rpass=loop-vectorize, apply to the next cell. Those that change the language, such as
+    -fno-rtti, wait for %reset, and a notice says so.
     """
     if not call.argument:
         call.console.stdout(shlex.join([f"-std={call.session.std}", *call.session.flags]) + "\n")

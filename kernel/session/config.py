@@ -7,6 +7,7 @@ from pathlib import Path
 
 from livecxx.executor.messages import Configure
 from livecxx.kernel.session.build_profile import BuildProfile, CheckLevel
+from livecxx.kernel.session.code_flags import CodeFlags
 from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.flags import FlagEffects, holds_installed_headers
 
@@ -30,6 +31,7 @@ class SessionConfig:
         self.libraries: list[str] = []  # the -l flags
         self.optimisation = 2
         self.check = CheckLevel.ON  # as it was asked for: all checks need processes of their own
+        self.code_flags: CodeFlags | None = None  # until the first is given
         # An executor has a folder and an environment of its own, and one that is restored from a
         # checkpoint has missed the latest changes. So each change has the next revision number.
         self.revision = 0
@@ -104,6 +106,10 @@ class SessionConfig:
             self.optimisation = effects.level
         if effects.full_check_flags:
             self.check = CheckLevel.FULL
+        if effects.code_flags:
+            before = self.code_flags or CodeFlags()
+            self.code_flags = before.adding(effects.code_flags)
+            self.directives += self.code_flags.directives_since(before)
         self.startup_flags += effects.startup_flags
         self.flags += effects.flags
 

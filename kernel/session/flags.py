@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from livecxx.kernel import bundle
+from livecxx.kernel.session.code_flags import changes_only_code
 from livecxx.kernel.session.errors import UsageError
 
 _TRAPS = "return,integer-divide-by-zero,unreachable"
@@ -42,7 +43,17 @@ COMMON = (
 )
 
 _TAKE_A_VALUE = ("-isystem", "-I", "-D", "-U", "-L", "-l")
-_LEVELS = {"-O": 1, "-O0": 0, "-Og": 1, "-O1": 1, "-O2": 2, "-Os": 2, "-Oz": 2, "-O3": 3}
+_LEVELS = {
+    "-O": 1,
+    "-O0": 0,
+    "-Og": 1,
+    "-O1": 1,
+    "-O2": 2,
+    "-Os": 2,
+    "-Oz": 2,
+    "-O3": 3,
+    "-Ofast": 3,
+}
 _ALWAYS_ON = ("-pthread", "-fopenmp", "-fPIC", "-g", "-march=native", "-D_REENTRANT", "-lstdc++fs")
 _SANITIZE = "-fsanitize="
 _IN_ALL_CHECKS = {"address", "leak", "undefined"}
@@ -59,6 +70,7 @@ class FlagEffects:
     library_paths: list[str] = field(default_factory=list)
     libraries: list[str] = field(default_factory=list)
     level: int | None = None
+    code_flags: list[str] = field(default_factory=list)
     startup_flags: list[str] = field(default_factory=list)  # These change the language or prelude.
     full_check_flags: list[str] = field(default_factory=list)  # These ask for all checks.
 
@@ -79,6 +91,9 @@ def classify(flags: Sequence[str]) -> FlagEffects:
             effects.library_paths.append(value)
         elif name == "-l":
             effects.libraries.append(name + value)
+        elif changes_only_code(name):
+            effects.code_flags.append(name)
+            effects.level = _LEVELS.get(name, effects.level)
         elif name in _LEVELS:
             effects.level = _LEVELS[name]
         elif directive := _directive(name, value):

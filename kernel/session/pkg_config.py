@@ -1,5 +1,6 @@
 """What pkg-config knows of the installed packages."""
 
+import collections
 import os
 import shlex
 import subprocess
@@ -35,27 +36,42 @@ def find_package(name: str, environment: Mapping[str, str] = os.environ) -> Pack
     )
 
 
-def include_hint(header: str, environment: Mapping[str, str] = os.environ) -> str | None:
-    """A line that names the package whose flags would let ``#include <header>`` succeed."""
+def packages_with(header: str, environment: Mapping[str, str] = os.environ) -> list[str]:
+    """A package for each different file that ``#include <header>`` could then mean."""
     try:
         built_in = _pkg_config(["--variable=pc_path", "pkg-config"], environment).strip()
     except UsageError as error:
-        log.debug("no hint for %s: %s", header, error)
-        return None
+        log.debug("no package for %s: %s", header, error)
+        return []
     folders = [*_added_folders(environment), environment.get("PKG_CONFIG_LIBDIR", built_in)]
+    descriptions: dict[str, Path] = {}  # As for pkg-config, the first of a name hides the others.
+    for folder in filter(None, ":".join(folders).split(":")):
+        for description in sorted(Path(folder).glob("*.pc")):
+            descriptions.setdefault(description.stem, description)
     # Reading the files is far quicker than running pkg-config once for each.
-    owners = [
-        description.stem
-        for folder in filter(None, ":".join(folders).split(":"))
-        for description in sorted(Path(folder).glob("*.pc"))
-        if any(os.path.isfile(os.path.join(each, header)) for each in _includes(description))
-    ]
-    if not owners or os.path.isabs(header):
-        return None
+    families = collections.defaultdict(list)
+    for name, description in descriptions.items():
+        paths = (os.path.join(each, header) for each in _includes(description))
+        if not os.path.isabs(header) and (path := next(filter(os.path.isfile, paths), None)):
+            families[os.path.realpath(path)].append(name)
     # Of a family that shares a folder, prefer the one that the header is named for, then the base.
     project = header.partition("/")[0].partition(".")[0].lower()
-    owner = min(owners, key=lambda name: (project not in name.lower(), len(name)))
-    return f"The package {owner} has {header}. To use it, first run: %pkg {owner}"
+    return sorted(
+        min(family, key=lambda name: (project not in name.lower(), len(name)))
+        for family in families.values()
+    )
+
+
+def include_hint(header: str, environment: Mapping[str, str] = os.environ) -> str:
+    """A line that names the packages that have a header which was not found, if any has."""
+    match packages_with(header, environment):
+        case []:
+            return ""
+        case [owner]:
+            return f"The package {owner} has {header}. To use it, first run: %pkg {owner}"
+        case owners:
+            choices = " or ".join(f"%pkg {owner}" for owner in owners)
+            return f"Several packages have {header}. To choose one, first run: {choices}"
 
 
 def _added_folders(environment: Mapping[str, str]) -> list[str]:

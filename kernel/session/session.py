@@ -7,7 +7,7 @@ import functools
 import itertools
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +29,7 @@ from livecxx.kernel.session.config import SessionConfig, StrPath
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.publisher import DisplayPublisher
 from livecxx.kernel.session.display.relay import PythonRelay
-from livecxx.kernel.session.errors import SetupError, UsageError
+from livecxx.kernel.session.errors import CompileError, SetupError, UsageError
 from livecxx.kernel.session.flags import classify
 from livecxx.kernel.session.journal import Journal, JournaledList, Loss
 from livecxx.kernel.session.lifetime.old_objects import OldObjects
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from livecxx.kernel.session.compiling.queries import Queries
     from livecxx.kernel.session.project.workspace import Workspace
     from livecxx.kernel.session.remote_calls import RemoteCalls
+    from livecxx.kernel.session.running.profile import Profile
 
 
 class Session:
@@ -294,9 +295,8 @@ class Session:
         self.remember(source.name, source.code)
         with self._journal.transaction(), self._with_cxx():
             started = time.perf_counter()
-            cell = self._compile(source, console)
-            self.libraries.load_flagged(console)
-            self.libraries.link(cell.units, console)
+            self._report_remarks(source, console)
+            cell = self.libraries.link_cell(lambda: self._compile(source, console), console)
             linked = time.perf_counter()
             if cell.warnings:
                 console.warning(cell.warnings)
@@ -313,6 +313,19 @@ class Session:
         if outcome.thrown:
             raise outcome.thrown
         return result
+
+    @contextlib.contextmanager
+    def sampling(self) -> Iterator[None]:
+        """Meanwhile the stacks of cells are sampled as they run."""
+        self._runner.is_sampling = True
+        try:
+            yield
+        finally:
+            self._runner.is_sampling = False
+
+    def take_profile(self) -> Profile:
+        """Where the last cell spent its time, if that was sampled."""
+        return self._runner.take_profile()
 
     @property
     def queries(self) -> Queries:
@@ -421,7 +434,7 @@ class Session:
         while True:
             self.compiler.wait(console.notice)
             try:
-                return self.compiler.compile(source, holders=self._old_objects.any_linger)
+                return self.compiler.compile(source, self._old_objects.any_linger, console.notice)
             except CompilerLost as error:
                 if self._runner.can_undo:
                     console.notice(f"{error}, so the last cell was taken back")
@@ -434,6 +447,16 @@ class Session:
     def _allow(self, level: CheckLevel) -> None:
         if level is CheckLevel.FULL and self._in_process:
             raise UsageError("all checks need a process of their own, and in_process is set")
+
+    def _report_remarks(self, source: Source, console: Console) -> None:
+        """For -Rpass, optimise all that the cell defines, which would wait until it is used."""
+        if self.config.code_flags and (patterns := self.config.code_flags.remarks):
+            from livecxx.kernel.session.compiling.remarks import users_remarks
+
+            with log.suppress(CompileError):  # The cell itself is about to say why.
+                units = self.compiler.preview(source.code, source.name, True, notify=console.notice)
+                if remarks := users_remarks(self._runner.remarks(units, patterns), source.name):
+                    console.warning(remarks)
 
     def _check_open(self) -> None:
         if self._parts is None:

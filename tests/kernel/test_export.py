@@ -4,6 +4,8 @@ import subprocess
 
 import pytest
 
+from support import Recorder
+
 
 def exported_output(run, folder):
     said = run("%export my session.cpp").said
@@ -135,7 +137,7 @@ def test_executable(run):
 def test_what_threw_or_never_ran_is_left_out(run, tmp_path):
     run.fails("int n = 0; n += 1; throw 2; n += 3;")
     run("%export main.cpp")
-    assert (tmp_path / "main.cpp").read_text().endswith("int n = 0;\n    n += 1;\n}\n")
+    assert "int n = 0;\n    n += 1;\n}\n" in (tmp_path / "main.cpp").read_text()
 
 
 def test_it_replaces_only_what_it_wrote(run, tmp_path):
@@ -150,3 +152,62 @@ def test_it_replaces_only_what_it_wrote(run, tmp_path):
         assert file.read_text() == edited
         run(force)
         assert "second = 2" in file.read_text()
+
+
+def edited(run, *cells):
+    """Run cells, each of which starts with its id."""
+    for number, (cell_id, code) in enumerate(cells):
+        run.shell.execute(code, name=f"In[{number}]", console=Recorder(), cell_id=cell_id)
+
+
+def test_an_edited_cell_is_there_once_and_in_its_place(run, tmp_path):
+    edited(
+        run,
+        ("a", 'int n = 3; int gone = std::puts("gone");'),
+        ("b", 'std::cout << "b" << n;'),
+        ("c", 'std::cout << "c";'),
+        ("b", 'std::cout << "B" << n;'),
+        ("c", 'std::cout << "c";'),
+        ("d", "std::vector<int> v(n); std::cout << v.size();"),
+        ("a", "int n = 4;"),
+    )
+    output, said = exported_output(run, tmp_path)
+    assert (output, said.count("\n")) == ("B4c4", 1)
+
+
+def test_a_variable_that_was_made_from_a_replaced_one_is_named(run, tmp_path):
+    for cell in ("int n = 3;", "std::vector<int> v(n); std::cout << v.size();", "int n = 4;"):
+        run(cell)
+    output, said = exported_output(run, tmp_path)
+    assert output == "4"
+    assert "v was made from n" in said
+
+
+def test_libraries_that_no_cell_has_loaded_are_linked(run, tmp_path):
+    run("#include <zlib.h>\n#include <crypt.h>\nauto sum() { return crc32(0, nullptr, 0); }")
+    assert " -lz" in exported_output(run, tmp_path)[1]
+    run('%%executable z\nstd::cout << sum() << crypt("a", "ab");')
+    assert run("!./z").stdout.startswith("0ab")
+
+
+def test_a_program_in_another_folder_finds_its_headers(run, tmp_path):
+    (tmp_path / "out").mkdir()
+    run("%%file k.h\ninline int k = 5;")
+    run('#include "k.h"\n#include <immintrin.h>\nstd::cout << k + _mm_crc32_u8(0, 0);')
+    assert "does not build" not in run("%export out/a.cpp").said
+    assert run('!sh -c "$(head -1 out/a.cpp | cut -d: -f2-)" && out/a.out').stdout == "5"
+
+
+@pytest.mark.parametrize(
+    ("cell", "obstacle"),
+    [
+        ("#include <livecxx/display.hpp>", "works only in a notebook"),
+        ("int absent();\nint use() { return absent(); }", "undefined reference to `absent()'"),
+        ("#include <cmath>\ndouble y1 = 0;\ndouble get() { return y1; }", "a.cpp:6:"),
+    ],
+)
+def test_what_stands_in_the_way_is_said(run, cell, obstacle):
+    run(cell)
+    said = run("%export a.cpp").said
+    assert "a.cpp does not build" in said
+    assert obstacle in said

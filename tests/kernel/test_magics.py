@@ -20,7 +20,8 @@ def test_help_and_the_manual_list_every_magic(run):
     ("cell", "piece"),
     [
         ("%hwo", "%who?"),
-        ("%asm", "%%asm?"),
+        ("%asm", "Usage: %asm NAME"),
+        ("%executable", "%%executable?"),
         ("%matplotlib inline", "%help"),
         ("%ls", "Use !ls"),
         ("%who me", "no argument"),

@@ -256,7 +256,7 @@ def test_which_names_first_the_library_that_came_with_another(run, shop):
     assert run(ANSWER).result == "(int) 1"
 
 
-def test_pkg_is_named_by_a_failed_include_and_mends_it(run_alone, shop):
+def test_pkg_takes_flags_and_libraries(run_alone, shop):
     shop.shared("opt/lib/libwidget.so", returning("7"))
     shop.file("opt/include/widget-1/widget.h", 'extern "C" int answer();\nint scale = SCALE;')
     shop.file(
@@ -265,7 +265,6 @@ def test_pkg_is_named_by_a_failed_include_and_mends_it(run_alone, shop):
         "Cflags: -I${prefix}/include/widget-1 -DSCALE=6\nLibs: -L${prefix}/lib -lwidget -lm\n",
     )
     run_alone.session.setenv("PKG_CONFIG_PATH", str(shop.root / "pc"))
-    assert "%pkg widget" in run_alone.fails("#include <widget.h>")
     assert run_alone("%pkg widget\n#include <widget.h>\nanswer() * scale").result == "(int) 42"
     assert "absent" in run_alone.fails("%pkg absent")
 

@@ -84,12 +84,12 @@ def test_files_that_no_search_can_take_are_named_with_the_reason(run, shop):
     assert "libunrelated" not in error
 
 
-def test_an_installed_archive_is_named_and_can_be_loaded(run_alone, shop):
+def test_an_installed_archive_is_the_last_resort(run_alone, shop):
     archive = shop.archive("env/lib/libparts.a", ["answer"])
     run_alone.session.setenv("CONDA_PREFIX", str(shop.root / "env"))
     cell = 'extern "C" int answer(); answer()'
-    assert f"use %load {archive}" in run_alone.fails(cell)
-    assert run_alone(f"%load parts\n{cell}").result == "(int) 1"
+    assert run_alone(cell).said == f"Linked {archive} for answer\n"
+    assert run_alone(f"%reset\n%load parts\n{cell}").result == "(int) 1"
 
 
 @pytest.mark.parametrize(

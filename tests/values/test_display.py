@@ -216,7 +216,6 @@ def test_panels_share_a_figure_that_can_be_saved(run, tmp_path):
 
 def test_an_opencv_image_shows_as_its_picture(run_alone):
     run = run_alone
-    run("%include_path /usr/include/opencv4")
     run(
         INCLUDE
         + "#include <opencv2/core.hpp>\ncv::Mat blue(20, 30, CV_8UC3, cv::Scalar(255, 0, 0));"

@@ -40,9 +40,11 @@ class CompiledCell:
     rivals: Sequence[User]  # earlier overloads that the user may think the cell has replaced
     headers: Mapping[str, str] | None  # as ``Compiler.headers``, if the cell has changed that
     printing_revision: int  # It changes when a cell may have changed how some type is shown.
+    exports: Mapping[str, str]  # the link name of each symbol that was built for a library
+    libraries: Sequence[str]  # that the pragmas of its headers ask to have loaded
 
     @classmethod
-    def decode(cls, answer: Fields, bitcode: bytes) -> CompiledCell:
+    def decode(cls, answer: Fields, bitcode: bytes, libraries: Sequence[str]) -> CompiledCell:
         phases = answer["phases"]
         return cls(
             list(_units(phases, bitcode)),
@@ -55,6 +57,8 @@ class CompiledCell:
             [User(**each) for each in answer["rivals"]],
             answer.get("headers"),
             answer["printing"],
+            answer["exports"],
+            libraries,
         )
 
     def link_plan(self) -> Iterator[str]:

@@ -14,6 +14,7 @@ from livecxx.kernel.session.build_profile import BuildProfile, CheckLevel
 from livecxx.kernel.session.compiling import diagnostics, prelude
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
+from livecxx.kernel.session.compiling.header_policy import header_policy
 from livecxx.kernel.session.compiling.snapshot import Snapshot, SnapshotLost
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.errors import CompileError, UsageError
@@ -38,6 +39,12 @@ _IMPORT_LIMIT = 300
 _STORAGE_LIMIT = 64 << 10
 # This many instructions, counting those to be inlined, are worth a partition of their own.
 _PARTITION_SIZE = 2500
+
+Notify = Callable[[str], None]
+
+
+def _ignore(_: str) -> None:
+    pass
 
 
 class CompilerLost(CompileError):
@@ -97,7 +104,7 @@ class Compiler(Participant[Snapshot | None]):
 
         return Queries(self._query)
 
-    def wait(self, notify: Callable[[str], None] = lambda _: None) -> Snapshot:
+    def wait(self, notify: Notify = _ignore) -> Snapshot:
         """Wait until Clang has started, and give its newest snapshot."""
         if self._blank is None:
             frontend = self._startup.wait(self._interrupts, notify)
@@ -111,7 +118,9 @@ class Compiler(Participant[Snapshot | None]):
         added = dataclasses.replace(profile, user_flags=(*profile.user_flags, *flags))
         prelude.check(self._processes, added.flags)
 
-    def compile(self, source: Source, holders: bool = False) -> CompiledCell:
+    def compile(
+        self, source: Source, holders: bool = False, notify: Notify = _ignore
+    ) -> CompiledCell:
         """Compile a cell. Raises ``CompileError`` or ``Interrupted``, and then keeps nothing.
 
         With ``holders``, the answer has them even if the cell replaces no object.
@@ -125,7 +134,11 @@ class Compiler(Participant[Snapshot | None]):
             delete=source.deleted,
             holders=holders,
         )
-        return self._keep(request)
+        return self._keep(request, notify)
+
+    def compile_exports(self, symbols: Sequence[str]) -> CompiledCell:
+        """Add to what is pending the code of these symbols, which a library needs."""
+        return self._keep(self._request("", "exports", helper=True, exports=symbols))
 
     def compile_helper(
         self, code: str, types: Mapping[str, object], level: int = 0
@@ -144,16 +157,30 @@ class Compiler(Participant[Snapshot | None]):
         """Take back the pending cell or helper that was compiled last."""
         self._pending.pop().close()
 
-    def preview(self, code: str, name: str, members: bool = False) -> Sequence[Unit]:
+    def preview(
+        self,
+        code: str,
+        name: str,
+        members: bool = False,
+        show: str | None = None,
+        notify: Notify = _ignore,
+    ) -> Sequence[Unit]:
         """All the code that a cell defines, whether or not it would run. Nothing is kept.
 
         Functions that are defined in a class are built only if they are used, or with ``members``.
+        The earlier functions that ``show`` names are built too.
         """
         self._ignore_idle_interrupt()
         request = self._request(
-            code, name, partitions=1, check=CheckLevel.OFF, everything=True, members=members
+            code,
+            name,
+            partitions=1,
+            check=CheckLevel.OFF,
+            everything=True,
+            members=members,
+            show=show,
         )
-        frontend, compiled = self._compile(request)
+        frontend, compiled = self._compile(request, notify)
         frontend.close()
         self._prefork()
         return compiled.units
@@ -223,21 +250,31 @@ class Compiler(Participant[Snapshot | None]):
             "most_partitions": partitions or self._config.jobs,
             **self.profile.passes(check or self._config.check),
         }
+        if self._config.code_flags and not options.get("helper"):
+            options["code_options"] = ",".join(sorted(self._config.code_flags.options))
         if log.is_on():
             options["trace"] = True
         defaults: Fields = {"types": {}, "origin": "", "delete": [], _FIXUPS: []}
         return {"name": name, "code": code, "policy": policy, **defaults, **options}
 
-    def _keep(self, request: Fields) -> CompiledCell:
-        frontend, compiled = self._compile(request)
+    def _keep(self, request: Fields, notify: Notify = _ignore) -> CompiledCell:
+        frontend, compiled = self._compile(request, notify)
         headers = self.headers if compiled.headers is None else compiled.headers
         self._pending.append(Snapshot(frontend, len(self._config.directives), headers))
         self._prefork()
         return compiled
 
-    def _compile(self, request: Fields) -> tuple[Frontend, CompiledCell]:
+    def _compile(self, request: Fields, notify: Notify) -> tuple[Frontend, CompiledCell]:
         with log.timed("compile"):
             frontend, answer, bitcode = self._ask("compile", request)
+        libraries: Sequence[str] = ()
+        if answer.get("pragmas") or diagnostics.missing_header(answer.get("diagnostics", ())):
+            from livecxx.kernel.session.compiling import header_search
+
+            if header_search.extend_search(answer, self._config, notify):
+                frontend.close()
+                return self._compile(request, notify)
+            libraries = header_search.libraries_to_load(answer, self._config)
         for line in answer.get("trace", ()):
             log.debug("frontend: %s", line)
         if "phases" not in answer:
@@ -245,7 +282,7 @@ class Compiler(Participant[Snapshot | None]):
             if "undefined" in answer:
                 raise UsageError(f"no cell has defined {answer['undefined']}")
             raise diagnostics.refusal(answer["diagnostics"], self._config.environment)
-        compiled = CompiledCell.decode(answer, bitcode)
+        compiled = CompiledCell.decode(answer, bitcode, libraries)
         if log.is_on():
             for line in compiled.link_plan():
                 log.debug("%s", line)
@@ -298,6 +335,7 @@ class Compiler(Participant[Snapshot | None]):
         return {
             "folder": str(self._config.folder),
             "include_paths": [{"path": str(path), "is_library": system} for path, system in paths],
+            "header_policy": header_policy(self._config.flags),
         }
 
     def _prefork(self) -> None:

@@ -52,11 +52,23 @@ def refusal(diagnostics: Sequence[Fields], environment: Mapping[str, str]) -> Co
     first = next(each for each in diagnostics if each["is_error"])
     summary = _clean(first["message"] + _advice(first))
     report = render(diagnostics)
-    if missing := _MISSING_HEADER.fullmatch(summary):
+    if header := missing_header(diagnostics):
         from livecxx.kernel.session.pkg_config import include_hint
 
-        report += include_hint(missing[1], environment) or ""
+        report += include_hint(header, environment)
+    else:
+        from livecxx.kernel.session.compiling.strictness import strictness_note
+
+        report += strictness_note(first)
     return CompileError(summary, report.rstrip("\n"))
+
+
+def missing_header(diagnostics: Sequence[Fields]) -> str | None:
+    """The header that Clang could not find, which ends its work on a cell."""
+    errors = (
+        _MISSING_HEADER.fullmatch(each["message"]) for each in diagnostics if each["is_error"]
+    )
+    return next((match[1] for match in errors if match), None)
 
 
 def render(diagnostics: Sequence[Fields]) -> str:

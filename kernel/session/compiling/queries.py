@@ -78,6 +78,8 @@ class TopLevelItem:
     """One top-level declaration or statement of a cell."""
 
     cell: str
+    origin: str  # of the last cell that had it; see ``Source``
+    last_run: int  # the number of that cell, among all that were compiled
     above: str  # the text since the item before it
     text: str
     scopes: Sequence[str]  # such as "namespace geometry"
@@ -184,6 +186,10 @@ class Queries:
         """The items of all cells, in order."""
         return [TopLevelItem(**each) for each in self._ask("items", {})]
 
+    def origins(self) -> list[str]:
+        """The origin of each cell that was compiled, by its number."""
+        return list(self._ask("origins", {}))
+
     def headers(self, words: Iterable[str]) -> list[str]:
         """The standard headers that declare these identifiers, each as ``<name>``."""
         return list(self._ask("headers", {"words": sorted(words)}))
@@ -214,6 +220,10 @@ class Queries:
     def outdated_inclusions(self) -> list[Inclusion]:
         """Those that lead to a header which has changed since it was read."""
         return [Inclusion(**each) for each in self._ask("outdated_inclusions", {})]
+
+    def definitions(self, symbols: Iterable[str]) -> dict[str, bool]:
+        """Those of the symbols that the session defines, each with whether it is a function."""
+        return dict(self._ask("definitions", {"symbols": list(symbols)}))
 
     def describe_types(self, query: TypeQuery) -> list[Type]:
         """The type that was asked for, and then those that it leads to. Empty if there is none."""

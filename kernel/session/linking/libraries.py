@@ -6,19 +6,21 @@ are imported when they are first needed.
 
 from __future__ import annotations
 
-import functools
+import contextlib
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from livecxx.executor import log
 from livecxx.kernel.session.errors import CompileError, LinkError, UsageError
 from livecxx.kernel.session.journal import Participant
+from livecxx.kernel.session.linking.exports import CellDropped, CellExports
 
 if TYPE_CHECKING:
     from livecxx.executor.messages import Unit
+    from livecxx.kernel.session.compiling.compiled import CompiledCell
     from livecxx.kernel.session.compiling.compiler import Compiler
     from livecxx.kernel.session.config import SessionConfig
     from livecxx.kernel.session.console import Console
@@ -39,6 +41,7 @@ class Libraries(Participant[tuple[int, int]]):
         self._runner = runner
         self.link_with_sources: Callable[[Sequence[Unit], Console], None] | None = None
         self._loader: Loader | None = None
+        self._exports: CellExports | None = None  # None while a cell runs
         self._loaded: list[LoadedLibrary] = []
         self._flags_loaded = 0  # how many of the session's -l flags
         self._reported_stale: set[LoadedLibrary] = set()
@@ -74,23 +77,53 @@ class Libraries(Participant[tuple[int, int]]):
             return locate(self._compiler.queries.declarations(symbols), self._config.folder)
         return {}
 
+    def link_cell(self, compile_cell: Callable[[], CompiledCell], console: Console) -> CompiledCell:
+        """Compile a cell, and link it. It is compiled again if a library needs the cells' code."""
+        cell = compile_cell()
+        with self._exporting() as exports:
+            while True:
+                exports.has_cell = True
+                self.load_flagged(console)
+                for name in cell.libraries:
+                    self._load(name, console)
+                with contextlib.suppress(CellDropped):
+                    exports.check_cell()
+                    self.link(cell.units, console)
+                    return cell
+                self._link_exports(exports, console)
+                cell = compile_cell()
+
     def link(self, units: Sequence[Unit], console: Console) -> None:
-        """Link a cell, with whatever sources and libraries that takes. Raises ``LinkError``."""
+        """Link units, with whatever sources and libraries that takes. Raises ``LinkError``."""
         (self.link_with_sources or self.link_as_is)(units, console)
 
     def link_as_is(self, units: Sequence[Unit], console: Console) -> None:
         """As ``link``, with libraries alone."""
         self._report_stale(console)
-        if missing := self._runner.link(units):
+        exports = self._exports
+        had_cell = bool(exports and exports.has_cell)
+
+        def relink() -> Sequence[str]:
+            if exports and had_cell and not exports.has_cell:
+                return ()
+            missing = self._runner.link(units)
+            has_files = missing and any(unit.object for unit in units)
+            if has_files and exports and (defined := exports.defined(missing)):
+                exports.export(defined, "a file")
+                return relink()
+            return missing
+
+        if missing := relink():
             log.debug("looking for libraries that define %s", missing)
-            relink = functools.partial(self._runner.link, units)
-            self._record(self._current_loader().supply(missing, relink), console)
+            self._record(self._current_loader().supply(missing, relink, exports), console)
+        if exports and had_cell:
+            exports.check_cell()
 
     def load(self, name: str, console: Console) -> None:
         """Load a library by its path, its file's name, or the name that ``-l`` would take."""
-        if "/" in name:
-            name = str(self._config.path(name))
-        self._record(self._current_loader().load(name), console)
+        with self._exporting() as exports:
+            self._load(name, console)
+            self._link_exports(exports, console)
 
     def reload(self, old: LibraryInfo) -> LibraryInfo:
         """Load the build that has taken the place of ``old`` on disk. Raises ``CellError``."""
@@ -100,11 +133,15 @@ class Libraries(Participant[tuple[int, int]]):
         self._runner.reload(loader.dlopen_path(new), first=True)
         return new
 
+    def best_for(self, symbols: Sequence[str]) -> list[LibraryInfo]:
+        """The libraries that would be loaded for these symbols. None of them is."""
+        return self._current_loader().choose(symbols) if symbols else []
+
     def load_flagged(self, console: Console) -> None:
         """Load the libraries that ``-l`` flags name, and that are not loaded yet."""
         for flag in self._config.libraries[self._flags_loaded :]:
             try:
-                self.load(flag, console)
+                self._load(flag, console)
             except (LinkError, UsageError):
                 del self._config.libraries[self._flags_loaded]  # or it would fail every cell
                 raise
@@ -127,6 +164,22 @@ class Libraries(Participant[tuple[int, int]]):
     def close(self) -> None:
         self._warm_up.cancel()
 
+    @contextlib.contextmanager
+    def _exporting(self) -> Iterator[CellExports]:
+        self._exports = CellExports(self._compiler, self._runner)
+        try:
+            yield self._exports
+        finally:
+            self._exports = None
+
+    def _link_exports(self, exports: CellExports, console: Console) -> None:
+        exports.link_rest(lambda units: self.link(units, console))
+
+    def _load(self, name: str, console: Console) -> None:
+        if "/" in name:
+            name = str(self._config.path(name))
+        self._record(self._current_loader().load(name, self._exports), console)
+
     def _current_loader(self) -> Loader:
         from livecxx.kernel.session.linking.loader import Loader
         from livecxx.kernel.session.linking.search import search_paths
@@ -146,8 +199,8 @@ class Libraries(Participant[tuple[int, int]]):
             if all(entry.library is not known.library for known in self._loaded):
                 log.debug("loaded %s %s", entry.library.path, entry.reason)
                 self._loaded.append(entry)
-                if entry.notice:
-                    console.notice(entry.notice)
+                for notice in entry.notices:
+                    console.notice(notice)
 
     def _report_stale(self, console: Console) -> None:
         for entry in self._loaded:

@@ -3,16 +3,17 @@
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from livecxx.executor import log
+from livecxx.executor.stub_library import needing
 from livecxx.kernel.session.errors import LinkError, UsageError
-from livecxx.kernel.session.linking.group import group_object
+from livecxx.kernel.session.linking.exports import CellExports
 from livecxx.kernel.session.linking.missing import CLASS_DATA, MissingSymbol, missing_symbols_error
 from livecxx.kernel.session.linking.origins import SymbolOrigin, headers
-from livecxx.kernel.session.mangling import demangle
+from livecxx.kernel.session.mangling import demangle, shorten
 from livecxx.kernel.session.running.runner import Runner
 from livecxx.resolver import (
     EXHAUSTIVE,
@@ -29,6 +30,7 @@ Origins = Callable[[Sequence[str]], Mapping[str, SymbolOrigin]]
 # ORC's words for any relocation that fails. All that follows them is a list of our own symbols.
 _JIT_REFUSAL = "Failed to materialize"
 _NOT_PIC = "the JIT cannot place its code; was it compiled with -fPIC?"
+_LONGEST_LIST = 200  # characters
 _NO_MACHINE_CODE = "its member has no machine code; was it compiled with -flto?"
 
 
@@ -39,6 +41,7 @@ class LoadedLibrary:
     library: LibraryInfo
     symbol: str | None = None  # None if the user asked for the library
     needed_by: LibraryInfo | None = None  # None if a cell needed the symbol
+    awaited: tuple[str, ...] = ()  # the functions that it calls, and that nothing has declared yet
 
     @property
     def reason(self) -> str:
@@ -53,12 +56,14 @@ class LoadedLibrary:
         return self.symbol is None and not self.library.is_archive
 
     @property
-    def notice(self) -> str | None:
-        """The line that tells the user, unless they asked, or a compiler would link it unasked."""
-        if self.symbol is None or self.library.kind is PathKind.TOOLCHAIN:
-            return None
-        verb = "Linked" if self.library.is_archive else "Loaded"
-        return f"{verb} {self.library.path} {self.reason}"
+    def notices(self) -> Iterator[str]:
+        """The lines that tell the user, unless they asked, or a compiler would link it unasked."""
+        if self.symbol is not None and self.library.kind is not PathKind.TOOLCHAIN:
+            verb = "Linked" if self.library.is_archive else "Loaded"
+            yield f"{verb} {self.library.path} {self.reason}"
+        if self.awaited:
+            names = shorten(", ".join(map(demangle, self.awaited)), _LONGEST_LIST)
+            yield f"{self.library.name} calls {names}, which no library defines: a cell may"
 
     @property
     def is_stale(self) -> bool:
@@ -76,14 +81,26 @@ class Loader:
         self._builds: defaultdict[Path, list[LibraryInfo]] = defaultdict(list)
 
     def supply(
-        self, missing: Sequence[str], relink: Callable[[], Sequence[str]]
+        self,
+        missing: Sequence[str],
+        relink: Callable[[], Sequence[str]],
+        exports: CellExports | None,
     ) -> list[LoadedLibrary]:
         """Load libraries until ``relink`` misses nothing. Raises ``LinkError``."""
-        attempt = _Attempt(self)
+        attempt = _Attempt(self, exports)
         while missing:
             attempt.link_members(attempt.provide(missing))
             missing = relink()
         return attempt.loaded
+
+    def choose(self, symbols: Sequence[str]) -> list[LibraryInfo]:
+        """The best library for each symbol, unless one that was chosen before defines it too."""
+        query, chosen = _Attempt(self, None).resolve(symbols), []
+        for symbol in symbols:
+            choices = [each.library for each in query.candidates[symbol] if each.is_eligible]
+            if not any(each in chosen for each in choices):
+                chosen += choices[:1]
+        return chosen
 
     def find(self, name: str) -> list[LibraryInfo]:
         try:
@@ -91,14 +108,14 @@ class Loader:
         except Unusable as error:
             raise UsageError(f"cannot load {name}: {error}") from error
 
-    def load(self, name: str) -> list[LoadedLibrary]:
+    def load(self, name: str, exports: CellExports | None) -> list[LoadedLibrary]:
         """Load what the user names. An archive is kept, to give its members as they are needed."""
-        attempt = _Attempt(self)
+        attempt = _Attempt(self, exports)
         try:
             for library in self.find(name):
                 if not library.is_archive:
                     attempt.open(library, first=True)
-                attempt.record(LoadedLibrary(library))
+                attempt.record(LoadedLibrary(library, awaited=attempt.take_awaited()))
         except Unusable as error:
             raise UsageError(f"cannot load {name}: {error}") from error
         return attempt.loaded
@@ -119,8 +136,10 @@ class Loader:
 class _Attempt:
     """The loading for one link, or for one library that the user names."""
 
-    def __init__(self, loader: Loader) -> None:
+    def __init__(self, loader: Loader, exports: CellExports | None) -> None:
         self.loaded: list[LoadedLibrary] = []
+        self._exports = exports  # None while a cell runs
+        self._awaited: list[str] = []
         self._loader, self._runner, self._resolver = loader, loader.runner, loader.resolver
         self._failures: dict[LibraryInfo, str] = {}
         self._offered: set[tuple[LibraryInfo, str]] = set()
@@ -135,7 +154,7 @@ class _Attempt:
             each for each, symbol in self._offered if each.is_archive and symbol in symbols
         }
         self._rule_out(unhelpful - self._failures.keys(), _NO_MACHINE_CODE)
-        query = self._resolve(symbols)
+        query = self.resolve(symbols)
         if undefined := [symbol for symbol in symbols if not self._choices(query, symbol)]:
             raise self._error(query, undefined)
         members: dict[bytes, LibraryInfo] = {}
@@ -166,14 +185,19 @@ class _Attempt:
                 return
             if not missing:
                 return
-            members |= self.provide(missing)
+            if not self._export_to_members(missing, next(iter(members.values()))):
+                members |= self.provide(missing)
+
+    def take_awaited(self) -> tuple[str, ...]:
+        taken, self._awaited = self._awaited, []
+        return tuple(taken)
 
     def open(self, library: LibraryInfo, first: bool = False) -> None:
         """Load a shared object, and those of its dependencies that ld.so does not find."""
         if library.name.startswith("libpython3"):
             raise Unusable("cells run in a Python process, which cannot embed a second Python")
         try:
-            self._runner.load(self._loader.dlopen_path(library), first)
+            self._runner.load(self._loader.dlopen_path(library), first, self._wanted([library]))
         except LinkError as error:
             self._opening.append(library)
             try:
@@ -185,12 +209,44 @@ class _Attempt:
         self.loaded.append(entry)
         self._resolver.manager.set_loaded([*self._resolver.manager.loaded, entry.library])
 
-    def _resolve(self, symbols: Sequence[str]) -> SymbolQuery:
+    def resolve(self, symbols: Sequence[str]) -> SymbolQuery:
         query = self._resolver.resolve(symbols, policy=EXHAUSTIVE)
+        if query.unresolved:
+            self._resolver.admit_archives(query.unresolved)
+            query = self._resolver.resolve(symbols, policy=EXHAUSTIVE)
         contested = [symbol for symbol in symbols if len(self._choices(query, symbol)) > 1]
         if contested and (known := headers(self._loader.origins(contested))):
             return self._resolver.resolve(symbols, headers=known, policy=EXHAUSTIVE)
         return query
+
+    def _wanted(self, libraries: Iterable[LibraryInfo]) -> list[tuple[str, str]]:
+        """The files that these libraries' names must mean, and those of their dependencies."""
+        named = [(each.soname, each) for each in libraries]
+        named += [
+            (each.name, each.library)
+            for _, library in named
+            for each in self._resolver.dependencies(library)
+            if each.library
+        ]
+        return [(name, each.location) for name, each in named if name and not each.is_runtime]
+
+    def _export_to_members(self, missing: Sequence[str], archive: LibraryInfo) -> bool:
+        """Give an archive's members what cells define. False if that is nothing that they lack."""
+        if self._exports and (defined := self._exports.defined(missing)):
+            self._exports.export(defined, archive.name)
+            return True
+        return False
+
+    def _leave_to_cells(self, symbol: str, library: LibraryInfo, is_named: bool) -> bool:
+        """Whether ``library`` may be loaded before a cell defines the function ``symbol``."""
+        from livecxx.resolver.elf import called_functions  # pyelftools loads slowly.
+
+        if self._exports and self._exports.is_declared(symbol):
+            return True
+        if not (self._exports and is_named and symbol in called_functions(library.location)):
+            return False
+        self._awaited.append(symbol)
+        return True
 
     def _choices(self, query: SymbolQuery, symbol: str) -> list[LibraryInfo]:
         return [
@@ -241,20 +297,31 @@ class _Attempt:
                 raise Unusable(f"it needs {dependency.name}, which is on no search path")
         in_cycle = False
         query = self._resolver.resolve(self._resolver.undefined_symbols(library), policy=EXHAUSTIVE)
+        of_cells = dict(self._exports.defined(query.symbols)) if self._exports else {}
         for symbol in query.symbols:
             choices = [each for each in self._choices(query, symbol) if not each.is_archive]
-            if any(each.is_runtime or each.state is LibraryState.LOADED for each in choices):
+            if any(each.is_runtime for each in choices):
+                of_cells.pop(symbol, None)
+            if symbol in of_cells or any(
+                each.is_runtime or each.state is LibraryState.LOADED for each in choices
+            ):
                 continue
             if any(each in self._opening for each in choices):
                 in_cycle = True
             elif not any(self._try_to_open(each, symbol) for each in choices):
-                raise Unusable(f"it needs {demangle(symbol)}, which no shared library provides")
+                if not self._leave_to_cells(symbol, library, is_named=first):
+                    raise Unusable(
+                        f"it needs {demangle(symbol)}, which no cell or shared library provides"
+                    )
+                of_cells[symbol] = True
         try:
+            if self._exports and of_cells:
+                self._exports.export(of_cells, library.name)
             self._open_together(self._opening if in_cycle else [library], first)
         except LinkError as error:
             raise Unusable(error.summary) from refusal
 
-    def _open_together(self, libraries: Iterable[LibraryInfo], first: bool) -> None:
+    def _open_together(self, libraries: Sequence[LibraryInfo], first: bool) -> None:
         paths, names, folders = [], [], []
         for library in libraries:
             paths.append(self._loader.dlopen_path(library))
@@ -263,9 +330,9 @@ class _Attempt:
                     names.append(dependency.name)
                     folders.append(dependency.folder)
         with tempfile.NamedTemporaryFile(prefix="livecxx-", suffix=".so") as group:
-            group.write(group_object(dict.fromkeys(paths + names), dict.fromkeys(folders)))
+            group.write(needing(dict.fromkeys(paths + names), dict.fromkeys(folders)))
             group.flush()
-            self._runner.load(group.name, first)
+            self._runner.load(group.name, first, self._wanted(libraries))
 
     def _error(self, query: SymbolQuery, symbols: Sequence[str]) -> LinkError:
         origins = self._loader.origins(symbols)

@@ -17,7 +17,6 @@ from livecxx.kernel.session.mangling import (
     uses_new_string_abi,
 )
 from livecxx.resolver import Candidate, LibraryInfo, LibraryResolver, PathKind, SearchPath
-from livecxx.resolver.archive import archives_defining
 from livecxx.resolver.files import File, Unusable
 from livecxx.resolver.symbols import encode
 
@@ -115,9 +114,6 @@ def _passed_over(symbol: str, resolver: LibraryResolver) -> Iterator[str]:
         )
     own = [Path(each) for each in folders if not folders[each].installed]
     yield from _unusable_files(symbol, own, resolver)
-    installed = [Path(each) for each in folders if folders[each].installed]
-    for archive in archives_defining(symbol, installed):
-        yield f"the static library {archive} defines it; to link that, use %load {archive}"
 
 
 def _unusable_files(

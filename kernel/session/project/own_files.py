@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from livecxx.kernel.session.compiling.compiler import Compiler
@@ -11,6 +11,7 @@ from livecxx.kernel.session.journal import Participant
 from livecxx.kernel.session.linking.libraries import Libraries
 
 if TYPE_CHECKING:
+    from livecxx.kernel.session.project.program import Module
     from livecxx.kernel.session.project.workspace import Mark, Workspace
 
 
@@ -28,6 +29,10 @@ class OwnFiles(Participant["Mark | None"]):
         if self._workspace is None:
             self._workspace = self._make()
         return self._workspace
+
+    @property
+    def files(self) -> Sequence[Module]:
+        return self._workspace.files if self._workspace else ()
 
     def follow_edits(self, console: Console) -> None:
         """Take up what has changed on disk, in transactions of its own."""

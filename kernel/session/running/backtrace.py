@@ -4,7 +4,7 @@ import functools
 import itertools
 import linecache
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +25,7 @@ _BOLD, _FAINT, _PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[0m"
 
 
 @dataclass(frozen=True)
-class _CallSite:
+class CallSite:
     function: str  # mangled, where that is known
     file: str  # or the library
     line: int
@@ -66,15 +66,23 @@ def users_line(
 
 def _calls(
     frames: Sequence[Frame], code: CodeMap, sources: Mapping[str, str], folders: Sequence[Path]
-) -> Iterator[_CallSite]:
+) -> Iterator[CallSite]:
+    return itertools.chain.from_iterable(map(call_sites(code, sources, folders), frames))
+
+
+def call_sites(
+    code: CodeMap, sources: Mapping[str, str], folders: Sequence[Path]
+) -> Callable[[Frame], list[CallSite]]:
+    """A function that gives the call of a frame, after those that were inlined there."""
+
     @functools.cache
     def table(linked: LinkedObject) -> LineTable:
         return LineTable(linked.for_debugging())
 
     @functools.cache
-    def expand(frame: Frame) -> list[_CallSite]:
+    def expand(frame: Frame) -> list[CallSite]:
         if frame.library or not (linked := code.find(frame.address)):
-            return [_CallSite(frame.symbol or "", frame.library or "", 0, source=None)]
+            return [CallSite(frame.symbol or "", frame.library or "", 0, source=None)]
         symbol = linked.symbol_at(frame.address)
         try:
             locations = table(linked).locations(frame.address)
@@ -82,7 +90,7 @@ def _calls(
             log.debug("cannot read a line table", exc_info=True)
             locations = []
         return [
-            _CallSite(
+            CallSite(
                 location.function or (symbol.name if symbol else ""),
                 location.file,
                 location.line,
@@ -92,8 +100,7 @@ def _calls(
             if not (location.function or "").startswith(_TRAP)
         ]
 
-    for frame in frames:
-        yield from expand(frame)
+    return expand
 
 
 def _users_file(name: str, folders: Sequence[Path]) -> str | None:
@@ -107,7 +114,7 @@ def _users_file(name: str, folders: Sequence[Path]) -> str | None:
     return None if path is None or path.startswith(installed) else path
 
 
-def _users_calls(calls: Sequence[_CallSite]) -> Iterator[_CallSite]:
+def _users_calls(calls: Sequence[CallSite]) -> Iterator[CallSite]:
     """The user's calls, after the library function that the innermost of them called."""
     first = next((index for index, call in enumerate(calls) if call.is_users), None)
     if first is None:
@@ -123,7 +130,7 @@ def _users_calls(calls: Sequence[_CallSite]) -> Iterator[_CallSite]:
             return
 
 
-def _is_forwarder(inner: _CallSite, outer: _CallSite) -> bool:
+def _is_forwarder(inner: CallSite, outer: CallSite) -> bool:
     """Whether ``outer`` only forwards to ``inner``, as variants of one constructor or lambda do."""
     name = demangle(outer.function)
     is_thunk = "::__invoke(" in name or name == "__invoke"
@@ -136,13 +143,13 @@ def _is_runtime(library: str) -> bool:
     )
 
 
-def _is_public_function(call: _CallSite) -> bool:
+def _is_public_function(call: CallSite) -> bool:
     name = qualified_name(demangle(call.function))
     is_ours = _is_runtime(call.file) or any("livecxx" in part for part in name)
     return bool(name) and not is_ours and not name[-1].startswith("_")
 
 
-def _cycles(calls: Sequence[_CallSite]) -> Iterator[tuple[Sequence[_CallSite], int]]:
+def _cycles(calls: Sequence[CallSite]) -> Iterator[tuple[Sequence[CallSite], int]]:
     """Split calls into runs of a short cycle, each with its number of rounds."""
     start = 0
     while start < len(calls):
@@ -161,19 +168,13 @@ def _cycles(calls: Sequence[_CallSite]) -> Iterator[tuple[Sequence[_CallSite], i
         start += len(cycle) * rounds
 
 
-def _describe(call: _CallSite, sources: Mapping[str, str]) -> list[str]:
-    name = f"{_BOLD}{_function_name(call.function)}{_PLAIN}"
+def _describe(call: CallSite, sources: Mapping[str, str]) -> list[str]:
+    name = f"{_BOLD}{function_name(call.function)}{_PLAIN}"
     if call.source is None:
         return [f"  {name}, in {os.path.basename(call.file)}" if call.file else f"  {name}"]
     if not call.line:
         return [f"  {name}, in {call.file}"]
-    if call.file in sources:
-        text = "".join(
-            sources[call.file].replace("\r\n", "\n").split("\n")[call.line - 1 : call.line]
-        )
-    else:
-        linecache.checkcache(call.source)
-        text = linecache.getline(call.source, call.line)
+    text = source_line(call, sources)
     source = [f"  {_FAINT}{call.line:5} |{_PLAIN} {shorten(text.strip(), _LONGEST_LINE)}"]
     return [
         f"  {name}, at {call.file.removeprefix('./')}:{call.line}",
@@ -181,7 +182,16 @@ def _describe(call: _CallSite, sources: Mapping[str, str]) -> list[str]:
     ]
 
 
-def _function_name(symbol: str) -> str:
+def source_line(call: CallSite, sources: Mapping[str, str]) -> str:
+    """The text of the line of a call of the user's."""
+    if call.file in sources:
+        lines = sources[call.file].replace("\r\n", "\n").split("\n")
+        return "".join(lines[call.line - 1 : call.line])
+    linecache.checkcache(call.source)
+    return linecache.getline(call.source or "", call.line)
+
+
+def function_name(symbol: str) -> str:
     if _OUTLINED in symbol:
         return "a parallel region"
     if is_generated(symbol) or not symbol:

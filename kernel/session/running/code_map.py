@@ -1,6 +1,7 @@
 """Which linked object holds an address."""
 
 import array
+import functools
 import zlib
 from collections.abc import Sequence
 
@@ -40,8 +41,13 @@ class LinkedObject:
         return file.relocated_to(addresses)
 
     def _open(self) -> tuple[ObjectFile, dict[int, int]]:
-        file = ObjectFile(zlib.decompress(self._data))
+        file = _unpacked(self._data)
         return file, dict(zip(file.loaded_sections(), self._addresses, strict=True))
+
+
+@functools.lru_cache(maxsize=4)  # A profile asks for many addresses in the same few.
+def _unpacked(data: bytes) -> ObjectFile:
+    return ObjectFile(zlib.decompress(data))
 
 
 class CodeMap(JournaledList[LinkedObject]):

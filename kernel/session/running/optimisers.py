@@ -23,7 +23,7 @@ _WORTH_A_PROCESS = 10_000
 _BITCODE_PER_LIFE = 16_000_000
 _MAX_ERROR_BYTES = 4000
 
-Job = m.Compile | m.EmitListing
+Job = m.Compile | m.EmitListing | m.EmitRemarks
 
 
 class _Optimiser:
@@ -37,7 +37,9 @@ class _Optimiser:
         self.worker = launcher.start(m.StartOptimiser(cache), [self._stderr])
 
     def submit(self, job: Job) -> None:
-        self.bitcode_bytes += len(job.bitcode)
+        # One that has made remarks would go on making them.
+        is_last = isinstance(job, m.EmitRemarks)
+        self.bitcode_bytes += _BITCODE_PER_LIFE if is_last else len(job.bitcode)
         self.worker.channel.send(job)
 
     def receive(self) -> bytes | None:

@@ -110,7 +110,9 @@ class RemoteHost:
             return self._request_for_helper(request)
         if isinstance(request, m.Run | m.PythonTask | m.CxxRequest):
             return self._run(request)
-        self._has_linked = self._has_linked or isinstance(request, m.Link | m.Load)
+        self._has_linked = self._has_linked or isinstance(request, m.Link | m.Load | m.Export)
+        # A library bound to a cell's code may outlast dlclose, so only a checkpoint will do.
+        self._has_run = self._has_run or (isinstance(request, m.Export) and self.can_roll_back)
         if isinstance(request, m.Load):
             return self._load(request)
         return self._conversation.ask(self._live, request)

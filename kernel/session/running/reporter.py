@@ -1,13 +1,18 @@
 """Turns what the runtime says of a failure or a mistake into the text that a user reads."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
+from livecxx.executor.messages import Samples
 from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.errors import CellError, Crash, Interrupted
 from livecxx.kernel.session.running.code_map import CodeMap
 from livecxx.kernel.session.running.crash_report import CrashReport, cause
 from livecxx.kernel.session.running.host import ExecutorDied
+
+if TYPE_CHECKING:
+    from livecxx.kernel.session.running.profile import Profile
 
 _WARNING = "\x1b[1;35mwarning:\x1b[0m "
 _SUGGESTION = "To find the line, run %check full and %reset, and then run your cells again."
@@ -67,6 +72,13 @@ class Reporter:
         from livecxx.kernel.session.running.backtrace import users_line
 
         return users_line(calls, self._code, self._sources, self._config.past_folders)
+
+    def profile(self, samples: Samples) -> "Profile":
+        from livecxx.kernel.session.running.backtrace import call_sites
+        from livecxx.kernel.session.running.profile import summarise
+
+        sites = call_sites(self._code, self._sources, self._config.past_folders)
+        return summarise(samples, sites, self._sources)
 
     @property
     def _has_all_checks(self) -> bool:

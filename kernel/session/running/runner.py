@@ -32,6 +32,7 @@ from livecxx.kernel.session.running.reporter import Reporter
 
 if TYPE_CHECKING:
     from livecxx.executor.bridge import Bridge
+    from livecxx.kernel.session.running.profile import Profile
 
 OnSend = Callable[[int, int, int], bytes | None]
 _Answer = TypeVar("_Answer")
@@ -90,6 +91,7 @@ class Runner:
         self._console = Console()
         self.on_send: OnSend = lambda *_: None  # It serves a cell's display messages.
         self.on_python: Callable[[m.PythonQuestion], bytes] = lambda _: b""
+        self.is_sampling = False  # whether cells are profiled
         self._linked: list[Unit] = []  # and not yet run
         self._first: list[m.Step] = []
         self._objects: dict[m.Compile, bytes] = {}  # of this cell, for when it is linked again
@@ -151,9 +153,12 @@ class Runner:
         """As ``link``, for members of archives. Their constructors run before the next step."""
         return self._link(objects, (), is_prebuilt=True)
 
-    def load(self, path: str, first: bool = False) -> None:
-        """Open a shared library, to be searched first or last. Raises ``LinkError``."""
-        self._request(m.Load(path, first), m.Done)
+    def load(self, path: str, first: bool = False, wanted: Sequence[tuple[str, str]] = ()) -> None:
+        """Open a shared library, as ``m.Load`` says. Raises ``LinkError``."""
+        self._request(m.Load(path, first, tuple(wanted)), m.Done)
+
+    def export(self, request: m.Export) -> None:
+        self._request(request, m.Done)
 
     def reload(self, path: str, first: bool) -> None:
         """As ``load``, for a new build of a library that is loaded."""
@@ -321,6 +326,17 @@ class Runner:
         jobs = [m.EmitListing(unit.bitcode, unit.level, assembly)] if unit.bitcode else []
         return b"".join(self._optimisers.run(jobs)).decode()
 
+    def remarks(self, units: Sequence[Unit], patterns: tuple[tuple[str, str], ...]) -> str:
+        """What the optimiser says of its work on these units."""
+        jobs = [m.EmitRemarks(each.bitcode, each.level, patterns) for each in units if each.bitcode]
+        return b"".join(self._optimisers.run(jobs)).decode(errors="replace")
+
+    def take_profile(self) -> "Profile":
+        """Where the last cell that was sampled spent its time."""
+        with self._raising_crashes():
+            samples = self._expect(self._host.inspect(m.TakeSamples()), m.Samples)
+        return self.reporter.profile(samples)
+
     def close(self) -> None:
         """Run the destructors, under a time limit, and let the processes go."""
         if not self._is_closed:
@@ -348,7 +364,8 @@ class Runner:
         return ()
 
     def _run_of(self, steps: Sequence[m.Step], more: bool) -> m.Run:
-        return m.Run(tuple(steps), more, is_checked=self._config.check is not CheckLevel.OFF)
+        is_checked = self._config.check is not CheckLevel.OFF
+        return m.Run(tuple(steps), more, is_checked, self.is_sampling)
 
     def _request(self, request: object, kind: type[_Answer]) -> _Answer:
         with self._raising_crashes():
