@@ -40,6 +40,14 @@ target_link_options(livecxx_heap PRIVATE -nostdlib++ -static-libgcc LINKER:-z,de
 set_target_properties(livecxx_heap PROPERTIES UNITY_BUILD ON)
 bundle_binary($<TARGET_FILE:livecxx_heap> lib/liblivecxx_heap.so --strip-debug runtime)
 
+# What a rollback needs to know of threads. It is preloaded, before there is any libstdc++.
+add_library(livecxx_threads SHARED executor/threads/threads.cpp)
+target_compile_options(livecxx_threads PRIVATE -O2 -fno-exceptions -ftls-model=initial-exec
+                       -fvisibility=hidden -fno-plt)
+target_link_libraries(livecxx_threads PRIVATE dl pthread)
+target_link_options(livecxx_threads PRIVATE -nostdlib++ -static-libgcc LINKER:-z,defs LINKER:-z,now)
+bundle_binary($<TARGET_FILE:livecxx_threads> lib/liblivecxx_threads.so --strip-debug runtime)
+
 # Common instances of the standard templates, built as the frontend would build them.
 add_library(livecxx_instances SHARED executor/instances/instances.cpp)
 target_include_directories(livecxx_instances PRIVATE executor/include)

@@ -19,7 +19,10 @@ double now() {
 }
 void mark() { std::printf("%f\\n", now()); }
 long deep(long n) { volatile char pad[64]{}; return n < 0 ? 0 : deep(n + 1) + pad[0]; }
+long fibonacci(long n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 int kept = 1;
+long rounds;
+double total;
 """
 _CRASHES = {
     "Null pointer": "*(volatile int*)0 = 1;",
@@ -38,9 +41,11 @@ _BUSY = {
             for (int i = 0; i < *p; ++i) { TEN(TEN(TEN(TEN(if (p[i]) p[p[i]] /= i;)))) }
         }
         huge(&kept);""",
-    "running": "for (;;) ++kept;",
+    "in an endless loop": "for (;;) ++rounds;",
+    "in a counted loop": "for (long i = 1; i < 1L << 62; ++i) total += 1.0 / i;",
     "sleeping": "sleep(100);",
     "waiting for a child": 'std::system("sleep 100");',
+    "in recursion, with no loop": "rounds = fibonacci(70);",
     "showing a value": """struct Slow {};
         std::ostream& operator<<(std::ostream& out, Slow) { for (;;) {} }
         Slow{}""",
@@ -76,20 +81,24 @@ def _recovery(session: Session, code: str) -> float:
     return _fail(session, f"kept = 2; mark(); {code}", output) - float(output.text)
 
 
-def _interrupt(session: Session, code: str) -> float:
+def _interrupt(session: Session, code: str) -> tuple[float, bool]:
+    """Give the seconds until the report, and whether what the cell had done was kept."""
     asked = []
 
     def stop() -> None:
         asked.append(time.monotonic())
         session.interrupt()
 
+    session.execute("bool began = false;")
     threading.Timer(_SECONDS_BEFORE_INTERRUPT, stop).start()
-    return _fail(session, code, _Output()) - asked[0]
+    seconds = _fail(session, f"began = true;\n{code}", _Output()) - asked[0]
+    return seconds, str(session.execute("began")) == "(bool) true"
 
 
-def _print_times(title: str, times: list[float], target: float) -> None:
+def _print_times(title: str, times: list[float], target: float, *facts: str) -> None:
     print_row(
         title,
+        *facts,
         *map(milliseconds, (statistics.median(times), max(times))),
         verdict(max(times), target),
     )
@@ -116,13 +125,16 @@ def _print_costs(title: str, size: int, rounds: int) -> None:
                 _cell_seconds(session, "++sum;", rounds, pause),
                 _cell_seconds(session, "++sum;", rounds, 0),
                 _cell_seconds(session, "read_all();", rounds, pause),
-                _cell_seconds(session, "rewrite();", rounds, pause),
+                _cell_seconds(session, "rewrite();", 1, pause),
             ]
+            # The two buffers that take turns are allocated after the first two rewrites.
+            _cell_seconds(session, "rewrite();", 2, 0)
+            times += [_cell_seconds(session, "rewrite();", rounds, each) for each in (1, 0)]
             back = milliseconds(_recovery(session, "std::abort();")) if session.checkpoints else ""
             print_row(
                 title, "on" if session.checkpoints else "off", *map(milliseconds, times), back
             )
-        check(str(session.execute("read_all(); sum")), f"(long) {count * (1 + 2 * rounds)}")
+        check(str(session.execute("read_all(); sum")), f"(long) {count * (7 + 4 * rounds)}")
 
 
 def main() -> None:
@@ -136,13 +148,17 @@ def main() -> None:
                 _print_times(title, times, _RECOVERY_TARGET)
             print()
         if "interrupts" in chosen.rows:
-            print_head("From an interrupt to its report", "Median", "Slowest", "Under 200 ms")
+            heads = ("What ran stays", "Median", "Slowest", "Under 200 ms")
+            print_head("From an interrupt to its report", *heads)
             for title, code in _BUSY.items():
-                times = [_interrupt(session, code) for _ in range(chosen.rounds)]
-                _print_times(f"While {title}", times, _INTERRUPT_TARGET)
+                stops = [_interrupt(session, code) for _ in range(chosen.rounds)]
+                stays = "yes" if all(was_kept for _, was_kept in stops) else "no"
+                times = [seconds for seconds, _ in stops]
+                _print_times(f"While {title}", times, _INTERRUPT_TARGET, stays)
             print()
     if "checkpoints" in chosen.rows:
-        cells = ("Small cell", "The same, with no pause before it", "Read it all", "Rewrite it all")
-        print_head("Data", "Checkpoints", *cells, "Recovery")
+        cells = ("Small cell", "The same, with no pause before it", "Read it all")
+        rewrites = ("First rewrite", "Later ones, after 1 s", "Later ones, back to back")
+        print_head("Data", "Checkpoints", *cells, *rewrites, "Recovery")
         for title, size in _SIZES.items():
             _print_costs(title, size, chosen.rounds)

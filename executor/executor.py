@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from livecxx.executor import log, native
 from livecxx.executor import messages as m
+from livecxx.executor.heap import MappingKind
 from livecxx.executor.jit import Jit, LinkFailure
 from livecxx.executor.linker import Linker
 
@@ -61,6 +62,12 @@ class Executor:
         except (LinkFailure, OSError, ValueError) as error:
             log.debug("refused %s: %s", type(request).__name__, error)
             return m.Refused(str(error))
+
+    def blocks(self) -> list[tuple[int, int]]:
+        """The start and size of each variable and heap block that may have pages of its own."""
+        heap = self._runtime.heap.mappings()
+        found = [(each.start, each.size) for each in heap if each.kind is MappingKind.LARGE]
+        return found + self._linker.variables()
 
     def prefault(self) -> None:
         """Link and run something with no effect, to take a cell's copy-on-write faults early."""

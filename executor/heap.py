@@ -40,7 +40,7 @@ class _Block(ctypes.Structure):
 
 class Heap:
     """It knows nothing of the C library's blocks: those of an in-process session, and those that
-    were allocated while checks were off.
+    were allocated while checks were off and are under 32 MB.
     """
 
     def __init__(self, api: ctypes.CDLL) -> None:

@@ -186,6 +186,10 @@ class Linker:
         ctypes.memset(last, 0, end - last)
         return not libc.madvise(first, last - first, mmap.MADV_DONTNEED)
 
+    def variables(self) -> list[tuple[int, int]]:
+        """The start and size of each variable that lies outside the JIT's memory."""
+        return [(start, storage.size) for start, storage in self._storage.items()]
+
     def identify(self, address: int) -> SymbolOffset | None:
         for start, storage in self._storage.items():
             if start <= address < start + storage.size:

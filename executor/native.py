@@ -57,6 +57,8 @@ _declare(libc, "dlsym", c_void_p, c_void_p, c_char_p)
 _declare(libc, "dladdr", c_int, c_void_p, POINTER(DlInfo))
 _declare(libc, "mprotect", c_int, c_void_p, c_size_t, c_int)
 _declare(libc, "munmap", c_int, c_void_p, c_size_t)
+_declare(libc, "mremap", c_void_p, c_void_p, c_size_t, c_size_t, c_int, c_void_p)
+_declare(libc, "memcmp", c_int, c_void_p, c_void_p, c_size_t)
 _declare(libc, "madvise", c_int, c_void_p, c_size_t, c_int)
 _declare(libc, "mmap", ctypes.c_ssize_t, c_void_p, c_size_t, c_int, c_int, c_int, c_size_t)
 

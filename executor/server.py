@@ -1,6 +1,8 @@
 """An executor that has a process to itself, and so can take checkpoints."""
 
+import _thread
 import fcntl
+import functools
 import gc
 import locale
 import os
@@ -13,6 +15,7 @@ from livecxx.executor import files, memory, native
 from livecxx.executor import messages as m
 from livecxx.executor.channel import Channel, ChannelClosed
 from livecxx.executor.executor import Executor
+from livecxx.executor.large_data import LargeData
 
 if TYPE_CHECKING:
     from livecxx.executor.python.host import PythonHost
@@ -40,6 +43,7 @@ class Server:
         self._channel = Channel(socket.socket(fileno=moved))
         self._executor = Executor(runtime, self._ask)
         self._python: PythonHost | None = None
+        self._large_data = LargeData(self._executor.blocks)
         self._own_descriptors = files.open_descriptors()
         self._files = files.OpenFiles()  # as they were when this process last forked
         self._openmp: dict[str, int] = {}  # its settings when this process last forked
@@ -105,7 +109,10 @@ class Server:
                 answer = self._executor.handle(request)
                 descriptors = self._channel.take_descriptors()
                 self._has_checkpoint = bool(descriptors)
-                return self._checkpoint(descriptors[0]) if descriptors else answer
+                if descriptors:
+                    return self._checkpoint(descriptors[0])
+                self._large_data.release()
+                return answer
             case m.Run():
                 answer = self._executor.handle(request)
                 if not request.more:
@@ -141,11 +148,14 @@ class Server:
 
     def _checkpoint(self, channel: int) -> m.Forked | m.Refused | None:
         size = memory.private_bytes()
-        if size > _ALWAYS_AFFORDABLE and not memory.can_hold(size):
+        if size > _ALWAYS_AFFORDABLE and not memory.can_hold(
+            size - self._large_data.provided_bytes
+        ):
             os.close(channel)
+            self._large_data.release()
             self._has_checkpoint = False
             return m.Refused(f"memory could not hold a second copy of {size / 1e9:.1f} GB")
-        return self._fork([channel], size, detach=True)
+        return self._fork([channel], size, is_checkpoint=True)
 
     def _release(self, descriptor: int) -> None:
         """Let go of what is behind a descriptor, but keep its number, which cells still have."""
@@ -156,17 +166,24 @@ class Server:
             files.disconnect(descriptor)
 
     def _fork(
-        self, channels: list[int], size: int, detach: bool = False
+        self, channels: list[int], size: int, is_checkpoint: bool = False
     ) -> m.Forked | m.Refused | None:
         if not channels:
             return m.Refused("too many files are open")
         self._openmp = self._runtime.openmp_settings()
         self._runtime.pause_gnu_openmp()
+        forker = _thread.get_native_id()
         descriptors = files.open_descriptors() - self._own_descriptors - {channels[0]}
         self._files = files.OpenFiles({*descriptors, *_STANDARD_DESCRIPTORS})
-        detached = self._files.detachable if detach else []
-        pid = (self._python or self._runtime).copy_process(channels[0], detached)
+        detached = self._files.detachable if is_checkpoint else []
+        fork = functools.partial(
+            (self._python or self._runtime).copy_process, channels[0], detached
+        )
+        threads = self._runtime.threads_of_cells()
+        pid = self._large_data.fork(fork, size, bool(threads)) if is_checkpoint else fork()
         if pid == 0:
+            self._runtime.api.livecxx_adopt_fork(forker)
+            self._large_data.forget_buffers()
             return None
         os.close(channels[0])
         if pid < 0:
@@ -174,7 +191,6 @@ class Server:
         shared = descriptors.difference(detached)
         for descriptor in shared:
             self._runtime.api.livecxx_note_shared(descriptor)
-        threads = self._runtime.threads_of_cells()
         return m.Forked(pid, threads, tuple(shared), bool(self._files), size)
 
 

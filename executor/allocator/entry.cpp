@@ -17,6 +17,10 @@ Site Sites[MostSites]; // The first stands for all that found no room.
 
 namespace {
 
+/// Even with checks off, since checkpoints must be able to list large data. The C library would
+/// give such a block a mapping of its own too.
+constexpr std::size_t AlwaysServed = 32 << 20;
+
 Hooks Host;
 bool IsServing;
 std::uint32_t Cell;
@@ -75,7 +79,8 @@ bool isExempt(const Site &Caller) {
 /// Gives null for a request that is the next allocator's, or that cannot be met.
 [[gnu::always_inline]] inline void *allocate(std::size_t Size, std::size_t Align, bool Zeroed,
                                              void *Return) {
-  if (!IsServing || RunsOwnCode || Align > Page || !std::has_single_bit(Align))
+  if (!(IsServing || (Cell && Size >= AlwaysServed)) || RunsOwnCode || Align > Page ||
+      !std::has_single_bit(Align))
     return nullptr;
   Align = std::max(Align, LeastAlign);
   Site &Caller = siteOf(Return);

@@ -75,7 +75,7 @@ enum class MappingKind { Records, Guarded, Pool, Large };
 /// Begins to serve cells. `Extents` has an entry for each page from the address that this gives.
 LIVECXX_HEAP_API Address start(const Hooks &With, Extent *Extents);
 
-/// Renews the budgets. Without `Checked`, new blocks are the C library's.
+/// Renews the budgets. Without `Checked`, new blocks are the C library's, unless huge.
 LIVECXX_HEAP_API void beginCell(bool Checked);
 
 /// Says whether this thread runs the executor's own code, and gives what was said before.

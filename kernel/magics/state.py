@@ -32,8 +32,8 @@ def reset(call: Call) -> None:
 def checkpoint(call: Call) -> None:
     """Show or set whether a crash rolls back to before its cell.
 
-    With it off, a cell that rewrites gigabytes runs sooner, but a crash restarts the session and
-    %undo cannot work.
+    With it off, cells that rewrite gigabytes need less memory and time, but a crash restarts
+    the session and %undo cannot work.
     """
     if not call.argument:
         call.console.stdout(f"Checkpoints are {'on' if call.session.checkpoints else 'off'}.\n")

@@ -35,6 +35,7 @@ def variables(is_sanitized: bool) -> Mapping[str, str]:
         options = {"ASAN_OPTIONS": ":".join(f"{k}={v}" for k, v in _SANITIZER_OPTIONS.items())}
     else:
         libraries, options = [f"{RUNTIME_FOLDER}/liblivecxx_heap.so"], {}
+    libraries.append(f"{RUNTIME_FOLDER}/liblivecxx_threads.so")
     preloaded = [*map(_for_the_loader, libraries), os.environ.get("LD_PRELOAD", "")]
     return {"LD_PRELOAD": " ".join(preloaded).strip(), **options}
 

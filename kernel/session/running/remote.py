@@ -416,6 +416,5 @@ class RemoteHost:
     def _report_lost_threads(self, checkpoint: Checkpoint) -> None:
         if count := checkpoint.threads:
             threads = "A thread was" if count == 1 else f"{count} threads were"
-            self._streams.console.notice(
-                f"{threads} lost in the rollback: do not wait for {'it' if count == 1 else 'them'}"
-            )
+            advice = "its cell to start it" if count == 1 else "their cells to start them"
+            self._streams.console.notice(f"{threads} lost in the rollback: run {advice} again")
