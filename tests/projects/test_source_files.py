@@ -81,6 +81,15 @@ def test_a_crash_names_the_line_of_the_file(run, files):
     assert "a.c:2" in run.fails('extern "C" int at(int *);\nat(nullptr)')
 
 
+def test_indexes_are_checked(run, files):
+    files.write("a.c", "int table[3];\nint at(int i) { return table[i]; }")
+    files.write("b.cpp", "#include <array>\nint of(int i) { return std::array{1, 2}[i]; }")
+    run('%load a.c b.cpp\nextern "C" int at(int); int of(int);')
+    assert run("at(2) + of(1)").result == "(int) 2"
+    assert "a.c:2" in run.fails("at(3)")
+    assert "b.cpp:2" in run.fails("of(2)")
+
+
 def test_bad_files_lose_nothing(run, files):
     files.write("bad.cpp", "int f() { return oops; }")
     files.write("throws.cpp", "int g() { throw 1; } int n = g();")

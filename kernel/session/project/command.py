@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.flags import preprocessor_flags
 
@@ -20,6 +21,13 @@ _AS_OLD_C = tuple(
         "incompatible-pointer-types",
         "int-conversion",
     )
+)
+# Those of the cells' checks that need no pass of ours, and change no layout.
+_CHECKS = (
+    "-D_GLIBCXX_ASSERTIONS",
+    "-fsanitize=array-bounds",
+    "-fstack-protector-strong",
+    "-ftrivial-auto-var-init=pattern",
 )
 
 
@@ -52,7 +60,8 @@ class Command:
 def session_command(source: str, config: SessionConfig, startup_flags: Sequence[str]) -> Command:
     """Compiles ``source`` with the flags of the cells."""
     is_c = source.endswith(C_SUFFIXES)
-    flags = [flag for flag in startup_flags if not (is_c and flag.startswith("-std="))]
+    flags = [] if config.check is CheckLevel.OFF else list(_CHECKS)
+    flags += [flag for flag in startup_flags if not (is_c and flag.startswith("-std="))]
     flags += preprocessor_flags(config.flags)
     for folder, is_system in config.include_paths.items():
         flags.append(f"{'-isystem' if is_system else '-I'}{folder}")
