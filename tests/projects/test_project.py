@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 
 def database(files, *entries):
     commands = [
@@ -88,3 +90,24 @@ def test_a_source_that_the_build_has_yet_to_generate(run_alone, files):
     assert "undefined symbol: f()" in run_alone.fails('#include "f.h"\nf()')
     files.write("made.cpp", "int f() { return 3; }")
     assert run_alone('#include "f.h"\nf()').result == "(int) 3"
+
+
+@pytest.mark.parametrize("flags", ["", "-march=native"])
+def test_sources_and_cells_agree_on_layouts(run_alone, files, flags):
+    files.write(
+        "v.h",
+        """
+        struct V {
+        #ifdef __SSE4_2__
+            int padding;
+        #endif
+            int n;
+        };
+        V make();
+        inline int &tally() { static int total; return total; }
+        """,
+    )
+    files.write("v.cpp", '#include "v.h"\nV make() { V v{}; v.n = 7; tally() += 10; return v; }')
+    database(files, ("v.cpp", flags))
+    assert run_alone('%project build\n#include "v.h"\nmake().n').result == "(int) 7"
+    assert run_alone("tally()").result == "(int) 10"

@@ -53,6 +53,13 @@ def test_a_file_waits_for_what_it_lacks(run, files):
     assert run("int a();\na()").result == "(int) 5"
 
 
+def test_a_file_calls_a_cell(run, files):
+    files.write("a.c", "int hook(int); int drive(void) { return hook(4); }")
+    run('extern "C" int hook(int n) { return 2 * n; }')
+    assert run('%load a.c\nextern "C" int drive();\ndrive()').result == "(int) 8"
+    assert run('extern "C" int hook(int n) { return 3 * n; }\ndrive()').result == "(int) 12"
+
+
 def test_a_file_finds_its_libraries(run, files):
     files.write("a.c", '#include <zlib.h>\nlong sum(void) { return crc32(0, (void *)"a", 1); }')
     assert "libz" in run("%load a.c").said

@@ -89,14 +89,6 @@ class Compiler(Participant[Snapshot | None]):
         """Those of the user's flags that Clang was started with."""
         return self.profile.user_flags
 
-    def source_flags(self) -> Sequence[str]:
-        """What every source file is compiled with, so that its code can join the cells'."""
-        return ()
-
-    def source_policy(self) -> Fields:
-        """The request to compile one."""
-        return {}
-
     @functools.cached_property
     def queries(self) -> Queries:
         # Defining the types of its answers takes milliseconds, which launch need not wait for.

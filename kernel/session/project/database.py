@@ -26,7 +26,7 @@ _TAKE_A_VALUE = (
 )  # fmt: skip
 # These are about the build's own files and messages, or say what holds in every session.
 _NO_MATTER = re.compile(
-    r"-(c|o|x|M.*|W.*|w|g.*|pedantic.*|pipe|pthread|fopenmp|march=native|l.*|L.*|Xlinker"
+    r"-(c|o|x|M.*|W.*|w|g.*|pedantic.*|pipe|pthread|fopenmp|l.*|L.*|Xlinker"
     r"|f(no-)?(pic|pie|PIC|PIE|plt|lto.*|fat-lto-objects|diagnostics-.*|color-diagnostics"
     r"|semantic-interposition|function-sections|data-sections)|fvisibility.*|f\w+-prefix-map=.*)"
 )
@@ -76,6 +76,14 @@ class Database:
             elif flag.startswith("-D") and not flag.startswith("-D_"):
                 flags.setdefault(re.split("[=(]", flag)[0], flag)
         return list(flags.values())
+
+    def processor_flags(self) -> list[str]:
+        """Those that all sources have, and by which a header may choose a layout."""
+        commands = [each for each in self.commands if not self.is_auxiliary(each)] or self.commands
+        shared = set.intersection(*(set(each.flags) for each in commands))
+        flags = sorted(flag for flag in shared if flag.startswith(("-mavx", "-mfma", "-msse")))
+        is_tuned = any(flag.startswith("-march=") and flag != "-march=x86-64" for flag in shared)
+        return [*flags, "-march=native"] if is_tuned else flags
 
     def library_folders(self) -> list[str]:
         """Where the project's build has put libraries."""

@@ -14,8 +14,8 @@ from livecxx.executor.cache import ObjectCache
 from livecxx.executor.objects import BadObject
 from livecxx.kernel import bundle
 from livecxx.kernel.session.compiling import diagnostics, prelude
-from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
+from livecxx.kernel.session.compiling.header_policy import header_policy
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.process.interrupts import Interrupts
@@ -34,14 +34,12 @@ class Translator:
     def __init__(
         self,
         config: SessionConfig,
-        compiler: Compiler,
         processes: Processes,
         interrupts: Interrupts,
         digests: Digests,
     ) -> None:
         self.jobs = min(len(os.sched_getaffinity(0)), _MAX_JOBS)
         self._config = config
-        self._compiler = compiler
         self._processes = processes
         self._interrupts = interrupts
         self._digests = digests
@@ -90,12 +88,15 @@ class Translator:
             return []
 
     def _arguments(self, command: Command) -> list[str]:
-        return prelude.source_arguments(
-            [*self._compiler.source_flags(), *command.arguments], command.is_c
-        )
+        # Headers must give a source the layouts that they give cells, which is as for any processor
+        # unless the session's flags name one.
+        is_native = header_policy(self._config.flags)["is_native"]
+        baseline = () if is_native else ("-march=x86-64", "-mtune=native")
+        processor = [flag for flag in self._config.flags if flag.startswith("-m")]
+        return prelude.source_arguments([*baseline, *command.arguments, *processor], command.is_c)
 
     def _key(self, command: Command) -> str:
-        parts = (self._toolchain, self._arguments(command), self._compiler.source_policy())
+        parts = (self._toolchain, self._arguments(command))
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def _cached(self, command: Command, digest: Callable[[str], str]) -> Translation | None:
@@ -136,7 +137,7 @@ class Translator:
             if frontend.is_busy:
                 answer, code = frontend.take_answer()
             elif (answer := frontend.greeting()).get("ready"):
-                frontend.begin("compile_source", self._compiler.source_policy())
+                frontend.begin("compile_source", {})
                 return None
         except FrontendDied as death:
             return self._failed(command, {}, CompileError(f"{command.source}: {death}"))

@@ -50,7 +50,7 @@ class Workspace:
         self._libraries = libraries
         self._digests = Digests()
         watch = Watch(self._digests)
-        self._translator = Translator(config, compiler, processes, interrupts, self._digests)
+        self._translator = Translator(config, processes, interrupts, self._digests)
         self._sources = Sources(config, compiler, runner, libraries, watch)
         self._rebuilt = RebuiltLibraries(compiler, runner, libraries)
         self._edits = Edits(
@@ -159,6 +159,8 @@ class Workspace:
         project = database.read(path, self._translator.complaints)
         flags = [flag for flag in project.cell_flags() if flag not in self._config.flags]
         self._config.add_flags(classify(list(filter(_is_fit_for_cells, flags))))
+        shared = [flag for flag in project.processor_flags() if flag not in self._config.flags]
+        self._config.add_flags(classify(shared))
         for folder in project.library_folders():
             self._config.add_library_path(folder)
         self._sources.finders[path] = Finder(project, self._translator)
