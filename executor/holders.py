@@ -27,14 +27,15 @@ def find_holders(request: m.FindHolders, linker: Linker, runtime: native.Runtime
     regions = list(_regions(request, linker))
     pairs: list[tuple[int, int]] = []
     has_threads = bool(runtime.threads_of_cells())
-    runtime.api.livecxx_find_holders(
+    runtime.api.livecxx_find_holders.restype = c_size_t
+    blocks = runtime.api.livecxx_find_holders(
         (_Region * len(regions))(*regions),
         c_size_t(len(regions)),
         c_uint64(len(request.old)),
         c_bool(has_threads),
         _Tell(lambda holder, old: pairs.append((holder, old))),
     )
-    return m.Holders(tuple(pairs), has_threads)
+    return m.Holders(tuple(pairs), has_threads, blocks)
 
 
 def _regions(request: m.FindHolders, linker: Linker) -> Iterator[_Region]:

@@ -584,6 +584,7 @@ class Holders:
     # A holder and an old object, as indexes into ``old`` followed by ``live``.
     pairs: tuple[tuple[int, int], ...]
     has_threads: bool
+    blocks: int  # how many of the heap's the search has read
 
 
 @dataclass(frozen=True)

@@ -168,6 +168,7 @@ public:
       // Extents are either apart or the same, as where two objects share a function.
       for (; Next != Extents.begin() && Pointer - Next[-1].Address < Next[-1].Size; --Next)
         hold(Holder, Next[-1].Owner);
+      Blocks += bool(Block);
       // A library's own tables lead to all of its handles, whose owners are to close them.
       if (Block && Holder != ALibrary &&
           (Reached.empty() || Reached.back().first != Block.Begin ||
@@ -199,6 +200,7 @@ public:
     } while (!Held.empty());
   }
 
+  std::size_t Blocks = 0;
   /// Pairs of a holder and an old object.
   std::pmr::vector<std::pair<Word, Word>> Found;
 
@@ -228,6 +230,7 @@ private:
         Parts.walk({R.Address, R.Address + R.Size}, R.Table, FirstLayout,
                    [&](Word, Bytes Block, bool) {
                      const bool IsOwned = Block && !Shared.contains(Block.Begin);
+                     Blocks += IsOwned;
                      if (IsOwned)
                        Owned->insert(Block.Begin);
                      return IsOwned;
@@ -274,9 +277,10 @@ std::vector<Bytes> dataOfLibraries(std::span<const Region> Regions) {
 } // namespace
 
 /// Calls `Tell(holder, object)` for each old object and each thing that holds it. The owners below
-/// `OldObjects` are those objects.
-LIVECXX_EXPORT void livecxx_find_holders(const Region *First, std::size_t Count, Word OldObjects,
-                                         bool HasThreads, void (*Tell)(std::int64_t, Word)) {
+/// `OldObjects` are those objects. Gives how many times the search met a heap block.
+LIVECXX_EXPORT std::size_t livecxx_find_holders(const Region *First, std::size_t Count,
+                                                Word OldObjects, bool HasThreads,
+                                                void (*Tell)(std::int64_t, Word)) {
   const std::span Regions(First, Count);
   const std::vector<Bytes> Segments = dataOfLibraries(Regions);
   ScratchMemory Pages;
@@ -304,8 +308,9 @@ LIVECXX_EXPORT void livecxx_find_holders(const Region *First, std::size_t Count,
   } catch (const std::bad_alloc &) {
     for (Word Object = 0; Object < OldObjects; ++Object)
       Tell(Object, Object); // In doubt, each lives on.
-    return;
+    return Marks.Blocks;
   }
   for (auto [Holder, Object] : Marks.Found)
     Tell(Holder, Object);
+  return Marks.Blocks;
 }

@@ -26,11 +26,7 @@ Object &ObjectTable::enter(const VarDecl *V, Symbol &Storage) {
   return *(ByVariable[V] = O);
 }
 
-Object *ObjectTable::find(const VarDecl *V) const {
-  return ByVariable.lookup_or(V, V->isOutOfLine() && !V->getTemplateInstantiationPattern()
-                                     ? nullptr
-                                     : ByVariable.lookup(V->getCanonicalDecl()));
-}
+Object *ObjectTable::find(const VarDecl *V) const { return ByVariable.lookup(V); }
 
 const PointerLayout &ObjectTable::borrowing(const VarDecl *V) {
   auto [Known, IsNew] = Borrowing.try_emplace(V->getType().getCanonicalType());

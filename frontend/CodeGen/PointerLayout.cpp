@@ -236,7 +236,7 @@ private:
       return append(Index, {SharedPointer, Offset, Size, targetOf(partsOf(Class).front(), {})});
     if (isStandard(Class, {"vector"}) && Size == 3 * Word)
       return append(Index, {Vector, Offset, Size, elementsOf(partsOf(Class).front())});
-    if (isStandard(Class, {"function", "move_only_function", "any"}))
+    if (isStandard(Class, {"function", "move_only_function", "any", "variant"}))
       return append(Index, {Pointers, Offset, Size, Unknown});
 
     if (isContainer(Class)) {

@@ -29,9 +29,10 @@ struct Phase {
 /// An object that a cell replaces, or is the last to name. Steps are counted across phases.
 struct Replacement {
   enum Kind {
-    Moved,       ///< Its users follow the slot to a new object.
-    Retired,     ///< Code that no live definition reaches may still name it.
-    Static,      ///< It is from a function or class that starts again.
+    Moved,     ///< Its users follow the slot to a new object.
+    Retired,   ///< Code that no live definition reaches may still name it.
+    Local,     ///< The same for a function's static, whose old body a thread may be running.
+    Restarted, ///< It is a static of a definition that the cell repeats, and its users are rebuilt.
     Overwritten, ///< It stays, with a new value.
   };
   Kind What;
@@ -44,7 +45,7 @@ struct Replacement {
   bool IsLostMidway = false;
   /// Whether code that the program holds a pointer to used it when the cell began.
   bool WasHeld = false;
-  /// That code, as `heldUsersOf` gives it once the cell is linked.
+  /// That code, as `heldUsersOf` gives it; once the cell is linked, unless the object is restarted.
   llvm::SmallVector<Symbol *> HeldUsers = {};
   llvm::SmallVector<Symbol *, 1> Destructors = {};
   /// If there are any of these, it is not released after all.

@@ -112,7 +112,7 @@ void Scheduler::enterStatics(llvm::Module &M) {
     if (Storage.Definition != &Global || Storage.isExternal() || Objects.find(Storage))
       continue;
     if (auto *V = dyn_cast_or_null<VarDecl>(CodeGen.declarationOf(Global.getName())))
-      Objects.enter(V, Storage);
+      Objects.enter(V->getDefinition() ? V->getDefinition() : V, Storage);
   }
 }
 

@@ -24,7 +24,7 @@ void Timeline::addSuccession(unsigned Position, Symbol &Function) {
 
 void Timeline::addRestart(unsigned Position, Object &O) {
   Changes.emplace(Position, Change{O.Storage, &O});
-  Candidates.push_back({Replacement::Static, &O, Position});
+  Candidates.push_back({Replacement::Restarted, &O, Position});
   if (O.Initialiser)
     addStep({Step::Call, Position, O.Initialiser});
 }
@@ -35,7 +35,7 @@ Schedule Timeline::build(ArrayRef<Root> Wanted) {
   const bool Traces = !Changes.empty() || !Candidates.empty();
   bool MayRun = !Steps.empty();
   for (Candidate &Each : Candidates) {
-    Each.WasHeld = !heldUsersOf(Code, *Each.Old->Storage).empty();
+    Each.HeldBefore = heldUsersOf(Code, *Each.Old->Storage);
     // An old object is destroyed by the code that it was made with.
     for (Symbol *Destructor : Each.Old->Storage->Destructors)
       Graph.add(*Destructor);
@@ -79,7 +79,7 @@ void Timeline::findCandidates() {
       continue;
     Old->Variable = V;
     const auto What = Old->HasSuccessor    ? Replacement::Moved
-                      : V->isStaticLocal() ? Replacement::Static
+                      : V->isStaticLocal() ? Replacement::Local
                                            : Replacement::Retired;
     Candidates.push_back(
         {What, Old, ReplacedAt.contains(V) ? std::optional(ReplacedAt[V]) : std::nullopt});
@@ -150,14 +150,14 @@ Replacement Timeline::describe(Candidate &Found) {
       owningPointers(Old.Variable->getASTContext(), Old.Variable->getType());
   R.ReplacedAfter = Found.Position ? stepsUpTo(*Found.Position) : 0;
   R.IsLostMidway = Found.Described && Old.Initialiser;
-  R.WasHeld = Found.WasHeld;
+  R.WasHeld = !Found.HeldBefore.empty();
   R.Destructors = Old.Storage->Destructors;
 
   const bool Follows =
       Found.What == Replacement::Moved || Found.What == Replacement::Overwritten || Found.Described;
   const Event *Successor = Found.Position ? &C.Events[*Found.Position] : nullptr;
   const Object *New = Successor ? Objects.find(cast<VarDecl>(Successor->Subject)) : nullptr;
-  const auto Users = Graph.usersOf(*Old.Storage, Found.WasHeld, New ? New->Initialiser : nullptr);
+  const auto Users = Graph.usersOf(*Old.Storage, R.WasHeld, New ? New->Initialiser : nullptr);
   for (auto [Index, S] :
        llvm::enumerate(ArrayRef(Steps).take_front(Follows ? R.ReplacedAfter : Steps.size())))
     if (llvm::any_of(codeOf(S), [&](Symbol *Part) { return Users.contains(Part); }) &&
@@ -167,7 +167,7 @@ Replacement Timeline::describe(Candidate &Found) {
 
   if (Found.What == Replacement::Overwritten)
     return R;
-  R.HeldUsers = heldUsersOf(Code, *Old.Storage);
+  R.HeldUsers = Found.Described ? Found.HeldBefore : heldUsersOf(Code, *Old.Storage);
   if (!Found.Described)
     R.UnlinkedHolders = Objects.unlinkedHoldersOf(Old);
   return R;

@@ -42,7 +42,8 @@ private:
     Object *Old;
     /// The event that replaces it, if this cell has one.
     std::optional<unsigned> Position;
-    bool WasHeld = false;
+    llvm::SmallVector<Symbol *> HeldBefore = {};
+    /// A restarted object, as it was before it got new storage.
     std::optional<LinkedObject> Described = {};
   };
 

@@ -83,7 +83,9 @@ void ObjectLifetime::restartStatics(Cell &C, Decl *D) {
     // One function constructs all of a module's thread-local members, so none can start again
     // alone.
     const bool IsShared = V->getTLSKind() && !V->isStaticLocal() && !V->hasConstantInitialization();
-    if (!(isConstant(V) && V->hasConstantInitialization()) && !IsShared)
+    auto IsItsEvent = [&](const Event &E) { return E.Subject == V; }; // as from one macro's items
+    if (!(isConstant(V) && V->hasConstantInitialization()) && !IsShared &&
+        llvm::none_of(C.Events, IsItsEvent))
       C.Events.push_back({Event::Restart, V});
   }
 }

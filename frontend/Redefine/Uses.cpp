@@ -1,5 +1,6 @@
 #include "Redefine/Uses.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
@@ -166,34 +167,30 @@ void forEachUseInBody(Catalog &Definitions, FunctionDecl *Instance,
 SmallVector<VarDecl *> staticsIn(Decl *D) {
   struct Finder : DynamicRecursiveASTVisitor {
     bool VisitVarDecl(VarDecl *V) override {
-      if (V->hasGlobalStorage() && !V->isTemplated() && !V->isLocalExternDecl() &&
-          V->getDefinition())
+      const bool IsStatic =
+          V->isStaticLocal() || V->isStaticDataMember() || isa<VarTemplateSpecializationDecl>(V);
+      if (IsStatic && !V->isTemplated() && V->getDefinition())
         Found.insert(V->getDefinition());
       return true;
     }
     llvm::SmallSetVector<VarDecl *, 4> Found;
   } Statics;
   Statics.ShouldVisitTemplateInstantiations = true;
-  // Instances hang from a template's first declaration.
-  Statics.TraverseDecl(isa<TemplateDecl>(D) ? D->getCanonicalDecl() : D);
-  // Those of a member that is defined outside its class template hang from the class's.
-  if (D->isTemplated() && D->isOutOfLine() && cast<NamedDecl>(D)->isCXXClassMember()) {
-    Statics.TraverseDecl(outermostClassOf(D)->getCanonicalDecl());
-    const SourceManager &SM = D->getASTContext().getSourceManager();
-    Statics.Found.remove_if([&](VarDecl *V) {
-      const VarDecl *Pattern = V->getTemplateInstantiationPattern();
-      return !SM.isPointWithin((Pattern ? Pattern : V)->getLocation(), D->getBeginLoc(),
-                               D->getEndLoc());
-    });
-  } else {
-    Statics.Found.remove_if([&](VarDecl *V) {
-      const VarDecl *Pattern = V->getTemplateInstantiationPattern();
-      return declaresSameEntity(V, D) ||
-             (V->isStaticDataMember() &&
-              (Pattern ? Pattern : V)->getLexicalDeclContext()->isFileContext());
-    });
-  }
-  return SmallVector<VarDecl *>(Statics.Found.getArrayRef());
+  // Instances hang from the first declaration of the outermost primary template.
+  Decl *Root = D;
+  if (auto *Partial = dyn_cast<ClassTemplatePartialSpecializationDecl>(D))
+    Root = Partial->getSpecializedTemplate();
+  else if (D->isTemplated() && D->getDeclContext()->isRecord())
+    Root = outermostClassOf(D);
+  Statics.TraverseDecl(isa<TemplateDecl>(Root) ? Root->getCanonicalDecl() : Root);
+
+  const SourceManager &SM = D->getASTContext().getSourceManager();
+  const CharSourceRange Written = SM.getExpansionRange(D->getSourceRange());
+  return llvm::filter_to_vector<6>(Statics.Found, [&](const VarDecl *V) {
+    const VarDecl *Pattern = V->getTemplateInstantiationPattern();
+    const SourceLocation Loc = SM.getExpansionLoc((Pattern ? Pattern : V)->getLocation());
+    return !declaresSameEntity(V, D) && Written.getBegin() <= Loc && Loc <= Written.getEnd();
+  });
 }
 
 } // namespace livecxx

@@ -216,7 +216,7 @@ json::Object encodeHolder(const LinkedObject &O, const Catalog &Definitions) {
 }
 
 json::Value encodeReplacement(const Replacement &R, const Catalog &Definitions) {
-  const char *Kinds[] = {"moved", "retired", "static", "overwritten"};
+  const char *Kinds[] = {"moved", "retired", "local", "restarted", "overwritten"};
   const VarDecl *V = R.Old.Variable;
   json::Array Entries, Tables, Destructors, Holders;
   for (const Symbol *Held : R.HeldUsers) {

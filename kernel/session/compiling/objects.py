@@ -33,7 +33,8 @@ class Fate(enum.Enum):
 
     MOVED = "moved"  # It follows the variable to its new object.
     RETIRED = "retired"  # It goes on naming the old one, but no live definition reaches it.
-    STATIC = "static"  # It is replaced too: the object was a static of a function or class.
+    LOCAL = "local"  # The same for a function's static, whose old body a thread may be running.
+    RESTARTED = "restarted"  # It is built again, for a static that starts again in new storage.
     OVERWRITTEN = "overwritten"  # Nothing: the object stays, and takes a new value.
 
 
@@ -62,8 +63,9 @@ class Replacement:
         return self.old.symbol
 
     def to_search_for(self) -> OldObject:
-        code = (*((entry, 1) for entry in self.entries), *self.tables)
-        return OldObject(self.old.regions, code * (self.fate is Fate.RETIRED), self.owns_threads)
+        is_named = self.fate in (Fate.RETIRED, Fate.LOCAL)
+        code = (*((entry, 1) for entry in self.entries), *self.tables) if is_named else ()
+        return OldObject(self.old.regions, code, self.owns_threads)
 
     @classmethod
     def decode(cls, fields: Fields) -> "Replacement":

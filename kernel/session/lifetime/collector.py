@@ -55,6 +55,7 @@ class Collector:
         # With no checkpoint, nothing could bring an object back if its successor threw.
         self._may_go_early = runner.can_roll_back
         self._last_stop = -1
+        self.blocks_searched = 0  # by the latest search
 
     def next_stop(self) -> int | None:
         """After how many steps to call ``collect`` next, if at all."""
@@ -78,9 +79,6 @@ class Collector:
             ]
             held, has_threads = self._find_holders(unused)
             self._causes = held | waiting
-            if pinned := [e for e in unused if e.unlinked_holders and e.symbol not in held]:
-                waiting |= {each.symbol: [] for each in pinned}
-                continue
             free = [
                 each
                 for each in unused
@@ -88,7 +86,13 @@ class Collector:
                 and self._due(each) <= done
                 and each.symbol not in held
             ]
-            if blocked := self._blocked(free, done, has_threads):
+            blocked = self._blocked(free, done, has_threads)
+            blocked |= {
+                each.symbol: []
+                for each in unused
+                if each.unlinked_holders and each.symbol not in held
+            }
+            if blocked:
                 waiting |= blocked  # What they point into must stay too, so search again.
                 continue
             self._destroy(free)
@@ -120,7 +124,7 @@ class Collector:
             for each in self._pending.values()
             if each.fate is not Fate.OVERWRITTEN
             and not each.unlinked_holders
-            and (are_replaced or each.symbol not in self._own or each.fate is Fate.STATIC)
+            and (are_replaced or each.symbol not in self._own or each.fate is Fate.RESTARTED)
         ]
         return lingering, frozenset(
             self._destroyed - self._own.keys() if are_replaced else self._destroyed
@@ -173,6 +177,7 @@ class Collector:
         )
         with log.timed("search for pointers"):
             found = self._runner.find_holders(search)
+        self.blocks_searched = found.blocks
         direct: dict[int, list[int]] = {}
         for holder, old in found.pairs:
             direct.setdefault(old, []).append(holder)
@@ -199,7 +204,7 @@ class Collector:
         blocked: dict[str, list[_Cause]] = {}
         for old in free:
             is_named = old.fate is not Fate.MOVED or not self._is_replaced(old, done)
-            # Only a retired object is searched for through the code that names it.
+            # A thread that runs retired code has a pointer to that, which the search has seen.
             if is_named and has_threads and old.was_held and old.fate is not Fate.RETIRED:
                 if not old.owns_threads:
                     blocked[old.symbol] = [_OTHER_HOLDERS[m.A_THREAD]]

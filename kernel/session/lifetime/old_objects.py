@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from livecxx.kernel.session.compiling.objects import Replacement
     from livecxx.kernel.session.lifetime.collector import Collector
 
+# A search for pointers that reads more heap blocks than this is not repeated by every cell.
+_BLOCKS_FOR_EACH_CELL = 20_000
+
 
 @dataclass(frozen=True, eq=False)
 class _State:
@@ -41,6 +44,7 @@ class OldObjects(Participant[_State]):
         self._compiler = compiler
         self._runner = runner
         self._state = _State()
+        self._cells_to_skip = 0  # before the lingering ones alone are worth another search
 
     @property
     def any_linger(self) -> bool:
@@ -88,7 +92,8 @@ class OldObjects(Participant[_State]):
         self._state = _State()
 
     def _collector(self, cell: CompiledCell, console: Console) -> Collector | None:
-        if not cell.replacements and not self._state.lingering:
+        self._cells_to_skip -= 1
+        if not cell.replacements and (not self._state.lingering or self._cells_to_skip >= 0):
             return None
         from livecxx.kernel.session.lifetime.collector import Collector
 
@@ -97,6 +102,7 @@ class OldObjects(Participant[_State]):
     def _keep(self, collector: Collector | None, are_replaced: bool) -> None:
         if collector:
             self._state = _State(*collector.leftovers(are_replaced))
+            self._cells_to_skip = collector.blocks_searched // _BLOCKS_FOR_EACH_CELL
 
 
 class _Program:
