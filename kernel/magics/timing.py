@@ -27,11 +27,16 @@ def time(call: Call) -> Value | None:
     """Run C++ once, and say how long it took to run and to compile."""
     if not call.code().strip():
         raise call.misuse()
+    copied_before = call.session.copying_seconds
     value = call.session.execute(
         call.code(), name=call.cell, console=call.console, cell_id=call.cell_id
     )
     compiling, running = call.session.timing
     call.console.stdout(f"Wall time: {duration(running)}, after {duration(compiling)} to compile\n")
+    if copying := min(call.session.copying_seconds - copied_before, running):
+        call.console.stdout(
+            f"About {duration(copying)} of it was the checkpoint's, not your code's\n"
+        )
     return value
 
 

@@ -328,6 +328,11 @@ class Session:
         return self._runner.take_profile()
 
     @property
+    def copying_seconds(self) -> float:
+        """About how long cells have so far spent on copying large data for checkpoints."""
+        return self._runner.copying_seconds
+
+    @property
     def queries(self) -> Queries:
         """The questions that Clang answers about what cells have declared."""
         return self.compiler.queries

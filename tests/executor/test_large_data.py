@@ -2,6 +2,8 @@
 
 import pytest
 
+from livecxx.kernel.session.running import checkpoint_store
+
 PAGES = 96 * 256  # of the data: a piece, and part of another
 HELPERS = """#include <sys/mman.h>
 #include <sys/resource.h>
@@ -85,3 +87,12 @@ def test_a_thread_that_writes_is_caught_at_one_moment(run):
         });""")
     run.fails("std::abort();")
     assert number(run, "data[1'000'000] - data[data.size() - 1'000'000]") in (0, 1)
+
+
+def test_time_says_what_the_checkpoint_took(run, monkeypatch):
+    monkeypatch.setattr(checkpoint_store, "_COSTLY_MILLISECONDS", 0)
+    monkeypatch.setattr(checkpoint_store, "_COSTLY_SHARE", 0)
+    monkeypatch.setattr(checkpoint_store, "_COSTLY_BYTES", PAGES * 2048)
+    run(f"{VECTOR}\n{HELPERS}")
+    assert "the checkpoint's" in run("%time rewrite();").stdout
+    assert "the checkpoint's" not in run("%time rewrite();").stdout

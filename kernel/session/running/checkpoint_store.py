@@ -12,6 +12,7 @@ from livecxx.kernel.session.running.launcher import Worker
 
 # From this much system time and this many copied pages, a cell's user is told of the cost.
 _COSTLY_MILLISECONDS = 250
+_COSTLY_SHARE = 1 / 3  # of the cell's time
 _COSTLY_BYTES = 100 << 20
 
 
@@ -23,6 +24,7 @@ class CheckpointStore:
 
     def __init__(self) -> None:
         self.is_enabled = True
+        self.copying_seconds = 0.0  # in all, of the cells that spent much of their time on that
         self._current: Checkpoint | None = None
         self._previous: Checkpoint | None = None
         self._temporary: Checkpoint | None = None
@@ -132,17 +134,20 @@ class CheckpointStore:
         return taken
 
     def cost_notice(self, executor: Worker, cost: m.Finished, seconds: float) -> str | None:
-        """A notice for the first cell that spends much of its time on copy-on-write faults."""
-        if self._has_reported_cost or not self._current or not executor.pid:
+        """Count a cell that spent much of its time on copy-on-write faults. Tell of the first."""
+        if not self._current or not executor.pid:
             return None
-        if cost.system_milliseconds < max(_COSTLY_MILLISECONDS, seconds * 1000 / 3):
+        if cost.system_milliseconds < max(_COSTLY_MILLISECONDS, seconds * 1000 * _COSTLY_SHARE):
             return None
         faulted = cost.page_faults * mmap.PAGESIZE
         copied = min(faulted, self._current.unshared_bytes(executor.pid))
         if copied <= max(_COSTLY_BYTES, faulted / 2):
             return None
-        self._has_reported_cost = True
         spent = cost.system_milliseconds / 1000 * copied / faulted
+        self.copying_seconds += spent
+        if self._has_reported_cost:
+            return None
+        self._has_reported_cost = True
         return (
             f"About {spent:.1f} s of this cell went into copying {copied / 1e9:.1f} GB "
             "for its checkpoint; %checkpoint off saves that"

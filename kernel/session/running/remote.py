@@ -92,6 +92,10 @@ class RemoteHost:
         self._await_answers_or_death()
         return self._store.has_current
 
+    @property
+    def copying_seconds(self) -> float:
+        return self._store.copying_seconds
+
     def begin(self, console: Console) -> None:
         self._streams.begin(console)
         self._guard.is_in_cell = True

@@ -117,6 +117,11 @@ class Runner:
         return self._host.can_roll_back
 
     @property
+    def copying_seconds(self) -> float:
+        """About how long cells have so far spent on copying large data for checkpoints."""
+        return self._host.copying_seconds if isinstance(self._host, RemoteHost) else 0.0
+
+    @property
     def console(self) -> Console:
         """That of the cell in progress."""
         return self._console
