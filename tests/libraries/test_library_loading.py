@@ -216,7 +216,7 @@ def test_load_takes_a_path_or_a_name_and_settles_a_choice(run, shop):
     run("%load z\n%load -lm\n%load pthread\n%load stdc++")
     assert "libz.so.1" in run("%libs").stdout
     assert "no such library" in run.fails("%load absent")
-    assert "#include" in run.fails(".L code.cpp")
+    assert "#include" in run.fails(".L code.h")
 
 
 def test_library_path_takes_folders_in_order(run_alone, shop):
