@@ -6,7 +6,9 @@ follows a redefinition, and none can dangle.
 
 from __future__ import annotations
 
+import ctypes
 import functools
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -148,6 +150,14 @@ class Function(functools.partial[Any], Handle):
                 thunks.on_forget.append(lambda: self._wrap(self._slow))
             self._wrap(shortcut)
         return result
+
+
+if sys.version_info < (3, 12):
+    # Later Pythons let a subclass inherit the calling convention that builds no tuple.
+    _HAVE_VECTORCALL, _FLAGS_OFFSET = 1 << 11, 168
+    _flags = ctypes.c_ulong.from_address(id(Function) + _FLAGS_OFFSET)
+    if _flags.value == Function.__flags__:
+        _flags.value |= _HAVE_VECTORCALL
 
 
 class Type(spelling.Spelled):

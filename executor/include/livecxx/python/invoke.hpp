@@ -4,6 +4,8 @@
 // them, and the cheapest plan that compiles is taken. The call itself is ordinary C++ with
 // arguments of those types, so it is Clang that deduces, ranks the proxies, and makes the final
 // choice.
+//
+// The layers of a call are marked for inlining, since a first call waits for the optimiser.
 
 #pragma once
 
@@ -41,8 +43,9 @@ template <class T, class... Holders> handle referred(T &found, Holders &...held)
 }
 
 template <result Result, class Call, class... Holders>
-handle finish(Call &call, handle extra, Holders &&...held) {
-  const auto run = [&]() -> decltype(auto) {
+[[gnu::always_inline, gnu::nodebug]] inline handle finish(Call &call, handle extra,
+                                                          Holders &&...held) {
+  const auto run = [&] [[gnu::always_inline, gnu::nodebug]] () -> decltype(auto) {
     const unlocked outside;
     return call(held.get()...);
   };
@@ -110,7 +113,8 @@ template <bool Deduces, class... Holders> struct plan {
   }
 
   template <result Result, class Call, std::size_t... Index>
-  static handle run(Call &call, handle *given, std::index_sequence<Index...>) {
+  [[gnu::always_inline, gnu::nodebug]] static handle run(Call &call, handle *given,
+                                                         std::index_sequence<Index...>) {
     using R = decltype(call(some<Holders>().get()...));
     if constexpr (may_borrow<R, Result>() && (is_lent<Holders> || ...)) {
       using Held = std::tuple<Holders...>;
@@ -164,7 +168,7 @@ template <class... Plans> struct choice {
 
   // A plan is compiled only when its turn comes, since a template's body may not survive it.
   template <result Result, std::size_t Arity, long After = -1, class Call>
-  static handle run(Call &call, handle *given) {
+  [[gnu::always_inline, gnu::nodebug]] static handle run(Call &call, handle *given) {
     constexpr long key = next_key(After);
     if constexpr (key < 0) {
       fail("mismatch", "(s)", "none");
@@ -207,7 +211,7 @@ named<void(void (*)(deduced, P...))> only(R (C::*)(P...) const);
 
 /// `Signatures` is `void(void (*)(parameters)...)`, and `call` makes the call if it can compile.
 template <result Result, class Signatures, class... Arguments, class Call>
-handle invoke(handle *given, Call call) {
+[[gnu::always_inline, gnu::nodebug]] inline handle invoke(handle *given, Call call) {
   using Choice = typename overloads<Signatures, Arguments...>::type;
   static_assert(!is_a<Signatures, without_templates> || Choice::next_key(-1) >= 0);
   return Choice::template run<Result, sizeof...(Arguments)>(call, given);
