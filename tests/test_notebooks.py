@@ -50,7 +50,8 @@ def test_as_stored(path):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    assert notebook.metadata.language_info.name == "c++"  # nbconvert highlights by it.
+    # nbconvert highlights by it.
+    assert notebook.metadata.language_info.name == notebook.metadata.kernelspec.language
     assert any(cell.metadata.get("livecxx") for cell in cells)
     for cell in cells:
         expected = cell.metadata.get("livecxx", {})

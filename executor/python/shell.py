@@ -16,6 +16,7 @@ from traitlets.config import Config
 
 from livecxx.executor import messages as m
 from livecxx.executor.python.link import Link
+from livecxx.executor.python.tracebacks import without_our_frames
 
 Json = dict[str, Any]
 
@@ -85,6 +86,7 @@ class Shell(InteractiveShell):
         )
         shell.link = link
         shell._held = []
+        vars(shell)["showtraceback"] = without_our_frames(shell.showtraceback)
         # Tab has to look inside `cxx`, whose attributes are all computed.
         trusted = {"livecxx", ("pandas", "DataFrame"), ("pandas", "Series")}
         shell.Completer.policy_overrides = {"allowed_getattr_external": trusted}

@@ -18,6 +18,7 @@ from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.core.magic import no_var_expand
 from IPython.display import clear_output, publish_display_data
 
+from livecxx.executor.python.tracebacks import without_our_frames
 from livecxx.kernel.jupyter import comms
 from livecxx.kernel.jupyter.completion import complete
 from livecxx.kernel.jupyter.console import JupyterConsole
@@ -61,6 +62,8 @@ class _Extension:
             return self._complete(context)
 
         self._matcher = match
+        self._show_traceback = ipython.showtraceback
+        ipython.showtraceback = without_our_frames(self._show_traceback)
         ipython.register_magic_function(cpp, "cell")
         ipython.Completer.custom_matchers.append(match)
         ipython.display_formatter.mimebundle_formatter.for_type(Value, Value.mime_bundle)
@@ -72,6 +75,7 @@ class _Extension:
     def close(self) -> None:
         for event, handler in self._events.items():
             self._ipython.events.unregister(event, handler)
+        self._ipython.showtraceback = self._show_traceback
         self._ipython.Completer.custom_matchers.remove(self._matcher)
         del self._ipython.magics_manager.magics["cell"]["cpp"]
         self._ipython.drop_by_id({"cxx": self._session.cxx})

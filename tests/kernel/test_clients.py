@@ -156,6 +156,37 @@ def test_jupyterlab(tmp_path):
         expect(lab.run("scores")).to_contain_text("{ 3, 1, 2 }")
 
 
+def test_dragging_a_slider_redraws_a_plot(tmp_path):
+    with open_lab(tmp_path) as lab:
+        output = lab.run(
+            "#include <livecxx/widgets.hpp>\n"
+            "livecxx::interact([](int n) {\n"
+            "  if (n == 1) std::abort();\n"
+            '  std::cout << "points: " << n << std::endl;\n'
+            "  livecxx::plot(std::views::iota(0, n));\n"
+            '}, livecxx::slider("n", 1, 9));'
+        )
+        plot = output.locator(".widget-output img")
+
+        def drag(distance):
+            output.locator(".noUi-handle").hover()
+            lab.page.mouse.down()
+            handle = output.locator(".noUi-handle").bounding_box()
+            lab.page.mouse.move(handle["x"] + distance, handle["y"], steps=5)
+            lab.page.mouse.up()
+
+        expect(output).to_contain_text("points: 5")
+        first = plot.get_attribute("src")
+        drag(300)
+        expect(output).to_contain_text("points: 9")
+        expect(plot).not_to_have_attribute("src", first)
+        drag(-300)
+        expect(output.locator(".widget-output")).to_contain_text("std::abort();")
+        drag(300)
+        expect(output).to_contain_text("points: 9")
+        expect(plot).to_be_visible()
+
+
 def test_console_takes_a_function_over_several_lines_and_recalls_it(tmp_path):
     command = ["-m", "jupyter_console", "--kernel=livecxx"]
     # By default it gives is_complete one second, and then never asks again.

@@ -39,6 +39,7 @@ def test_a_crash_costs_the_calls_of_its_cell(python):
     assert "null pointer" in error
     assert "return *p;" in error
     assert "end of the last cell" in error
+    assert "remote.py" not in error
     assert python("cxx.n, frame").result == "(1, [1])"
 
 
