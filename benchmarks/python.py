@@ -104,6 +104,14 @@ def _call(rounds: int) -> None:
     _row("the same", ours, "ctypes", plain, 1)
 
 
+def _across(rounds: int) -> None:
+    with Session() as session:
+        session.execute(_TWICE)
+        twice = session.cxx.twice
+        (ours,) = _medians(rounds, lambda: _per_call(twice, _CALLS // 100))
+    _row("a call with one `double`, across processes", ours, limit=50e-6)
+
+
 def _first(rounds: int) -> None:
     def first_call(session: Session) -> float:
         name = f"f{next(_NUMBERS)}"
@@ -153,7 +161,7 @@ def _loop(rounds: int) -> None:
     _row("a numeric loop over an array", ours, "clang++", theirs, 1.1)
 
 
-_ROWS = {"call": _call, "first": _first, "read": _read, "loop": _loop}
+_ROWS = {"call": _call, "across": _across, "first": _first, "read": _read, "loop": _loop}
 
 
 def main() -> None:

@@ -94,6 +94,9 @@ class Function(functools.partial[Any], Handle):
         self = super().__new__(cls, int)
         self._thunks, self._scope, self._name, self._title = thunks, scope, name, title
         self._receiver, self._arguments, self._slow = receiver, arguments, self._dispatch
+        if receiver is not None:
+            # A cycle through `self` would put off the object's destructor until a collection.
+            self._slow = functools.partial(_call_method, receiver, name, title, arguments)
         self._wrap(self._slow)
         return self
 
@@ -136,12 +139,6 @@ class Function(functools.partial[Any], Handle):
         thunks, scope, name = self._thunks, self._scope(), self._name
         brackets = "" if self._arguments is None else spelling.template_arguments(self._arguments)
         instance = scope.qualify(name) + brackets if brackets else ""
-        if self._receiver is not None:
-            expression = f"{{0}}.{'template ' * bool(brackets)}{name}{brackets}({{rest}})"
-            callee = Callee(
-                self._title, expression, Overloads(scope, name, is_member=True), "value", instance
-            )
-            return _call(thunks, callee, (self._receiver, *arguments))
         expression = f"{scope.qualify(name)}{brackets}({{all}})"
         callee = Callee(self._title, expression, Overloads(scope, name), "value", instance)
         result = _call(thunks, callee, arguments)
@@ -434,6 +431,25 @@ def _locator(title: str, read: Callable[[], object]) -> Callable[[], Place]:
         return place
 
     return locate
+
+
+def _call_method(
+    receiver: Proxy,
+    name: str,
+    title: str,
+    given: tuple[object, ...] | None,
+    /,
+    *arguments: object,
+    **keywords: object,
+) -> Any:
+    """``given`` are the template's arguments, if it has any."""
+    _refuse_keywords(title, keywords)
+    scope = receiver._locate().type.scope
+    brackets = "" if given is None else spelling.template_arguments(given)
+    instance = scope.qualify(name) + brackets if brackets else ""
+    expression = f"{{0}}.{'template ' * bool(brackets)}{name}{brackets}({{rest}})"
+    callee = Callee(title, expression, Overloads(scope, name, is_member=True), "value", instance)
+    return _call(receiver._thunks, callee, (receiver, *arguments))
 
 
 def _call(thunks: Thunks, callee: Callee, arguments: Sequence[Any]) -> Any:

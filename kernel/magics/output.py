@@ -105,6 +105,10 @@ class LimitedConsole(Console):
         self._last_display: tuple[Mapping[str, object], str | None] | None
         self._start_again()
 
+    @property
+    def _outermost(self) -> Console:
+        return self._console._outermost
+
     def stdout(self, text: str) -> None:
         self._write(text, is_error=False)
 

@@ -71,7 +71,8 @@ def _forwarder(name: str) -> Callable[..., Any]:
 def _stand_in(original: type) -> type[Remote]:
     """A class with the special methods of ``original``, so that Python treats the two alike."""
     members: dict[str, object] = {"__slots__": (), "__module__": __name__}
-    for name, member in vars(original).items():
+    bases = [base for base in reversed(original.__mro__) if base.__module__.startswith("livecxx.")]
+    for name, member in [item for base in bases for item in vars(base).items()]:
         if not name.startswith("__") or name in _LOCAL:
             continue
         if member is None:

@@ -10,6 +10,11 @@ class Console:
     A session calls these methods in the order of events, on the thread that called ``execute``.
     """
 
+    @property
+    def _outermost(self) -> "Console":
+        """The console that output reaches in the end, if this one only passes it on."""
+        return self
+
     def stdout(self, text: str) -> None:
         """Take text that the cell wrote to descriptor 1."""
         print(text, end="", flush=True)

@@ -69,7 +69,9 @@ class Lab:
         self.page = page
         page.set_default_timeout(PATIENCE * 1000)
         page.goto(f"http://{address}/lab?token={TOKEN}")
-        card = page.locator('.jp-LauncherCard[data-category="Notebook"]', has_text="C++23")
+        card = page.locator(
+            '.jp-LauncherCard[data-category="Notebook"]', has_text="C++23 (livecxx)"
+        )
         expect(card.locator("img")).to_have_js_property("complete", True)
         assert card.locator("img").evaluate("logo => logo.naturalWidth") > 0
         card.click()
@@ -165,7 +167,7 @@ def test_dragging_a_slider_redraws_a_plot(tmp_path):
             '  std::cout << "points: " << n << std::endl;\n'
             "  livecxx::plot(std::views::iota(0, n));\n"
             '}, livecxx::slider("n", 1, 9));'
-        )
+        ).first  # The output widget has an area of its own, inside the cell's.
         plot = output.locator(".widget-output img")
 
         def drag(distance):

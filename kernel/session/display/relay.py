@@ -16,6 +16,8 @@ from livecxx.valueprint import Kind, Value
 
 Json = Mapping[str, Any]
 
+_CONSOLE_KINDS = ("display_data", "update_display_data", "clear_output")
+
 
 class Notebook(Console, abc.ABC):
     """A console that has a Jupyter front end behind it, and so can show widgets."""
@@ -55,7 +57,7 @@ class PythonRelay(Participant[_State]):
         self._runner = runner
         self._interrupts = interrupts
         self._finish_figure = finish_figure
-        self._console = Console()
+        self._console = self._front = Console()
         self._notebook: Notebook | None = None  # the last that was seen
         self.has_python = False
         self.has_new_code = False  # C++ has been defined since a widget last called any.
@@ -65,6 +67,7 @@ class PythonRelay(Participant[_State]):
 
     def begin(self, console: Console) -> None:
         self._console, self.changed, self.result = console, set(), None
+        self._front = console._outermost
 
     def answer(self, question: m.Published | m.Prompt | m.RequestWanted | m.Returning) -> bytes:
         self.has_python = True
@@ -73,8 +76,8 @@ class PythonRelay(Participant[_State]):
                 self._publish(kind, json.loads(content), json.loads(metadata), buffers)
             case m.Prompt(text, is_secret):
                 return self._read_line(text, is_secret)
-            case m.RequestWanted() if isinstance(self._console, Notebook):
-                return self._console.request_id.encode()
+            case m.RequestWanted() if isinstance(self._front, Notebook):
+                return self._front.request_id.encode()
             case m.Returning(report):
                 self._finish_figure()
                 if report:
@@ -109,9 +112,11 @@ class PythonRelay(Participant[_State]):
             case "comm_close":
                 self.comms.pop(content["comm_id"], None)
         console = self._console
-        if isinstance(console, Notebook):
-            self._notebook = console
-            console.relay(kind, content, metadata, buffers)
+        # What a console has a method for goes that way, and so counts towards the cell's limit.
+        is_ordinary = kind in _CONSOLE_KINDS and not content.get("metadata")
+        if isinstance(self._front, Notebook) and not is_ordinary:
+            self._notebook = self._front
+            self._front.relay(kind, content, metadata, buffers)
             return
         match kind:
             case "execute_result":
@@ -126,8 +131,8 @@ class PythonRelay(Participant[_State]):
                 console.stderr("\n".join(content["traceback"]) + "\n")
 
     def _read_line(self, text: str, is_secret: bool) -> bytes:
-        if is_secret and isinstance(self._console, Notebook):
-            line = self._console.ask_secretly(text)
+        if is_secret and isinstance(self._front, Notebook):
+            line = self._front.ask_secretly(text)
         else:
             line = self._console.ask(text)
         if self._interrupts.is_pending:
