@@ -78,6 +78,8 @@ build/wheel: $(SOURCES) CMakeLists.txt .venv/build.tools
 	touch $@
 
 # The packages under their import names, for the checkers.
-build/links:
+build/links: Makefile
+	rm -rf $@
 	mkdir -p $@/livecxx
+	ln -s ../../../cmake/package.py $@/livecxx/__init__.py
 	ln -s $(addprefix ../../../,$(PACKAGES)) $@/livecxx

@@ -147,6 +147,18 @@ def test_jupyterlab(tmp_path):
             page.keyboard.press("Enter")
         expect(output).to_contain_text("(int) 1")
 
+        cells = page.locator(".jp-Notebook .jp-CodeCell")
+        defining = cells.nth(cells.count() - 1).locator(".cm-content")
+        lab.run("int half(int x) { return x / 2; }")
+        output = lab.run("half(5)")
+        expect(output).to_contain_text("(int) 2")
+        defining.click()
+        page.keyboard.press("Control+A")
+        page.keyboard.insert_text("double half(double x) { return x / 2; }")
+        page.keyboard.press("Shift+Enter")
+        page.keyboard.press("Shift+Enter")
+        expect(output).to_contain_text("(double) 2.5")
+
         output = lab.run("#include <livecxx/plot.hpp>\nlivecxx::plot(scores)")
         expect(output.locator("img")).to_be_visible()
 

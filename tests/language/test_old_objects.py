@@ -21,7 +21,8 @@ CELLS = {
     "vector": f"std::vector<char> big({SIZE}, 1);",
     "with a view": f"std::string big({SIZE}, 'a'); std::string_view view = big;",
     "edited class": (
-        f"struct Big {{ char *p = new char[{SIZE}](); int version = RUN; ~Big() {{ delete[] p; }} }};\n"
+        f"struct Big {{ char *p = new char[{SIZE}](); int version = RUN;\n"
+        "             ~Big() { delete[] p; } };\n"
         f"Big big; std::memset(big.p, 1, {SIZE});\n"
         "std::function<int()> get = [] { return big.version; };"
     ),
