@@ -6,6 +6,7 @@ import contextlib
 import functools
 import itertools
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -231,8 +232,8 @@ class Session:
         self._check_open()
         self._allow(level := CheckLevel.parse(name))
         self.config.check = level
-        is_blank = not self.history and not self.libraries.loaded
-        if is_blank and self.config.profile.is_sanitized != self.compiler.profile.is_sanitized:
+        needs_restart = self.config.profile.is_sanitized != self.compiler.profile.is_sanitized
+        if needs_restart and self._is_blank():
             self.reset()
 
     def add_flags(self, flags: Sequence[str]) -> Sequence[str]:
@@ -448,6 +449,15 @@ class Session:
                     console.notice(f"{error}, so the session has started afresh")
                     self.reset()
                 self._begin(console)
+
+    def _is_blank(self) -> bool:
+        """Whether a reset would lose nothing that the user has defined, included or loaded."""
+        if self.libraries.loaded or self.own_files.files or self.relay.has_python:
+            return False
+        # Directives and `using namespace` make no entity.
+        if any(re.search(r"#|\busing\b", code) for _, code in self.history):
+            return False
+        return not (self.history or self._calls) or not self.queries.entities()
 
     def _allow(self, level: CheckLevel) -> None:
         if level is CheckLevel.FULL and self._in_process:

@@ -26,7 +26,12 @@ def test_off_and_on_apply_at_once_and_to_earlier_code(run_alone):
 
 def test_all_checks_wait_for_a_reset_if_anything_is_defined(run_alone):
     run = run_alone
-    run("int kept = 1;")
+    run("%%python\nkept = 1")
+    assert "%reset" in run("%check full").said
+    assert run("%check on\n%reset\n1 + 1").result == "(int) 2"
+    assert not run("%check full").said
+    assert run.session.check == "full"
+    run("%check on\n%reset\nint kept = 1;")
     assert "%reset" in run("%check full").said
     assert (run.session.check, run("kept").result) == ("on", "(int) 1")
     run("%reset")

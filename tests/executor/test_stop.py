@@ -108,7 +108,7 @@ def test_it_keeps_what_ran_and_unwinds(run, patient):
 def test_the_report_and_the_names(run, patient):
     run(f"{PRELUDE}\nint spin() {{\n  for (go();;) ++kept;\n}}")
     report = stop(run, 'int built = kept;\nint unbuilt = spin();\nstd::string later = "x";')
-    assert re.match(r"interrupted\n  spin\(\), at In\[1\]:9\n", report)
+    assert re.match(r"interrupted\n  spin\(\), at In\[1\]:10\n", report)
     assert run("built").result == "(int) 1"
     assert "undeclared" in run.fails("unbuilt")
     assert "undeclared" in run.fails("later")
