@@ -104,6 +104,8 @@ class Executor:
                 return self._run_steps(request) if self._is_running else self._run_cell(request)
             case m.Commit():
                 self._linker.commit()
+                if "_reloader" in vars(self):
+                    self._reloader.commit()
                 if self._jit.needs_recycling:
                     self._jit.recycle(alone=not self._runtime.threads_of_cells())
             case m.Read(ranges):
@@ -123,8 +125,10 @@ class Executor:
                 return self._runtime.heap.block_at(address)
             case m.Locate(symbol):
                 return m.Returned(self._linker.address(symbol))
-            case m.Reload(path, first):
-                self._reloader.reload(path, first)
+            case m.Reload():
+                self._reloader.reload(request)
+            case m.Retire(symbols):
+                self._reloader.retire(symbols)
             case m.Load():
                 self._linker.load(request)
             case m.Export():

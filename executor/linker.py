@@ -43,7 +43,7 @@ class Linker:
         self._storage: dict[int, Storage] = {}
         self._libraries: tuple[int, ...] = ()  # in the order of search
         self._pythons = frozenset(link_maps.handles())  # the libraries that no cell asked for
-        self._sharing = Sharing()
+        self.sharing = Sharing()
         self._constructors: list[int] = []
         self._finalisers: list[int] = []
         self._uncommitted: list[str] = []
@@ -89,9 +89,12 @@ class Linker:
             if (address := self._symbols.get(name))
         }
         shared = {
-            name: size for image in images for name, size in image.shared if name not in imports
+            name: size
+            for image in images
+            for name, size in image.shared
+            if name not in imports or self.sharing.has_moved(name)
         }
-        borrowed = self._sharing.borrow(shared, self._libraries)
+        borrowed = self.sharing.borrow(shared, self._libraries)
         imports |= borrowed
         exports = {name for image in images for name in image.defined} - imports.keys()
         provided = exports | {each.symbol for each in request.storage}
@@ -100,7 +103,7 @@ class Linker:
             for name in image.needed + image.optional:
                 if name in provided or name in imports:
                     continue
-                offered = self._sharing.offered(name) if request.is_prebuilt else None
+                offered = self.sharing.offered(name) if request.is_prebuilt else None
                 if (address := offered or self._find(name)) is not None:
                     imports[name] = address
                 elif name in image.needed:
@@ -116,13 +119,13 @@ class Linker:
         self._define(storage.items())
         self._define((name, addresses[name]) for name in exports)
         self._define(borrowed.items())
-        self._sharing.offer(borrowed.items())  # for a later build of their library
+        self.sharing.offer_variables(borrowed, shared)  # for a later build of their library
         for each in request.storage:
             self._initialise(each)
         if self._runtime.is_sanitized:
             self._tell_sanitizer(request, exports)
         for image in images:
-            self._sharing.adopt(image, addresses, self._libraries)
+            self.sharing.adopt(image, addresses, self._libraries)
             for marker, count in image.constructors:
                 self._constructors += (ctypes.c_uint64 * count).from_address(addresses[marker])
             for marker, count in image.finalisers:
@@ -132,7 +135,7 @@ class Linker:
     def load(self, request: Load) -> None:
         first = request.first
         try:
-            self._sharing.publish()
+            self.sharing.publish()
             with link_maps.hiding_rivals(request.wanted, self._pythons):
                 handle = native.open_library(request.path)
         except OSError as error:
@@ -148,7 +151,7 @@ class Linker:
             for entry, message in request.stubs
             if entry not in self._symbols
         )
-        self._sharing.offer((name, self.address(linked)) for name, linked in request.symbols)
+        self.sharing.offer((name, self.address(linked)) for name, linked in request.symbols)
         for patch in request.patches:
             self.patch(patch)
 
@@ -202,7 +205,7 @@ class Linker:
         self._uncommitted.clear()
         self._uncommitted_libraries.clear()
         self._committed_libraries = self._libraries
-        self._sharing.commit()
+        self.sharing.commit()
 
     def rollback(self) -> None:
         """Take back all since the last commit."""
@@ -211,7 +214,7 @@ class Linker:
         while self._uncommitted_libraries:
             libc.dlclose(self._uncommitted_libraries.pop())
         self._libraries = self._committed_libraries
-        self._sharing.rollback()
+        self.sharing.rollback()
         self._constructors.clear()
         self._finalisers.clear()
 

@@ -244,6 +244,17 @@ class Export:
 class Reload(Load):
     """Open a new build of a library, which hides the old one from all later links."""
 
+    variables: tuple[tuple[str, int], ...] = ()  # that it may share, each with its size
+    together_with: tuple[str, ...] = ()  # the paths of all that are to be loaded again now
+    is_current: bool = True  # Whether it was built from the headers as cells have them.
+
+
+@dataclass(frozen=True)
+class Retire:
+    """Headers were read again. No library that is loaded later gets these replaced variables."""
+
+    symbols: tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class Rollback:

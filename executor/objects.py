@@ -122,7 +122,8 @@ class ObjectFile:
 
     def exports(self) -> Iterator[Export]:
         for name, symbol in self._globals():
-            if symbol.section not in (_SHN_UNDEF, _SHN_ABS):
+            is_private = name.startswith(_PERSONALITY_POINTER)
+            if symbol.section not in (_SHN_UNDEF, _SHN_ABS) and not is_private:
                 binding, kind = divmod(symbol.info, 16)
                 yield Export(name, kind == _STT_FUNC, binding != _STB_GLOBAL, symbol.size)
 

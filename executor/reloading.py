@@ -9,13 +9,15 @@ import ctypes
 import mmap
 import os
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from livecxx.executor.jit import LinkFailure
+from livecxx.executor.link_maps import is_shared_variable
 from livecxx.executor.linker import Linker
-from livecxx.executor.messages import Forward, Load, Redirect
-from livecxx.executor.native import ANY_ACCESS, libc
+from livecxx.executor.messages import Forward, Redirect, Reload
+from livecxx.executor.native import ANY_ACCESS, DlInfo, libc
 
 _TAG = struct.Struct("<qQ")
 _SYMBOL = struct.Struct("<IBBHQQ")
@@ -24,7 +26,8 @@ _DT_NEEDED, _DT_STRTAB, _DT_SYMTAB, _DT_SONAME = 1, 5, 6, 14
 _RELOCATION_TABLES = ((7, 8), (23, 2))  # DT_RELA and DT_JMPREL, each with the tag of its size
 # The tables that may follow the symbols, whose own size is recorded nowhere.
 _TABLES = (4, _DT_STRTAB, 7, 23, 0x6FFFFEF5, 0x6FFFFFF0, 0x6FFFFFFC, 0x6FFFFFFE)
-_STT_FUNC, _STB_LOCAL = 2, 0
+_STT_OBJECT, _STT_FUNC, _STT_TLS = 1, 2, 6
+_STB_LOCAL, _STB_WEAK, _STB_GNU_UNIQUE = 0, 2, 10
 _RTLD_DI_LINKMAP = 2
 _FUNCTION_ALIGNMENT = 16
 _PADDING = (b"\x90", b"\x66\x90", b"\x66\x0f\x1f", b"\x66\x2e", b"\x66\x66", b"\x0f\x1f", b"\xcc")
@@ -47,6 +50,30 @@ class _Export:
     address: int
     size: int
     is_function: bool
+
+
+class _Symbol(NamedTuple):
+    name: int
+    info: int
+    visibility: int
+    section: int
+    value: int
+    size: int
+
+    @property
+    def kind(self) -> int:
+        return self.info & 0xF
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is a variable that others may define too."""
+        is_variable = self.kind in (_STT_OBJECT, _STT_TLS)
+        return is_variable and self.info >> 4 in (_STB_WEAK, _STB_GNU_UNIQUE)
+
+    def hidden(self) -> bytes:
+        """The loader passes over a symbol that has no value and no type."""
+        blank = self._replace(info=self.info & 0xF0, section=0, value=0, size=0)
+        return _SYMBOL.pack(*(blank if self.section else self))
 
 
 class _Mapped:
@@ -76,6 +103,13 @@ class _Mapped:
             if section and value and info >> 4 != _STB_LOCAL
         }
 
+    def definitions(self) -> Iterator[tuple[int, str, _Symbol]]:
+        """Each symbol that it defines, after the address of its entry and its name."""
+        start, table = self.symbol_table()
+        for index, symbol in enumerate(map(_Symbol._make, _SYMBOL.iter_unpack(table))):
+            if symbol.section:
+                yield start + index * _SYMBOL.size, os.fsdecode(self._string(symbol.name)), symbol
+
     def bindings(self) -> Iterator[tuple[bytes, int, int]]:
         """Each symbol that the loader has bound, with the place of its address, and an addend."""
         symbols = self.symbol_table()[1]
@@ -86,8 +120,11 @@ class _Mapped:
                     name = _SYMBOL.unpack_from(symbols, index * _SYMBOL.size)[0]
                     yield self._string(name), self.base + offset, addend
 
+    def string_address(self, offset: int) -> int:
+        return self._address(_DT_STRTAB) + offset
+
     def _string(self, offset: int) -> bytes:
-        return ctypes.string_at(self._address(_DT_STRTAB) + offset)
+        return ctypes.string_at(self.string_address(offset))
 
     def _address(self, tag: int) -> int:
         value = next((value for each, value in self._tags if each == tag), 0)
@@ -98,43 +135,117 @@ class _Mapped:
 class Reloader:
     def __init__(self, linker: Linker) -> None:
         self._linker = linker
-        self._hidden: dict[str, _OldBuild] = {}  # and not yet forwarded
+        self._sharing = linker.sharing
+        self._old: dict[str, _OldBuild] = {}  # that are not yet forwarded
+        self._withdrawals = _Writes()  # in stubs, since the last commit
 
-    def reload(self, path: str, first: bool) -> None:
-        old = _OldBuild(path)
-        try:
-            self._linker.load(Load(path, first))
-        except LinkFailure:
-            old.unhide()
-            raise
-        self._hidden[os.path.realpath(path)] = old
+    def retire(self, variables: Collection[str]) -> None:
+        self._hide_in_stubs(self._sharing.retire(variables))
+
+    def reload(self, request: Reload) -> None:
+        """After a ``LinkFailure``, roll back."""
+        # No new build may bind to a variable of another that is about to go.
+        for path in map(os.path.realpath, (request.path, *request.together_with)):
+            if path not in self._old:
+                self._old[path] = _OldBuild(path)
+        self._old[os.path.realpath(request.path)].hide()
+        sizes = dict(request.variables)
+        self._hide_in_stubs(self._sharing.withdraw_misfits(sizes), sizes)
+        self._check_rivals(sizes)
+        if request.is_current:
+            self._sharing.pair(sizes)
+        self._linker.load(request)
 
     def run(self, step: Redirect | Forward) -> None:
         if isinstance(step, Forward):
-            self._hidden.pop(os.path.realpath(step.path)).forward(set(step.spared))
+            old = self._old.pop(os.path.realpath(step.path))
+            old.forward(set(step.spared))
+            self._sharing.follow_thread_locals(old.thread_locals_of_successor())
         else:
             address = self._linker.address
             _redirect(address(step.symbol), address(step.target), step.size)
 
+    def commit(self) -> None:
+        self._withdrawals = _Writes()
+
     def rollback(self) -> None:
-        while self._hidden:
-            self._hidden.popitem()[1].unhide()
+        self._withdrawals.undo()
+        while self._old:
+            self._old.popitem()[1].unhide()
+
+    def _hide_in_stubs(self, names: Collection[str], rebuilt: Collection[str] = ()) -> None:
+        """Hide ``names``, and the thread-local ones of ``rebuilt``, whose types nothing tells."""
+        for handle in self._sharing.stubs if names or rebuilt else ():
+            for at, name, symbol in _Mapped(_LinkMap.from_address(handle)).definitions():
+                if name in names or (symbol.kind == _STT_TLS and name in rebuilt):
+                    self._withdrawals.write(at, symbol.hidden())
+
+    def _check_rivals(self, sizes: Mapping[str, int]) -> None:
+        """A new build would bind to the variables of a library that was not built again."""
+        for name, size in sizes.items():
+            address, info = libc.dlsym(None, name.encode()), DlInfo()
+            if not (address and libc.dladdr(address, info) and info.name == name.encode()):
+                continue
+            if self._sharing.was_replaced(name) or not is_shared_variable(address, size):
+                # A strong definition is the program's one on purpose.
+                for each in _loaded():
+                    if each.path == os.path.realpath(os.fsdecode(info.file)) and any(
+                        found == name and symbol.is_shared
+                        for _, found, symbol in each.definitions()
+                    ):
+                        raise LinkFailure(
+                            f"{os.path.basename(each.path)} still has the old type of the "
+                            f"variable {name}: build that again too"
+                        )
+
+
+class _Writes:
+    """Changes to the loader's tables, which can be taken back."""
+
+    def __init__(self) -> None:
+        self._before: list[tuple[int, bytes]] = []
+
+    def write(self, address: int, data: bytes) -> None:
+        self._before.append((address, ctypes.string_at(address, len(data))))
+        _write(address, data)
+
+    def undo(self) -> None:
+        while self._before:
+            _write(*self._before.pop())
 
 
 class _OldBuild:
-    """Hides the build of ``path`` that is loaded, until ``unhide``."""
+    """The loaded build of ``path``. Its shared variables are hidden at once, until ``unhide``."""
 
     def __init__(self, path: str) -> None:
-        self._path = os.path.realpath(path)
-        self._builds = [each for each in _loaded() if each.path == self._path]
+        self._path = path
+        self._builds = [each for each in _loaded() if each.path == path]
         self._exports = self._builds[-1].exports() if self._builds else {}
-        self._tables = [each.symbol_table() for each in self._builds[-1:]]
-        for start, table in self._tables:
-            _write(start, b"".join(map(_hidden, _SYMBOL.iter_unpack(table))))
+        self._writes = _Writes()
+        for build in self._builds[-1:]:
+            for at, _, symbol in list(build.definitions()):
+                if symbol.is_shared:
+                    self._writes.write(at, symbol.hidden())
+                # The loader has a table of GCC's unique symbols, which points at their names.
+                if symbol.info >> 4 == _STB_GNU_UNIQUE:
+                    self._writes.write(build.string_address(symbol.name), b"?")
+
+    def hide(self) -> None:
+        for start, table in (each.symbol_table() for each in self._builds[-1:]):
+            symbols = map(_Symbol._make, _SYMBOL.iter_unpack(table))
+            self._writes.write(start, b"".join(each.hidden() for each in symbols))
 
     def unhide(self) -> None:
-        for start, table in self._tables:
-            _write(start, table)
+        self._writes.undo()
+
+    def thread_locals_of_successor(self) -> dict[str, int]:
+        """The size of each that is shared."""
+        builds = [each for each in _loaded() if each.path == self._path]
+        return {
+            name: symbol.size
+            for _, name, symbol in builds[-1].definitions()
+            if symbol.kind == _STT_TLS and symbol.is_shared
+        }
 
     def forward(self, spared: Collection[str]) -> None:
         """Lead all that would reach its symbols to those of the new build, except ``spared``."""
@@ -145,7 +256,8 @@ class _OldBuild:
             return
         new = builds[-1].exports()
         moves = {
-            name: (old, new[name].address)
+            # A variable is wherever the new build has found it.
+            name: (old, new[name].address if old.is_function else libc.dlsym(None, name))
             for name, old in self._exports.items()
             if name in new and os.fsdecode(name) not in spared
         }
@@ -178,12 +290,6 @@ def _redirect(function: int, target: int, size: int) -> None:
         distance += 5
         if -(1 << 31) <= distance < 1 << 31:
             _write(function - 5, b"\xe9" + struct.pack("<i", distance) + b"\xeb\xf9")
-
-
-def _hidden(symbol: tuple[int, ...]) -> bytes:
-    """The loader passes over a symbol that has no value and no type."""
-    name, info, visibility, section, *_ = symbol
-    return _SYMBOL.pack(*((name, info & 0xF0, visibility, 0, 0, 0) if section else symbol))
 
 
 def _loaded() -> Iterator[_Mapped]:

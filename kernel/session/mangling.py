@@ -10,7 +10,6 @@ _GENERATED = ("__livecxx", "__cxx_global", "_GLOBAL__", "__tls_init")
 GENERATION_TAG = r"\[abi:lcx\d+\]"  # as a pattern
 # That tag, and the function that holds a top-level statement, as the scope of its types.
 _NOT_WRITTEN = re.compile(GENERATION_TAG + r"|__livecxx_\w+(\([^()]*\))?::")
-_MANGLED_TAG = re.compile(r"B(\d+)(?=lcx\d)")  # with the length of what follows
 _STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
 _ANONYMOUS = "(anonymous namespace)::"
 
@@ -20,17 +19,6 @@ def demangle(symbol: str) -> str:
     name = _NOT_WRITTEN.sub("", _demangle(symbol.partition(".")[0] or symbol))
     name = name.replace(f"{_STRING} >", f"{_STRING}>").replace(_STRING, "std::string")
     return name.replace("std::__cxx11::", "std::").replace("[abi:cxx11]", "")
-
-
-def without_generations(symbol: str) -> str:
-    """The symbol as another compiler would have it, which knows of no earlier definitions."""
-    tags = _MANGLED_TAG.finditer(symbol)
-    for tag in reversed(list(tags)):
-        symbol = symbol[: tag.start()] + symbol[tag.end() + int(tag[1]) :]
-        # A global variable is mangled only for the sake of its tag.
-        if (plain := re.fullmatch(r"_Z(\d+)(\w+)", symbol)) and int(plain[1]) == len(plain[2]):
-            return plain[2]
-    return symbol
 
 
 def shorten(text: str, length: int) -> str:

@@ -10,7 +10,7 @@ import contextlib
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING
 
 from livecxx.executor import log
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _WARM_UP_DELAY = 5.0  # seconds; long enough not to compete with the launch and the first cells
 
 
-class Libraries(Participant[tuple[int, int]]):
+class Libraries(Participant[tuple[int, int, int]]):
     """Links cells, and loads the libraries that they need."""
 
     def __init__(self, config: SessionConfig, compiler: Compiler, runner: Runner) -> None:
@@ -40,11 +40,12 @@ class Libraries(Participant[tuple[int, int]]):
         self._compiler = compiler
         self._runner = runner
         self.link_with_sources: Callable[[Sequence[Unit], Console], None] | None = None
+        self.held_back: Set[str] = frozenset()  # files whose edits could not be taken up
         self._loader: Loader | None = None
         self._exports: CellExports | None = None  # None while a cell runs
         self._loaded: list[LoadedLibrary] = []
         self._flags_loaded = 0  # how many of the session's -l flags
-        self._reported_stale: set[LoadedLibrary] = set()
+        self._members: list[tuple[str, bytes]] = []
         self._warm_up = threading.Timer(_WARM_UP_DELAY, _warm_the_cache)
         self._warm_up.daemon = True
         self._warm_up.start()
@@ -53,6 +54,11 @@ class Libraries(Participant[tuple[int, int]]):
     def loaded(self) -> Sequence[LoadedLibrary]:
         """What was loaded and why, in order."""
         return tuple(self._loaded)
+
+    @property
+    def members(self) -> Sequence[tuple[str, bytes]]:
+        """What was linked from the user's archives, in order, each with its archive's path."""
+        return tuple(self._members)
 
     @property
     def has_own(self) -> bool:
@@ -99,7 +105,6 @@ class Libraries(Participant[tuple[int, int]]):
 
     def link_as_is(self, units: Sequence[Unit], console: Console) -> None:
         """As ``link``, with libraries alone."""
-        self._report_stale(console)
         exports = self._exports
         had_cell = bool(exports and exports.has_cell)
 
@@ -125,13 +130,15 @@ class Libraries(Participant[tuple[int, int]]):
             self._load(name, console)
             self._link_exports(exports, console)
 
-    def reload(self, old: LibraryInfo) -> LibraryInfo:
-        """Load the build that has taken the place of ``old`` on disk. Raises ``CellError``."""
+    def next_build(self, old: LibraryInfo) -> tuple[LibraryInfo, str]:
+        """What has taken the place of ``old`` on disk, and the path to open it by.
+
+        Raises ``UsageError``.
+        """
         loader = self._current_loader()
         loader.dlopen_path(old)  # Another library may have brought it in, by this path.
         new, *_ = loader.find(old.location)
-        self._runner.reload(loader.dlopen_path(new), first=True)
-        return new
+        return new, loader.dlopen_path(new)
 
     def best_for(self, symbols: Sequence[str]) -> list[LibraryInfo]:
         """The libraries that would be loaded for these symbols. None of them is."""
@@ -151,15 +158,16 @@ class Libraries(Participant[tuple[int, int]]):
         """Raises ``UsageError`` unless there is a library of that name."""
         self._current_loader().find(name)
 
-    def mark(self) -> tuple[int, int]:
-        return len(self._loaded), self._flags_loaded
+    def mark(self) -> tuple[int, int, int]:
+        return len(self._loaded), len(self._members), self._flags_loaded
 
-    def restore(self, mark: tuple[int, int]) -> None:
-        count, self._flags_loaded = mark
+    def restore(self, mark: tuple[int, int, int]) -> None:
+        count, members, self._flags_loaded = mark
+        del self._members[members:]
         del self._loaded[count:]
 
     def reset(self) -> None:
-        self.restore((0, 0))
+        self.restore((0, 0, 0))
 
     def close(self) -> None:
         self._warm_up.cancel()
@@ -192,24 +200,18 @@ class Libraries(Participant[tuple[int, int]]):
             config.library_paths, config.environment, config.folder
         )
         resolver.manager.set_loaded(entry.library for entry in self._loaded)
+        self._loader.held_back = self.held_back
         return self._loader
 
     def _record(self, entries: Sequence[LoadedLibrary], console: Console) -> None:
+        members = [(each.library.location, each.member) for each in entries if each.member]
+        self._members += dict.fromkeys(members)
         for entry in entries:
             if all(entry.library is not known.library for known in self._loaded):
                 log.debug("loaded %s %s", entry.library.path, entry.reason)
                 self._loaded.append(entry)
                 for notice in entry.notices:
                     console.notice(notice)
-
-    def _report_stale(self, console: Console) -> None:
-        for entry in self._loaded:
-            if entry.library.is_archive and entry not in self._reported_stale and entry.is_stale:
-                self._reported_stale.add(entry)
-                console.notice(
-                    f"{entry.library.name} has changed on disk, and what was linked of it stays "
-                    "as it was; %reset or restart the kernel to use the new code"
-                )
 
 
 def _warm_the_cache() -> None:

@@ -3,8 +3,8 @@
 import os
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from livecxx.executor import log
@@ -42,6 +42,7 @@ class LoadedLibrary:
     symbol: str | None = None  # None if the user asked for the library
     needed_by: LibraryInfo | None = None  # None if a cell needed the symbol
     awaited: tuple[str, ...] = ()  # the functions that it calls, and that nothing has declared yet
+    member: bytes = field(default=b"", repr=False)  # that was linked, if the archive is the user's
 
     @property
     def reason(self) -> str:
@@ -65,11 +66,6 @@ class LoadedLibrary:
             names = shorten(", ".join(map(demangle, self.awaited)), _LONGEST_LIST)
             yield f"{self.library.name} calls {names}, which no library defines: a cell may"
 
-    @property
-    def is_stale(self) -> bool:
-        """Whether it is the user's own, and was built again since."""
-        return not self.library.kind.installed and self.library.has_changed
-
 
 class Loader:
     """Loads libraries into a session's executor."""
@@ -78,6 +74,7 @@ class Loader:
         self.runner = runner
         self.origins = origins
         self.resolver = LibraryResolver(())
+        self.held_back: Set[str] = frozenset()  # files whose edits could not be taken up
         self._builds: defaultdict[Path, list[LibraryInfo]] = defaultdict(list)
 
     def supply(
@@ -267,12 +264,16 @@ class _Attempt:
 
     def _try_to_extract(self, archive: LibraryInfo, symbol: str) -> bytes | None:
         try:
+            if archive.location in self._loader.held_back:
+                raise Unusable("its old build is still in force")
             member = archive.member(symbol)
         except Unusable as error:
             log.debug("cannot read %s: %s", archive.path, error)
             self._failures[archive] = str(error)
             return None
-        self.record(LoadedLibrary(archive, symbol))
+        self.record(
+            LoadedLibrary(archive, symbol, member=b"" if archive.kind.installed else member)
+        )
         return member
 
     def _try_to_open(self, library: LibraryInfo, symbol: str) -> bool:

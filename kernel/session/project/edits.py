@@ -120,6 +120,7 @@ class Edits:
 
     def _note_held_back(self) -> None:
         self._sources.held_back = {path for each in self._failures for path in each.paths}
+        self._rebuilt.hold_back(self._sources.held_back)
 
     def _find(
         self, outdated: Set[Input], commands: Mapping[str, Command], libraries: Sequence[str]
@@ -150,12 +151,20 @@ class Edits:
     def _take_up(self, edit: _Edit, console: Console) -> CellError | None:
         remarks: list[str] = []
 
-        def link() -> None:
-            moved = [symbol for path in edit.libraries for symbol in self._rebuilt.reload(path)]
-            if edit.libraries:
+        def link(retired: Sequence[str]) -> None:
+            moved = self._rebuilt.reload(edit.libraries, edit.paths & self._compiler.headers.keys())
+            archives = self._rebuilt.archives
+            rebuilt = [each for each in archives if each.location in edit.libraries]
+            if len(rebuilt) < len(edit.libraries):
                 remarks.append("a library's variables start afresh")
-            self._sources.forget_bindings()
-            change = self._sources.replace(edit.translations, moved, console)
+            self._sources.retire(retired)
+            members = self._sources.take_over(archives, rebuilt) if rebuilt else []
+            spared = {
+                symbol
+                for each in rebuilt
+                for symbol in self._rebuilt.spare(each.location, self._sources.symbols_from(each))
+            }
+            change = self._sources.replace(edit.translations, members, moved, spared, console)
             remarks.extend(_remarks(change))
             if moved := moved + change.moved:
                 self._compiler.relink_users(moved)
@@ -166,7 +175,7 @@ class Edits:
                     code = _includes(self._compiler.queries.outdated_inclusions(), self._config)
                     remarks.extend(self._session.read_again(code, console, link))
                 else:
-                    link()
+                    link(())
         except Interrupted:
             raise
         except CellError as error:

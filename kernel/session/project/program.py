@@ -11,12 +11,13 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from livecxx.executor.messages import Call, Patch, Redirect, Step
 from livecxx.executor.objects import ObjectFile, Rebinding
 from livecxx.kernel.session.project.translation import (
+    RESERVED,
     Initialiser,
     SourceSymbol,
     Translation,
@@ -34,6 +35,7 @@ class Module:
     translation: Translation
     code: bytes
     is_explicit: bool  # Whether the user named it. It then replaces other files' definitions.
+    archive: str = ""  # that it is a member of. One that the archive has lost has no code.
 
     @property
     def path(self) -> str:
@@ -41,7 +43,7 @@ class Module:
 
     @functools.cached_property
     def needs(self) -> frozenset[str]:
-        return frozenset(ObjectFile(self.code).undefined())
+        return frozenset(ObjectFile(self.code).undefined() if self.code else ())
 
     @functools.cached_property
     def symbols(self) -> Mapping[str, SourceSymbol]:
@@ -97,22 +99,28 @@ class Change:
     reshaped: list[str] = field(default_factory=list)  # classes whose layout is new
 
 
-def plan(
-    program: Program, modules: Sequence[Module], defined_by_cells: Callable[[str], bool]
-) -> Change:
+@dataclass(frozen=True)
+class Cells:
+    """What cells know of the symbols, and an object file cannot tell."""
+
+    define: Callable[[str], bool]
+    linked: Set[str]  # shared variables that they have linked since edits began
+    retired: Set[str]  # variables that edited headers have replaced
+    spared: Set[str]  # functions that earlier code calls with objects of classes that were edited
+
+
+def plan(program: Program, modules: Sequence[Module], cells: Cells) -> Change:
     """Add ``modules`` to the program, each in the place of any earlier version of its file."""
-    planner = _Planner(program, modules, defined_by_cells)
+    planner = _Planner(program, modules, cells)
     planner.find_moves()
     return planner.change()
 
 
 class _Planner:
-    def __init__(
-        self, program: Program, modules: Sequence[Module], defined_by_cells: Callable[[str], bool]
-    ) -> None:
+    def __init__(self, program: Program, modules: Sequence[Module], cells: Cells) -> None:
         self._old = program
         self._modules = {module.path: module for module in modules}
-        self._defined_by_cells = defined_by_cells
+        self._cells = cells
         self._definitions = dict(program.definitions)
         self._moved: set[_Key] = set()
         self._settled: set[_Key] = set()  # They have their definition in this change.
@@ -157,8 +165,11 @@ class _Planner:
                     change.steps.append(Call(each.symbol + suffixes[path]))
             if module.translation.is_prebuilt:
                 rebindings.setdefault("main", Rebinding(f"main{suffixes[path]}"))
-            change.objects.append(ObjectFile(module.code).rebound(rebindings))
-        change.moved = sorted(key for key in self._moved if isinstance(key, str))
+            if module.code:
+                change.objects.append(ObjectFile(module.code).rebound(rebindings))
+        change.moved = sorted(
+            {k for k in self._moved if isinstance(k, str)} - set(self._cells.spared)
+        )
         change.reshaped = sorted(self._reshaped)
         change.program = Program(
             {**self._old.modules, **self._modules},
@@ -173,7 +184,8 @@ class _Planner:
             return False
         if old.is_dropped or old.symbol.is_function != symbol.is_function:
             return True
-        if old.symbol.type != symbol.type and old.symbol.type and symbol.type:
+        is_alike = old.translation.is_prebuilt == module.translation.is_prebuilt
+        if is_alike and old.symbol.type != symbol.type and old.symbol.type and symbol.type:
             return True
         if (self._reshaped or old.translation.path != module.path) and disagreements(
             old.layouts, layouts(module.translation.classes, symbol.classes)
@@ -181,13 +193,24 @@ class _Planner:
             return True
         if symbol.is_function:
             return old.symbol.size is not None  # A jump may not fit in it.
+        if module.translation.is_prebuilt and symbol.is_weak:
+            if symbol.mentions:  # A guard goes with its variable.
+                return self._mentions_a_move(module, symbol.mentions)
+            if RESERVED.match(symbol.name.replace("_ZZ", "_Z", 1)) or symbol.name.startswith("_ZT"):
+                return False
+            # Only cells can vouch that its type is the same.
+            is_first = old.link_name == symbol.name
+            is_vouched_for = (
+                self._cells.define(symbol.name) if is_first else symbol.name in self._cells.linked
+            )
+            return symbol.name in self._cells.retired or not is_vouched_for
         # An object file's constructors all run again, and must not find the old objects.
         if module.translation.is_prebuilt or self._mentions_a_move(module, symbol.mentions):
-            return not (module.translation.is_prebuilt and symbol.is_weak)
+            return True
         if symbol.start == old.symbol.start:
             return False
         # When cells read the header again, they give its inline variable the new value in place.
-        return symbol.is_constant or not (symbol.is_weak and self._defined_by_cells(symbol.name))
+        return symbol.is_constant or not (symbol.is_weak and self._cells.define(symbol.name))
 
     def _replaces(self, module: Module, symbol: SourceSymbol, old: Definition) -> bool:
         """Whether ``symbol`` is the next version of ``old``, and no rival in another file."""
@@ -228,7 +251,10 @@ class _Planner:
         ):
             self._define(key, Definition(name + suffix, symbol, module.translation, old))
             if old.symbol.size is not None and symbol.is_function:
-                self._change.steps.append(Redirect(old.link_name, name + suffix, old.symbol.size))
+                if name not in self._cells.spared:
+                    self._change.steps.append(
+                        Redirect(old.link_name, name + suffix, old.symbol.size)
+                    )
             elif not (symbol.is_function or symbol.is_constant or name.startswith(("_ZG", "_ZT"))):
                 self._change.restarted.append(name)
             return Rebinding(name + suffix)

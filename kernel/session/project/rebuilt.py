@@ -1,22 +1,24 @@
-"""The user's shared libraries that were built again since they were loaded."""
+"""The user's libraries that were built again since they were loaded."""
 
 from __future__ import annotations
 
 import collections
+import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from livecxx.executor.messages import Forward
+from livecxx.executor.generations import without_generations
+from livecxx.executor.messages import Forward, Reload
 from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.errors import LinkError
 from livecxx.kernel.session.linking.libraries import Libraries
-from livecxx.kernel.session.mangling import without_generations
 from livecxx.kernel.session.project.translation import reached
+from livecxx.kernel.session.project.watch import modified
 from livecxx.kernel.session.running.runner import Runner
 from livecxx.resolver import LibraryInfo
 
@@ -55,19 +57,43 @@ class RebuiltLibraries:
     def changed(self) -> list[str]:
         return [path for path, library in self.state.libraries.items() if _is_rebuilt(library)]
 
-    def reload(self, path: str) -> list[str]:
-        """Load the new build, and give the symbols that have moved. Raises ``CellError``."""
-        symbols = _exports(path)
+    @property
+    def archives(self) -> list[LibraryInfo]:
+        return [each for each in self.state.libraries.values() if each.is_archive]
+
+    def hold_back(self, paths: Set[str]) -> None:
+        self._libraries.held_back = paths
+
+    def reload(self, paths: Sequence[str], headers: Iterable[str]) -> list[str]:
+        """Load the new builds, and give the symbols that have moved. Raises ``CellError``.
+
+        ``headers`` were edited with them. An archive's members are left for ``Sources`` to link.
+        """
+        shared = tuple(path for path in paths if not self.state.libraries[path].is_archive)
+        edited = max(map(modified, headers), default=0.0)
+        moved: list[str] = []
+        for path in paths:
+            library, to_open = self._libraries.next_build(self.state.libraries[path])
+            self.state = dataclasses.replace(
+                self.state, libraries={**self.state.libraries, path: library}
+            )
+            if path in shared:
+                symbols, variables = _exports(path)
+                spared = self.spare(path, symbols)
+                is_current = edited <= modified(path)
+                self._runner.reload(Reload(to_open, True, (), variables, shared, is_current))
+                self._runner.run_first([Forward(path, tuple(spared))])
+                moved += (each for each in symbols if each not in spared)
+        return moved
+
+    def spare(self, path: str, symbols: Sequence[str]) -> set[str]:
+        """Those of a library's symbols whose old code stays in use, as its new build comes."""
         replaced = self._compiler.queries.replaced_classes()
-        spared = self._with_old_classes(symbols, replaced, self.state.replaced.get(path, ()))
-        library = self._libraries.reload(self.state.libraries[path])
-        self._runner.run_first([Forward(path, tuple(spared))])
-        self.state = Builds(
-            {**self.state.libraries, path: library},
-            self.state.seen,
-            {**self.state.replaced, path: replaced},
+        before = self.state.replaced.get(path, ())
+        self.state = dataclasses.replace(
+            self.state, replaced={**self.state.replaced, path: replaced}
         )
-        return [each for each in symbols if each not in spared]
+        return self._with_old_classes(symbols, replaced, before)
 
     def _with_old_classes(
         self, symbols: Sequence[str], replaced: Sequence[str], before: Sequence[str]
@@ -87,18 +113,27 @@ class RebuiltLibraries:
 
 
 def _is_followed(library: LibraryInfo) -> bool:
-    return not (library.kind.installed or library.is_archive or library.is_runtime)
+    return not (library.kind.installed or library.is_runtime)
 
 
 def _is_rebuilt(library: LibraryInfo) -> bool:
     return library.has_changed and os.path.exists(library.location)
 
 
-def _exports(path: str) -> list[str]:
+def _exports(path: str) -> tuple[list[str], tuple[tuple[str, int], ...]]:
+    """All that a library defines, and then the variables that others may too, with their sizes."""
     try:
         with open(path, "rb") as file:
             table = ELFFile(file).get_section_by_name(".dynsym")
             symbols = table.iter_symbols() if isinstance(table, SymbolTableSection) else ()
-            return [each.name for each in symbols if each["st_shndx"] != "SHN_UNDEF"]
+            defined = [each for each in symbols if each["st_shndx"] != "SHN_UNDEF"]
     except (OSError, ELFError) as error:
         raise LinkError(f"cannot read {path}: {error}") from error
+    variables = tuple(
+        (each.name, each["st_size"])
+        for each in defined
+        if each["st_info"]["type"] in ("STT_OBJECT", "STT_TLS")
+        and each["st_info"]["bind"] != "STB_GLOBAL"
+        and not each.name.startswith("_ZT")  # Any copy of a vtable or a type_info serves.
+    )
+    return [each.name for each in defined], variables

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
+from livecxx.executor.generations import without_generations
 from livecxx.executor.messages import Unit
 from livecxx.executor.objects import ObjectFile, Rebinding
 from livecxx.kernel.session.compiling.compiler import Compiler
@@ -16,22 +16,33 @@ from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import LinkError
 from livecxx.kernel.session.linking.libraries import Libraries
-from livecxx.kernel.session.mangling import demangle, without_generations
+from livecxx.kernel.session.mangling import demangle
+from livecxx.kernel.session.project import archives
 from livecxx.kernel.session.project.command import shown
 from livecxx.kernel.session.project.finder import Finder
-from livecxx.kernel.session.project.program import Change, Module, Program, plan
-from livecxx.kernel.session.project.translation import Translation, disagreements, layouts, reached
-from livecxx.kernel.session.project.watch import Watch
+from livecxx.kernel.session.project.program import Cells, Change, Module, Program, plan
+from livecxx.kernel.session.project.translation import (
+    RESERVED,
+    Translation,
+    disagreements,
+    layouts,
+    reached,
+)
+from livecxx.kernel.session.project.watch import Watch, modified
 from livecxx.kernel.session.running.runner import Runner
-
-# The standard library's symbols, and the frontend's own.
-_RESERVED = re.compile(r"__|_Z(T[VTIS])?N?K?(S[tabsiod]|9__gnu_cxx|10__cxxabiv1)|_Unwind_")
+from livecxx.resolver import LibraryInfo
 
 
 @dataclass(frozen=True, eq=False)
 class SourceState:
     program: Program = field(default_factory=Program)
     waiting: Mapping[str, Module] = field(default_factory=dict)  # named, but they lack symbols
+    archives: Sequence[LibraryInfo] = ()  # whose members are linked as files, and not by the loader
+    adopted: int = 0  # how many of the members that the loader has linked are in the program
+    # Shared variables, by their plain names: those that cells have linked, and those that edited
+    # headers have replaced, while a file may still have the old storage.
+    in_cells: frozenset[str] = frozenset()
+    retired: frozenset[str] = frozenset()
 
 
 class Sources:
@@ -73,19 +84,47 @@ class Sources:
             for each in translations
         ]
 
-    def add(self, modules: Sequence[Module], console: Console) -> Change:
+    def add(
+        self, modules: Sequence[Module], console: Console, spared: Set[str] = frozenset()
+    ) -> Change:
         """Link them, and the sources that they need. Raises ``CellError``."""
-        change = self._plan([*modules, *self._needed_by(modules, {})])
+        change = self._plan([*modules, *self._needed_by(modules, {})], spared)
         self._link(change, [], console)
         return change
 
     def postpone(self, modules: Iterable[Module]) -> None:
         """Keep them for when a cell needs them."""
         waiting = {**self.state.waiting, **{each.path: each for each in modules}}
-        self.restore(SourceState(self.state.program, waiting))
+        self.restore(dataclasses.replace(self.state, waiting=waiting))
+
+    def retire(self, variables: Iterable[str]) -> None:
+        state, names = self.state, set(map(_plain, variables))
+        self.restore(
+            dataclasses.replace(
+                state, in_cells=state.in_cells - names, retired=state.retired | names
+            )
+        )
+
+    def symbols_from(self, archive: LibraryInfo) -> list[str]:
+        modules = self.state.program.modules.values()
+        return [name for m in modules if m.archive == archive.location for name in m.symbols]
+
+    def take_over(self, builds: Sequence[LibraryInfo], new: Sequence[LibraryInfo]) -> list[Module]:
+        """Link from these archives from now on. Gives the members that the ``new`` ones replace."""
+        state, members = self.state, self._libraries.members
+        program = archives.adopted(state.program, members[state.adopted :], self._compiler.queries)
+        self.restore(
+            dataclasses.replace(state, program=program, archives=builds, adopted=len(members))
+        )
+        return [module for each in new for module in archives.successors(program, each)]
 
     def replace(
-        self, translations: Sequence[Translation], moved: Sequence[str], console: Console
+        self,
+        translations: Sequence[Translation],
+        members: Sequence[Module],
+        moved: Sequence[str],
+        spared: Set[str],
+        console: Console,
     ) -> Change:
         """Take up new versions of files, and link again those that use a library's ``moved``."""
         self._is_edited = True
@@ -96,10 +135,11 @@ class Sources:
             if (old := linked.get(new.path) or waiting.get(new.path))
         }
         self.postpone([modules.pop(path) for path in list(modules) if path not in linked])
+        modules.update((each.path, each) for each in members)
         for path, module in linked.items() if moved else ():
             if not module.needs.isdisjoint(moved):
                 modules.setdefault(path, module)
-        return self.add(list(modules.values()), console)
+        return self.add(list(modules.values()), console, spared)
 
     def link_cell(self, units: Sequence[Unit], console: Console) -> None:
         """As ``Libraries.link``, with the sources that the cell needs."""
@@ -111,9 +151,13 @@ class Sources:
         built = [unit for unit in units if unit.bitcode]
         files = [ObjectFile(each) for each in self._runner.machine_code(built)]
         self._bound.update((each.name, each.name) for file in files for each in file.exports())
-        needs = [{n for n in file.undefined() if not _RESERVED.match(n)} for file in files]
+        needs = [{n for n in file.undefined() if not RESERVED.match(n)} for file in files]
         unbound = sorted({name for each in needs for name in each} - self._bound.keys())
         imports, classes = self._compiler.queries.imports(unbound) if unbound else ({}, [])
+        # Clang does not count what a system header declares.
+        if others := archives.defining(self.state.archives, set(unbound) - imports.keys()):
+            for name in sorted(others.keys() - self._compiler.queries.definitions(others).keys()):
+                imports[name] = Import("", is_replaced=False, classes=())
         wanted = {_plain(name): each.header for name, each in imports.items()}
         needed = self._needed_by([], wanted)
         change = self._plan(needed)
@@ -128,27 +172,38 @@ class Sources:
         rebound = [dataclasses.replace(u, bitcode=b"", object=code.get(u, b"")) for u in units]
         self._link(change, rebound, console)
         self._bound.update(bound)
-        if needed:
+        weak = (each for file in files for each in file.exports() if each.is_weak)
+        if (
+            new := {_plain(each.name) for each in weak if not each.is_function}
+            - self.state.in_cells
+        ):
+            self.state = dataclasses.replace(self.state, in_cells=self.state.in_cells | new)
+        if needed and not needed[0].archive:
             symbol = next(name for name in wanted if name in needed[0].translation.exports)
             more = f", and {len(needed) - 1} more" if needed[1:] else ""
             console.notice(
                 f"Linked {shown(needed[0].path, self._config)} for {demangle(symbol)}{more}"
             )
 
-    def _plan(self, modules: Sequence[Module]) -> Change:
-        program = self.state.program
-        return (
-            plan(program, modules, self._compiler.queries.defines) if modules else Change(program)
-        )
+    def _plan(self, modules: Sequence[Module], spared: Set[str] = frozenset()) -> Change:
+        state = self.state
+        cells = Cells(self._compiler.queries.defines, state.in_cells, state.retired, spared)
+        return plan(state.program, modules, cells) if modules else Change(state.program)
 
     def _link(self, change: Change, units: Sequence[Unit], console: Console) -> None:
+        before = self.state.program
         objects = [Unit(b"", 0, object=each) for each in change.objects]
         self._libraries.link_as_is([*objects, *units], console)
-        if change.objects:
+        if change.program is not before:
             self._runner.run_first(change.steps)
             modules = change.program.modules
             waiting = {p: each for p, each in self.state.waiting.items() if p not in modules}
-            self.state = SourceState(change.program, waiting)
+            self.state = dataclasses.replace(
+                self.state,
+                program=change.program,
+                waiting=waiting,
+                retired=self.state.retired.difference(change.moved),
+            )
             self.forget_bindings()
 
     def _needed_by(self, modules: Sequence[Module], wanted: Mapping[str, str]) -> list[Module]:
@@ -183,10 +238,21 @@ class Sources:
                 asked.update(wanted)
                 sources = self._search(wanted, is_taken, refresh=not is_fresh)
                 found, is_fresh = self.modules(sources, is_explicit=False), True
+                rest = [s for s in wanted if all(s not in each.exports for each in sources)]
+                found += self._members_for(rest, added.values())
             added.update((each.path, each) for each in found)
             provided.update(name for each in found for name in each.translation.exports)
             wanted = {**wanted, **_needs_of(found)}
         return list(added.values())[len(modules) :]
+
+    def _members_for(self, symbols: Sequence[str], added: Iterable[Module]) -> list[Module]:
+        if not self.state.archives:
+            return []
+        taken = {each.code for each in (*self.state.program.modules.values(), *added)}
+        found = archives.defining(self.state.archives, symbols)
+        of_cells = self._compiler.queries.definitions(found) if found else {}
+        members = archives.extract({s: each for s, each in found.items() if s not in of_cells})
+        return [each for each in members if each.code not in taken]
 
     def _search(
         self, wanted: Mapping[str, str], is_taken: Callable[[str], bool], refresh: bool
@@ -220,10 +286,12 @@ class Sources:
         plain = _plain(name)
         is_outdated = any(classes[each].is_replaced for each in reached(classes, declared.classes))
         newest = program.definitions.get(plain)
+        used = [classes[each] for each in reached(classes, declared.classes)]
         if newest is None:
-            return self._bind_to_library(
-                name, [classes[n] for n in reached(classes, declared.classes)]
-            )
+            return self._bind_to_library(name, used)
+        if archive := program.modules[newest.translation.path].archive:
+            # A member tells no layouts, so it is judged as a library is.
+            self._check_build(name, archive, self._edited(used))
         expected = layouts(classes, declared.classes)
         if newest.is_dropped and not declared.is_replaced:
             return f"{plain}.dropped"
@@ -242,22 +310,28 @@ class Sources:
         plain, tagged = _plain(name), name.partition(".")[0]
         if not (self._is_edited and classes):
             return tagged
-        replaced = self._compiler.queries.replaced_classes()
-        edited = [each for each in classes if each.plain_name in replaced]
+        edited = self._edited(classes)
         library = self._libraries.resolver().resolve([plain]).library(plain) if edited else None
         if library is None or library.kind.installed:
             return tagged
-        is_rebuilt = all(_modified(each.file) <= _modified(library.location) for each in edited)
+        self._check_build(name, library.location, edited)
+        return tagged if any(each.is_replaced for each in edited) else plain
+
+    def _edited(self, classes: Sequence[ClassLayout]) -> list[ClassLayout]:
+        replaced = self._compiler.queries.replaced_classes() if classes else []
+        return [each for each in classes if each.plain_name in replaced]
+
+    def _check_build(self, name: str, library: str, edited: Sequence[ClassLayout]) -> None:
+        """Raises ``LinkError`` if the library and the cell have other versions of those classes."""
+        is_rebuilt = all(modified(each.file) <= modified(library) for each in edited)
         if old := next((each for each in edited if each.is_replaced), None):
             if is_rebuilt:
                 raise _outdated(name, old.name)
-            return tagged
-        if not is_rebuilt:
+        elif not is_rebuilt:
             raise LinkError(
-                f"{demangle(name)} is in {library.name}, which was built before "
+                f"{demangle(name)} is in {os.path.basename(library)}, which was built before "
                 f"{edited[0].name} was edited: build it again"
             )
-        return plain
 
 
 def _plain(symbol: str) -> str:
@@ -272,7 +346,7 @@ def _needs_of(modules: Iterable[Module]) -> dict[str, str]:
         for each in modules
         for name in sorted(each.needs)
         if name in each.translation.declared_in
-        or (not _RESERVED.match(name) and (each.translation.is_prebuilt or name.startswith("_ZT")))
+        or (not RESERVED.match(name) and (each.translation.is_prebuilt or name.startswith("_ZT")))
     }
 
 
@@ -281,7 +355,3 @@ def _outdated(symbol: str, what: str) -> LinkError:
         f"{demangle(symbol)} is used with the old {what}, and only the edited code is at hand: "
         "run again the cells that made what this one uses"
     )
-
-
-def _modified(path: str) -> float:
-    return os.path.getmtime(path) if os.path.exists(path) else 0.0

@@ -7,6 +7,7 @@ from livecxx.executor.messages import Call
 from livecxx.kernel.session.compiling.compiled import Source
 from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.compiling.diagnostics import stale_notice
+from livecxx.kernel.session.compiling.objects import Fate
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import Crash, UsageError
 from livecxx.kernel.session.journal import Journal
@@ -49,10 +50,13 @@ class Transactions:
         finally:
             self._begin(console)
 
-    def read_again(self, code: str, console: Console, link: Callable[[], None]) -> Sequence[str]:
+    def read_again(
+        self, code: str, console: Console, link: Callable[[Sequence[str]], None]
+    ) -> Sequence[str]:
         """Compile ``code``, which includes edited headers, call ``link``, and run it.
 
-        Gives the notices on what earlier code cannot follow.
+        ``link`` is given the variables that it replaces. Gives the notices on what earlier code
+        cannot follow.
         """
         cell = self._compiler.compile(
             Source(code, _CELL, is_edit=True), self._old_objects.any_linger
@@ -60,7 +64,9 @@ class Transactions:
         steps = (step for unit in cell.units for step in unit.steps)
         if any(isinstance(step, Call) and _STATEMENT in step.symbol for step in steps):
             raise UsageError("it has statements or a main, which only your own #include runs again")
-        link()
+        retired = [each.symbol for each in cell.replacements if each.fate is not Fate.OVERWRITTEN]
+        self._runner.retire(retired)
+        link(retired)
         self._libraries.link(cell.units, console)
         if cell.warnings:
             console.warning(cell.warnings)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from livecxx.executor.objects import ObjectFile
+from livecxx.executor.sharing import guard_of
 from livecxx.kernel import bundle
 from livecxx.kernel.session.compiling.frontend import Fields
 from livecxx.kernel.session.compiling.queries import ClassLayout
@@ -16,6 +18,9 @@ from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.flags import holds_installed_headers
 from livecxx.kernel.session.project.command import Command
 from livecxx.kernel.session.project.watch import Input
+
+# The standard library's symbols, and the frontend's own.
+RESERVED = re.compile(r"__|_Z(T[VTIS])?N?K?(S[tabsiod]|9__gnu_cxx|10__cxxabiv1)|_Unwind_")
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class SourceSymbol:
     is_function: bool
     is_local: bool = False
     is_weak: bool = False
-    type: str = ""  # a digest
+    type: str = ""  # a digest; in an object file, only a variable's size
     classes: Sequence[int] = ()  # that its type names, as indexes into its translation's
     is_constant: bool = False
     start: str = ""  # a digest of all that gives a variable its first value
@@ -75,6 +80,7 @@ class Translation:
         """Raises ``BadObject``. An object file tells no types, so no variable outlasts it."""
         file = ObjectFile(code)
         file.image(0)  # It refuses what the JIT cannot link.
+        guarded = {guard_of(each.name): each.name for each in file.exports()}
         symbols = [
             # As in a source, each file has its own inline functions and vtables.
             SourceSymbol(
@@ -82,6 +88,8 @@ class Translation:
                 each.is_function,
                 is_local=each.is_weak and (each.is_function or each.name.startswith("_ZT")),
                 is_weak=each.is_weak,
+                type="" if each.is_function or each.name.startswith("_ZT") else str(each.size),
+                mentions=(guarded[each.name],) if each.name in guarded else (),
                 size=each.size if each.is_function else None,
             )
             for each in file.exports()

@@ -85,6 +85,10 @@ def stamp_of(path: str) -> _Stamp | None:
     return changed, status.st_mtime_ns, status.st_size, status.st_ino
 
 
+def modified(path: str) -> float:
+    return os.path.getmtime(path) if os.path.exists(path) else 0.0
+
+
 def digest_of(data: bytes) -> str:
     return hashlib.md5(data, usedforsecurity=False).hexdigest()
 

@@ -68,7 +68,8 @@ class Workspace:
     def files(self) -> Sequence[Module]:
         """The source and object files that are linked, or wait to be."""
         state = self._sources.state
-        return [*state.program.modules.values(), *state.waiting.values()]
+        modules = (*state.program.modules.values(), *state.waiting.values())
+        return [each for each in modules if not each.archive]
 
     def follow_edits(self, console: Console) -> None:
         for project in self.projects:

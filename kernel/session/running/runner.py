@@ -165,9 +165,12 @@ class Runner:
     def export(self, request: m.Export) -> None:
         self._request(request, m.Done)
 
-    def reload(self, path: str, first: bool) -> None:
+    def reload(self, request: m.Reload) -> None:
         """As ``load``, for a new build of a library that is loaded."""
-        self._request(m.Reload(path, first), m.Done)
+        self._request(request, m.Done)
+
+    def retire(self, symbols: Sequence[str]) -> None:
+        self._request(m.Retire(tuple(symbols)), m.Done)
 
     def run_first(self, steps: Sequence[m.Step]) -> None:
         """Have the next ``run`` start with these, which set up the code of whole files."""
