@@ -44,6 +44,7 @@ class Heap:
     """
 
     def __init__(self, api: ctypes.CDLL) -> None:
+        self.was_ever_unchecked = False  # Then some blocks of cells are the C library's.
         self._api = api
         self._is_checked = False
         api.livecxx_block_near.argtypes = (c_uint64, POINTER(_Block))
@@ -56,6 +57,7 @@ class Heap:
         """Renew the budgets. By default, new blocks are checked if the last cell's were."""
         if is_checked is not None:
             self._is_checked = is_checked
+            self.was_ever_unchecked |= not is_checked
         self._api.livecxx_heap_begin_cell(self._is_checked)
 
     def inspect(self, has_checkpoint: bool) -> None:

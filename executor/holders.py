@@ -13,7 +13,7 @@ _Tell = ctypes.CFUNCTYPE(None, c_int64, c_uint64)
 
 
 class _Role(enum.IntEnum):
-    EXTENT, BORROWING, OWNING, ENDS_THREADS, LIBRARY = range(5)
+    EXTENT, BORROWING, OWNING, ENDS_THREADS, LIBRARY, HOST_THREAD = range(6)
 
 
 class _Region(ctypes.Structure):
@@ -26,13 +26,14 @@ class _Region(ctypes.Structure):
 def find_holders(request: m.FindHolders, linker: Linker, runtime: native.Runtime) -> m.Holders:
     regions = list(_regions(request, linker))
     pairs: list[tuple[int, int]] = []
-    has_threads = bool(runtime.threads_of_cells())
+    has_threads = runtime.threads_of_cells() > len(request.host_threads)
     runtime.api.livecxx_find_holders.restype = c_size_t
     blocks = runtime.api.livecxx_find_holders(
         (_Region * len(regions))(*regions),
         c_size_t(len(regions)),
         c_uint64(len(request.old)),
         c_bool(has_threads),
+        c_bool(runtime.heap.was_ever_unchecked),
         _Tell(lambda holder, old: pairs.append((holder, old))),
     )
     return m.Holders(tuple(pairs), has_threads, blocks)
@@ -55,5 +56,7 @@ def _regions(request: m.FindHolders, linker: Linker) -> Iterator[_Region]:
             yield _Region(_Role.EXTENT, owner, linker.address(symbol), size)
         if old.owns_threads:
             yield _Region(_Role.ENDS_THREADS, owner)
+    for thread in request.host_threads:
+        yield _Region(_Role.HOST_THREAD, 0, thread)
     for handle in linker.libraries:
         yield _Region(_Role.LIBRARY, 0, handle)

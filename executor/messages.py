@@ -584,6 +584,7 @@ class FindHolders:
 
     old: tuple[OldObject, ...]
     live: tuple[tuple[Region, ...], ...]
+    host_threads: frozenset[int] = frozenset()  # the ids of those that no cell has started
 
 
 # The holders that are no variable. runtime/pointers.cpp has the same numbers.

@@ -41,7 +41,9 @@ def test_each_cell_twice_and_then_all_again(path, tmp_path):
             expected = cell.metadata.get("livecxx", {})
             client.clear_display_id_mapping(index)
             outcome = outcome_of(client.execute_cell(cell, index))
-            check(expected_again(expected, first[index]) if index in first else expected, outcome)
+            # IPython says so if an extension is loaded already.
+            repeats = index in first and "%load_ext" not in cell.source
+            check(expected_again(expected, first[index]) if repeats else expected, outcome)
             first.setdefault(index, outcome)
 
 

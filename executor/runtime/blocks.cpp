@@ -91,7 +91,7 @@ Bytes BlockFinder::blockAt(Address At) {
   if (heap::Range Found; heap::findLive && heap::findLive(At, Found))
     return {Found.Begin, Found.End};
   if (!__sanitizer_get_allocated_begin)
-    return glibcBlockAt(At);
+    return IncludesGlibc || !heap::findLive ? glibcBlockAt(At) : Bytes{};
   for (Address Inside : {At, At - 1})
     if (const void *Start = __sanitizer_get_allocated_begin(reinterpret_cast<void *>(Inside)))
       return {Address(Start), Address(Start) + __sanitizer_get_allocated_size(Start)};

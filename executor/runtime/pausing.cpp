@@ -118,7 +118,8 @@ void addNewThreads(std::pmr::vector<pid_t> &Known) {
 
 } // namespace
 
-PausedThreads::PausedThreads(BlockFinder &Memory, std::pmr::memory_resource &Scratch)
+PausedThreads::PausedThreads(std::span<const pid_t> Spared, BlockFinder &Memory,
+                             std::pmr::memory_resource &Scratch)
     : Stacks(&Scratch) {
   struct sigaction Action{};
   Action.sa_sigaction = onPause;
@@ -127,7 +128,8 @@ PausedThreads::PausedThreads(BlockFinder &Memory, std::pmr::memory_resource &Scr
   ++Round;
 
   std::pmr::vector<pid_t> Threads(1, syscall(SYS_gettid), &Scratch);
-  for (std::size_t Next = 1; addNewThreads(Threads), Next < Threads.size(); ++Next) {
+  Threads.insert(Threads.end(), Spared.begin(), Spared.end());
+  for (std::size_t Next = Threads.size(); addNewThreads(Threads), Next < Threads.size(); ++Next) {
     Answer Outcome = askToPause(Threads[Next]);
     // A thread takes no signals while it starts or ends.
     for (int Tries = 0; Outcome == Answer::Deaf && !Turn.Call.Stack && Tries < 100; ++Tries) {

@@ -55,6 +55,7 @@ struct Region {
     Owning,      ///< Its owner's destructor may free what is reached from here.
     EndsThreads, ///< Its owner's destructor ends the threads that use it.
     Library,     ///< `Address` is a handle from dlopen().
+    HostThread,  ///< `Address` is the id of a thread that no cell has started.
   } Role;
   Word Owner, Address, Size;
   const Word *Table;
@@ -280,9 +281,14 @@ std::vector<Bytes> dataOfLibraries(std::span<const Region> Regions) {
 /// `OldObjects` are those objects. Gives how many times the search met a heap block.
 LIVECXX_EXPORT std::size_t livecxx_find_holders(const Region *First, std::size_t Count,
                                                 Word OldObjects, bool HasThreads,
+                                                bool CellsUsedGlibc,
                                                 void (*Tell)(std::int64_t, Word)) {
   const std::span Regions(First, Count);
   const std::vector<Bytes> Segments = dataOfLibraries(Regions);
+  std::vector<pid_t> HostThreads;
+  for (const Region &R : Regions)
+    if (R.Role == Region::HostThread)
+      HostThreads.push_back(R.Address);
   ScratchMemory Pages;
   std::pmr::monotonic_buffer_resource Scratch(1 << 16, &Pages);
   BlockFinder Heap(Scratch);
@@ -290,7 +296,7 @@ LIVECXX_EXPORT std::size_t livecxx_find_holders(const Region *First, std::size_t
   try {
     std::optional<PausedThreads> Others;
     if (HasThreads)
-      Others.emplace(Heap, Scratch);
+      Others.emplace(HostThreads, Heap, Scratch);
     Marks.fromVariables();
     for (const std::ios *Stream :
          std::initializer_list<std::ios *>{&std::cin, &std::cout, &std::cerr, &std::clog})
@@ -299,8 +305,12 @@ LIVECXX_EXPORT std::size_t livecxx_find_holders(const Region *First, std::size_t
     for (Bytes Segment : Segments)
       Marks.from(ALibrary, Segment, nullptr, Unknown);
     if (Others) {
+      // A stale word on a stack could lead into the executor's own tables, which have every
+      // address.
+      Heap.IncludesGlibc = CellsUsedGlibc;
       for (Bytes Stack : Others->Stacks)
         Marks.from(AThread, Stack, nullptr, Unknown);
+      Heap.IncludesGlibc = true;
       if (!Others->IsComplete)
         Marks.holdAll(AThread);
     }

@@ -6,6 +6,8 @@
 #include "runtime.h"
 
 #include <memory_resource>
+#include <span>
+#include <sys/types.h>
 #include <vector>
 
 #pragma GCC visibility push(hidden)
@@ -38,6 +40,9 @@ public:
   /// The readable and writable mapping that holds `At`; empty if there is none.
   Bytes mappingAt(std::uintptr_t At);
 
+  /// Whether the C library's blocks count, where the allocator of cells is there too.
+  bool IncludesGlibc = true;
+
 private:
   Bytes glibcBlockAt(std::uintptr_t At);
 
@@ -49,7 +54,9 @@ private:
 /// While one of these lives, every other thread stands still with its registers on its stack.
 class PausedThreads {
 public:
-  PausedThreads(BlockFinder &Memory, std::pmr::memory_resource &Scratch);
+  /// `Spared` are the ids of threads that go on.
+  PausedThreads(std::span<const pid_t> Spared, BlockFinder &Memory,
+                std::pmr::memory_resource &Scratch);
   ~PausedThreads();
 
   /// The part of each one's stack that is in use.

@@ -1,5 +1,7 @@
 """Running a cell again frees what it allocated before."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from livecxx.kernel import Session
@@ -42,7 +44,8 @@ def test_running_a_cell_again_does_not_grow_the_process(run, cell):
 
 
 def test_an_object_in_this_process_lives_under_a_pointer():
-    with Session(in_process=True) as session:
+    with Session(in_process=True) as session, ThreadPoolExecutor() as ours:
+        ours.submit(int).result()  # A thread of this program's holds nothing.
         session.execute("int ended; struct T { std::vector<int> v{7}; ~T() { ++ended; } };")
         session.execute("T t; int *p = t.v.data();")
         assert session.execute("T t; ended * 10 + *p").to_python() == 7

@@ -222,8 +222,9 @@ template <class T> void show_noise(int rounds) {
 def test_readers_survive_random_memory(run):
     rounds, victims = 10 * FUZZ_ROUNDS, [victim.strip() for victim in VICTIMS.split(";")]
     run(DEFINITIONS + FUZZER)
-    outcome = run("".join(f"show_noise<{victim}>({rounds});\n" for victim in victims))
-    texts = [bundle["text/plain"] for bundle in outcome.displays]
+    # A cell shows only so many displays.
+    outcomes = [run(f"show_noise<{victim}>(10);") for victim in victims * FUZZ_ROUNDS]
+    texts = [bundle["text/plain"] for outcome in outcomes for bundle in outcome.displays]
     assert len(texts) == rounds * len(victims)
     assert 0 < sum("<unreadable>" in text for text in texts) < len(texts)
     assert max(len(text.encode()) for text in texts) < 200 * limits.VALUES

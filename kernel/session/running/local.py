@@ -1,5 +1,7 @@
 """Running cells in the kernel's own process: no rollback, and no capture of output."""
 
+import dataclasses
+import os
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -34,6 +36,7 @@ class LocalHost:
         self._failure: BaseException | None = None
         self._bridge: Bridge | None = None  # It outlives a reset, as the executor's does not.
         self._is_running = self._serves_bridge = False
+        self._earlier_threads = _threads()
         self._start()
 
     def bridge(self, answer: Callable[[bytes], bytes]) -> "Bridge":
@@ -58,6 +61,8 @@ class LocalHost:
         self._failure = None
 
     def request(self, request: object) -> object:
+        if isinstance(request, m.FindHolders):
+            request = dataclasses.replace(request, host_threads=self._host_threads())
         if not isinstance(request, m.Run):
             return self._executor.handle(request)
         with _one_cell_at_a_time:
@@ -106,6 +111,11 @@ class LocalHost:
             if self._bridge:
                 self._bridge.reset()
 
+    def _host_threads(self) -> frozenset[int]:
+        """This program's other threads. Their stacks lead all over Python's and LLVM's memory."""
+        pythons = {each.native_id for each in threading.enumerate()}
+        return (_threads() & (self._earlier_threads | pythons)) - {threading.get_native_id()}
+
     def _start(self) -> None:
         runtime = native.runtime(RUNTIME_FOLDER)
         # This loads llvmlite, which must come after the runtime.
@@ -120,3 +130,7 @@ class LocalHost:
         except BaseException as error:
             self._failure = self._failure or error
             return b""
+
+
+def _threads() -> frozenset[int]:
+    return frozenset(map(int, os.listdir("/proc/self/task")))
