@@ -37,11 +37,27 @@ bool onlyObserves(const Stmt *S) {
   return llvm::all_of(S->children(), [](const Stmt *Part) { return !Part || onlyObserves(Part); });
 }
 
-/// The `N` of `i < N` or `i <= N`, or 0.
-uint64_t constantBound(const ASTContext &Context, const Expr *Condition) {
+/// Whether `S` names a declaration for which `Test` holds.
+bool names(const Stmt *S, llvm::function_ref<bool(const Decl *)> Test) {
+  if (auto *Name = dyn_cast<DeclRefExpr>(S))
+    return Test(Name->getDecl());
+  return llvm::any_of(S->children(), [&](const Stmt *Part) { return Part && names(Part, Test); });
+}
+
+/// The `N` of `i < N` or `i <= N`, alone or joined to other tests by `&&`, where `Step` steps `i`.
+/// It is 0 if there is none.
+uint64_t constantBound(const ASTContext &Context, const Expr *Condition, const Expr *Step) {
   auto *Comparison = dyn_cast<BinaryOperator>(Condition->IgnoreParenImpCasts());
+  if (Comparison && Comparison->getOpcode() == BO_LAnd) {
+    uint64_t First = constantBound(Context, Comparison->getLHS(), Step);
+    return First ? First : constantBound(Context, Comparison->getRHS(), Step);
+  }
+  auto IsStepped = [&](const Decl *Variable) {
+    return names(Step, [&](const Decl *D) { return D == Variable; });
+  };
   Expr::EvalResult Bound;
   if (!Comparison || (Comparison->getOpcode() != BO_LT && Comparison->getOpcode() != BO_LE) ||
+      !names(Comparison->getLHS(), IsStepped) ||
       !Comparison->getRHS()->EvaluateAsInt(Bound, Context) || Bound.Val.getInt().isNegative())
     return 0;
   return Bound.Val.getInt().getLimitedValue();
@@ -69,7 +85,7 @@ public:
          S->getConditionVariable() ? LoopShape::Stepping
          : Counts                  ? LoopShape::Counted
                                    : LoopShape::Tested,
-         Counts ? constantBound(Context, S->getCond()) : 0);
+         Counts ? constantBound(Context, S->getCond(), S->getInc()) : 0);
     return true;
   }
   bool VisitCXXForRangeStmt(CXXForRangeStmt *S) override {

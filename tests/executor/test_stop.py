@@ -53,6 +53,9 @@ SAFE_POINTS = {
     "while": "go(); while (endless) --endless, endless ^= endless == 7;",
     "do": "go(); do endless += rand() % 2; while (endless);",
     "counted": "go(); for (long i = 1; i < endless; ++i) sum += 1.0 / i;",
+    "counted, with a bound on something else": (
+        "go(); for (long i = 1; i < endless && int(sum < 0) < 3; ++i) sum += 1.0 / i;"
+    ),
     "counted, with an index": "go(); for (long i = 0; i < endless; ++i) table[i * i % 7] += 0.5;",
     "range": "go(); for (long i : std::views::iota(1L, endless)) sum += 1.0 / i;",
     "nested": "go(); for (long i = 0; i < endless; ++i) for (double& x : table) x += 0.1;",
