@@ -86,7 +86,7 @@ bool isExempt(const Site &Caller) {
   Site &Caller = siteOf(Return);
   if (Size > LargestPooled) [[unlikely]]
     return pointer(large::allocate(Size, Align, Zeroed, &Caller));
-  if (guarded::isDue(Caller, Cell) && !isExempt(Caller)) [[unlikely]]
+  if (guarded::isDue(Caller, Size, Cell) && !isExempt(Caller)) [[unlikely]]
     if (Address At = guarded::allocate(Size, Align, &Caller))
       return pointer(At);
   void *Block = pointer(pooled::allocate(Size, Align, Caller));

@@ -11,6 +11,8 @@ namespace livecxx::heap::guarded {
 namespace {
 
 constexpr unsigned MostInACell = 1024, MostLive = 2048, MostVariables = 1024;
+/// Every page of a block is new, and slow to touch, so a big block takes more of its site's budget.
+constexpr std::size_t BytesPerShare = 4 * Page;
 /// Freed blocks keep their records, and so their addresses, until these are needed again.
 constexpr unsigned MostRecords = 8192;
 
@@ -82,7 +84,7 @@ Address start(Extent *Table) {
   return Space.reserve(MappingKind::Guarded, GuardedPages * Page) ? Space.Begin : 0;
 }
 
-bool isDue(Site &Caller, std::uint32_t Cell) {
+bool isDue(Site &Caller, std::size_t Size, std::uint32_t Cell) {
   if (Caller.Cell != Cell) {
     Caller.Cell = Cell;
     Caller.Asked = 0;
@@ -90,8 +92,9 @@ bool isDue(Site &Caller, std::uint32_t Cell) {
   unsigned Budget = budgetOfASite();
   if (Caller.Asked >= Budget || InThisCell >= MostInACell)
     return false;
-  ++Caller.Asked;
-  return Caller.Live < 2 * Budget || Caller.Asked <= 4;
+  bool IsAmongFirst = Caller.Asked < 4;
+  Caller.Asked += 1 + Size / BytesPerShare;
+  return Caller.Live < 2 * Budget || IsAmongFirst;
 }
 
 /// With no `Caller`, it is for a variable.

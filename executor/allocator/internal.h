@@ -155,7 +155,7 @@ Trace traceFrom(const Site &Caller);
 namespace guarded {
 Address start(Extent *Extents);
 /// Whether the budgets allow `Caller` another block.
-bool isDue(Site &Caller, std::uint32_t Cell);
+bool isDue(Site &Caller, std::size_t Size, std::uint32_t Cell);
 Address allocate(std::size_t Size, std::size_t Align, Site *Caller);
 void free(Address At, const Site &Caller);
 Block blockNear(Address At);
