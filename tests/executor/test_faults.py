@@ -189,6 +189,7 @@ def test_files_agree_with_memory(family, tmp_path, journal):
         if "rows.db" in said:
             reconnections += 1
             run("connect();")
+            run("numbers_read += 0;")  # A kill may undo the last cell too.
 
         for name in WRITERS:
             written = list(map(int, (tmp_path / name).read_text().split()))
