@@ -1,5 +1,6 @@
 """``%load`` of source and object files, and the cache of what was compiled."""
 
+import logging
 import os
 
 from livecxx.kernel import Session
@@ -117,8 +118,12 @@ def test_undo_takes_a_file_back(run, files):
     assert "undefined symbol" in run.fails('extern "C" int a();\na()')
 
 
-def test_the_cache_gives_no_stale_code(files, tmp_path, monkeypatch):
+def test_the_cache_gives_no_stale_code(files, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    # The log is the process's, and must be off again for later tests.
+    monkeypatch.setattr("livecxx.executor.log._logger", None)
+    monkeypatch.setattr(logging.getLogger("livecxx"), "handlers", [])
+    request.addfinalizer(lambda: logging.getLogger("livecxx").setLevel(logging.NOTSET))
     monkeypatch.setenv("LIVECXX_LOG", str(log := tmp_path / "logs/log"))
     files.write("logs/log", "")
     files.write("late/n.h", "#define N 1")
