@@ -13,7 +13,7 @@ from livecxx.executor.messages import Image
 _IDENTITY = b"\x7fELF\x02\x01"
 _SECTION_TABLE = struct.Struct("<40xQ12xHH")
 _SECTION = struct.Struct("<IIQQQQIIQQ")
-_SYMBOL = struct.Struct("<IBBHQQ")
+SYMBOL = struct.Struct("<IBBHQQ")
 
 _SHT_SYMTAB, _SHT_DYNSYM, _SHT_INIT_ARRAY, _SHT_FINI_ARRAY = 2, 11, 14, 15
 _SHF_ALLOC = 2
@@ -49,7 +49,7 @@ class _Section(NamedTuple):
     entry_size: int
 
 
-class _ElfSymbol(NamedTuple):
+class ElfSymbol(NamedTuple):
     name: int
     info: int
     visibility: int
@@ -98,7 +98,7 @@ class ObjectFile:
             self._section_names = self._contents(names)
             self._symtab = [each.type for each in self._sections].index(_SHT_SYMTAB)
             self._symbols = list(
-                map(_ElfSymbol._make, _SYMBOL.iter_unpack(self._contents(self._symtab)))
+                map(ElfSymbol._make, SYMBOL.iter_unpack(self._contents(self._symtab)))
             )
             self._names = self._contents(self._sections[self._symtab].link)
         except (struct.error, ValueError, IndexError) as error:
@@ -136,22 +136,22 @@ class ObjectFile:
             return self._data
         names, symbols, added = bytearray(self._names), bytearray(), bytearray()
 
-        def named(symbol: _ElfSymbol, name: str, binding: int) -> bytes:
+        def named(symbol: ElfSymbol, name: str, binding: int) -> bytes:
             start, info = len(names), binding << 4 | symbol.info & 0xF
             names.extend(name.encode() + b"\0")
-            return _SYMBOL.pack(*symbol._replace(name=start, info=info, visibility=0))
+            return SYMBOL.pack(*symbol._replace(name=start, info=info, visibility=0))
 
         for symbol in self._symbols:
             binding = symbol.info >> 4
             new = binding != _STB_LOCAL and rebindings.get(_string(self._names, symbol.name))
             if not new:
-                symbols += _SYMBOL.pack(*symbol)
+                symbols += SYMBOL.pack(*symbol)
                 continue
             for alias, strength in ((new.alias, _STB_GLOBAL), (new.weak_alias, _STB_WEAK)):
                 if alias and symbol.section != _SHN_COMMON:
                     added += named(symbol, alias, strength)
             if new.is_import:
-                symbols += named(_ElfSymbol(0, 0, 0, _SHN_UNDEF, 0, 0), new.name, _STB_GLOBAL)
+                symbols += named(ElfSymbol(0, 0, 0, _SHN_UNDEF, 0, 0), new.name, _STB_GLOBAL)
             else:
                 symbols += named(symbol, new.name, binding)
         tables = {self._symtab: symbols + added, self._sections[self._symtab].link: names}
@@ -187,13 +187,13 @@ class ObjectFile:
             name = _string(self._names, symbol.name)
             if name.startswith(_PERSONALITY_POINTER) and symbol.section != _SHN_UNDEF:
                 local = symbol._replace(info=kind, visibility=0)
-                _SYMBOL.pack_into(symbols, index * _SYMBOL.size, *local)
+                SYMBOL.pack_into(symbols, index * SYMBOL.size, *local)
             elif symbol.section != _SHN_UNDEF:
                 defined.append(name)
                 if symbol.section == _SHN_COMMON:
                     has_commons = True
                     # JITLink ignores that one is hidden, and ORC then fails an assertion.
-                    _SYMBOL.pack_into(symbols, index * _SYMBOL.size, *symbol._replace(visibility=0))
+                    SYMBOL.pack_into(symbols, index * SYMBOL.size, *symbol._replace(visibility=0))
                 if binding != _STB_GLOBAL or symbol.section == _SHN_COMMON:
                     replaceable.append(name)
                 is_visible_variable = kind == _STT_OBJECT and not symbol.visibility
@@ -206,15 +206,15 @@ class ObjectFile:
             elif name == _DSO_HANDLE and sections:
                 # One byte in, where no variable that serves as its own handle is likely to be.
                 first = next(iter(sections))
-                _SYMBOL.pack_into(symbols, index * _SYMBOL.size, symbol.name, 0, 0, first, 1, 0)
+                SYMBOL.pack_into(symbols, index * SYMBOL.size, symbol.name, 0, 0, first, 1, 0)
             elif name == _ATEXIT:
                 renamed = symbol._replace(name=intern(_OUR_ATEXIT))
-                _SYMBOL.pack_into(symbols, index * _SYMBOL.size, *renamed)
+                SYMBOL.pack_into(symbols, index * SYMBOL.size, *renamed)
                 needed.append(_OUR_ATEXIT)
             elif name != _PROVIDED_BY_JITLINK:
                 (optional if binding == _STB_WEAK else needed).append(name)
         for index, marker in markers.items():
-            symbols += _SYMBOL.pack(intern(marker), _STB_GLOBAL << 4, 0, index, 0, 0)
+            symbols += SYMBOL.pack(intern(marker), _STB_GLOBAL << 4, 0, index, 0, 0)
         constructors, finalisers = (
             sorted(
                 (each for each in sections if self._sections[each].type == kind), key=self._priority
@@ -248,10 +248,10 @@ class ObjectFile:
         symbols = bytearray()
         for symbol in self._symbols:
             value = symbol.value + addresses.get(symbol.section, 0)
-            symbols += _SYMBOL.pack(*symbol._replace(value=value))
+            symbols += SYMBOL.pack(*symbol._replace(value=value))
         return bytes(self._with_sections({self._symtab: symbols}))
 
-    def _globals(self) -> Iterator[tuple[str, _ElfSymbol]]:
+    def _globals(self) -> Iterator[tuple[str, ElfSymbol]]:
         for symbol in self._symbols:
             if symbol.info >> 4 != _STB_LOCAL:
                 yield _string(self._names, symbol.name), symbol
@@ -284,11 +284,11 @@ def without_unique_symbols(library: bytes) -> bytearray:
     table, count, _ = _SECTION_TABLE.unpack_from(library)
     headers = _SECTION.iter_unpack(library[table : table + count * _SECTION.size])
     symbols = next(each for each in map(_Section._make, headers) if each.type == _SHT_DYNSYM)
-    for at in range(symbols.offset, symbols.offset + symbols.size, _SYMBOL.size):
-        symbol = _ElfSymbol._make(_SYMBOL.unpack_from(library, at))
+    for at in range(symbols.offset, symbols.offset + symbols.size, SYMBOL.size):
+        symbol = ElfSymbol._make(SYMBOL.unpack_from(library, at))
         binding, kind = divmod(symbol.info, 16)
         if binding == _STB_GNU_UNIQUE:
-            _SYMBOL.pack_into(copy, at, *symbol._replace(info=_STB_GLOBAL << 4 | kind))
+            SYMBOL.pack_into(copy, at, *symbol._replace(info=_STB_GLOBAL << 4 | kind))
     return copy
 
 

@@ -11,16 +11,15 @@ import os
 import struct
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from livecxx.executor.jit import LinkFailure
 from livecxx.executor.link_maps import is_shared_variable
 from livecxx.executor.linker import Linker
 from livecxx.executor.messages import Forward, Redirect, Reload
 from livecxx.executor.native import ANY_ACCESS, DlInfo, libc
+from livecxx.executor.objects import SYMBOL, ElfSymbol
 
 _TAG = struct.Struct("<qQ")
-_SYMBOL = struct.Struct("<IBBHQQ")
 _RELOCATION = struct.Struct("<QIIq")
 _DT_NEEDED, _DT_STRTAB, _DT_SYMTAB, _DT_SONAME = 1, 5, 6, 14
 _RELOCATION_TABLES = ((7, 8), (23, 2))  # DT_RELA and DT_JMPREL, each with the tag of its size
@@ -52,14 +51,7 @@ class _Export:
     is_function: bool
 
 
-class _Symbol(NamedTuple):
-    name: int
-    info: int
-    visibility: int
-    section: int
-    value: int
-    size: int
-
+class _Symbol(ElfSymbol):
     @property
     def kind(self) -> int:
         return self.info & 0xF
@@ -73,7 +65,7 @@ class _Symbol(NamedTuple):
     def hidden(self) -> bytes:
         """The loader passes over a symbol that has no value and no type."""
         blank = self._replace(info=self.info & 0xF0, section=0, value=0, size=0)
-        return _SYMBOL.pack(*(blank if self.section else self))
+        return SYMBOL.pack(*(blank if self.section else self))
 
 
 class _Mapped:
@@ -94,21 +86,21 @@ class _Mapped:
     def symbol_table(self) -> tuple[int, bytes]:
         start = self._address(_DT_SYMTAB)
         size = min(at for at in map(self._address, _TABLES) if at > start) - start
-        return start, ctypes.string_at(start, size - size % _SYMBOL.size)
+        return start, ctypes.string_at(start, size - size % SYMBOL.size)
 
     def exports(self) -> dict[bytes, _Export]:
         return {
             self._string(name): _Export(self.base + value, size, info & 0xF == _STT_FUNC)
-            for name, info, _, section, value, size in _SYMBOL.iter_unpack(self.symbol_table()[1])
+            for name, info, _, section, value, size in SYMBOL.iter_unpack(self.symbol_table()[1])
             if section and value and info >> 4 != _STB_LOCAL
         }
 
     def definitions(self) -> Iterator[tuple[int, str, _Symbol]]:
         """Each symbol that it defines, after the address of its entry and its name."""
         start, table = self.symbol_table()
-        for index, symbol in enumerate(map(_Symbol._make, _SYMBOL.iter_unpack(table))):
+        for index, symbol in enumerate(map(_Symbol._make, SYMBOL.iter_unpack(table))):
             if symbol.section:
-                yield start + index * _SYMBOL.size, os.fsdecode(self._string(symbol.name)), symbol
+                yield start + index * SYMBOL.size, os.fsdecode(self._string(symbol.name)), symbol
 
     def bindings(self) -> Iterator[tuple[bytes, int, int]]:
         """Each symbol that the loader has bound, with the place of its address, and an addend."""
@@ -117,7 +109,7 @@ class _Mapped:
             entries = ctypes.string_at(self._address(table), dict(self._tags).get(size, 0))
             for offset, _, index, addend in _RELOCATION.iter_unpack(entries):
                 if index:
-                    name = _SYMBOL.unpack_from(symbols, index * _SYMBOL.size)[0]
+                    name = SYMBOL.unpack_from(symbols, index * SYMBOL.size)[0]
                     yield self._string(name), self.base + offset, addend
 
     def string_address(self, offset: int) -> int:
@@ -232,7 +224,7 @@ class _OldBuild:
 
     def hide(self) -> None:
         for start, table in (each.symbol_table() for each in self._builds[-1:]):
-            symbols = map(_Symbol._make, _SYMBOL.iter_unpack(table))
+            symbols = map(_Symbol._make, SYMBOL.iter_unpack(table))
             self._writes.write(start, b"".join(each.hidden() for each in symbols))
 
     def unhide(self) -> None:
