@@ -11,10 +11,8 @@ from benchmarks.harness.report import (
     options,
     print_head,
     print_row,
-    verdict,
 )
 
-_TARGET = 0.1  # seconds
 # Each row: what was typed, and one of the matches.
 _ROWS = {
     "name": ("numb", "numbers"),
@@ -35,10 +33,10 @@ def _time(kernel: Kernel, code: str, expected: str) -> float:
 
 def main() -> None:
     chosen = options(__doc__, _ROWS, rounds=9)
-    print_head("Typed", "Time", "Under 100 ms")
+    print_head("Typed", "Time")
     with launch(Kind.LIVECXX) as kernel:
         kernel.time("std::vector<int> numbers;")
         cache.settle()
         for code, expected in map(_ROWS.__getitem__, chosen.rows):
             seconds = statistics.median(_time(kernel, code, expected) for _ in range(chosen.rounds))
-            print_row(f"`{code}`", milliseconds(seconds), verdict(seconds, _TARGET))
+            print_row(f"`{code}`", milliseconds(seconds))

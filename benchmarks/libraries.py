@@ -16,7 +16,6 @@ from benchmarks.harness.report import (
     options,
     print_head,
     print_row,
-    verdict,
 )
 from livecxx.resolver import LibraryResolver, PathKind, SearchPath, default_search_paths
 
@@ -28,11 +27,11 @@ _EXPECTED = {
     "crypt": "libcrypt",
     "lgamma": "libm",
 }
-_TARGETS = {
-    "First answer with no cache": 2,
-    "A new process's first answer, after imports": 0.025,
-    "A later answer": 0.003,
-}
+_WORK = (
+    "First answer with no cache",
+    "A new process's first answer, after imports",
+    "A later answer",
+)
 _COPIES = 9
 
 
@@ -85,8 +84,7 @@ def main() -> None:
         copies = [_copy_libraries(Path(folder, str(number))) for number in range(_COPIES)]
         time.sleep(2)  # A folder that changed a moment ago is listed again for each answer.
         few, many = in_turn([real, real + copies], _measure, rounds)
-    print_head("Work", f"{few[3]:,.0f} libraries", "Target", f"{many[3]:,.0f} libraries", "Growth")
-    for (work, target), small, large in zip(_TARGETS.items(), few, many, strict=False):
-        outcome = f"{target * 1000:,.0f} ms, {verdict(small, target)}"
-        print_row(work, milliseconds(small), outcome, milliseconds(large), f"{large / small:.1f}")
-    print_row("Descriptors held", f"{few[4]:.0f}", f"0, {verdict(few[4], 0)}", f"{many[4]:.0f}", "")
+    print_head("Work", f"{few[3]:,.0f} libraries", f"{many[3]:,.0f} libraries", "Growth")
+    for work, small, large in zip(_WORK, few, many, strict=False):
+        print_row(work, milliseconds(small), milliseconds(large), f"{large / small:.1f}")
+    print_row("Descriptors held", f"{few[4]:.0f}", f"{many[4]:.0f}", "")

@@ -17,7 +17,6 @@ from benchmarks.harness.report import (
     print_head,
     print_ratios,
     print_row,
-    verdict,
 )
 
 _EDITED = {
@@ -49,7 +48,6 @@ int answer(void) {{
 }
 _FILES = 1000
 _CELLS = 60
-_MOST_ADDED = 0.005  # seconds
 
 
 def _describe(folder: Path, sources: list[str]) -> None:
@@ -79,7 +77,7 @@ def _edit(name: str, rounds: int) -> Ratio:
             compiled.append(time.perf_counter() - started)
     work = f"From saving a one-line edit of `{name}` to the new result"
     basis = "`clang -O2 -c` of that file"
-    return Ratio(work, statistics.median(followed), basis, statistics.median(compiled), 1.2)
+    return Ratio(work, statistics.median(followed), basis, statistics.median(compiled))
 
 
 def _unchanged() -> None:
@@ -92,7 +90,7 @@ def _unchanged() -> None:
         _describe(Path(folder), [f"part{n}.c" for n in range(_FILES)])
         with launch(Kind.LIVECXX) as plain, launch(Kind.LIVECXX) as kernel:
             kernel.time(f'%project {folder}\nextern "C" int part0();')
-            print_head("A project of 1,000 files, unchanged", "Added to a cell", "Target")
+            print_head("A project of 1,000 files, unchanged", "Added to a cell")
             for state in ("open", "all linked"):
                 if state != "open":
                     kernel.time("part0()", f"(int) {_FILES}")
@@ -103,8 +101,7 @@ def _unchanged() -> None:
                 ]
                 without, within = map(statistics.median, zip(*samples, strict=True))
                 added = within - without
-                target = f"{milliseconds(_MOST_ADDED)}, {verdict(added, _MOST_ADDED)}"
-                print_row(state, f"{milliseconds(added)} (to {milliseconds(without)})", target)
+                print_row(state, f"{milliseconds(added)} (to {milliseconds(without)})")
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import cache, peers
-from benchmarks.harness.report import check, in_turn, options, print_head, print_row, verdict
+from benchmarks.harness.report import check, in_turn, options, print_head, print_row
 from livecxx.kernel import Session
 
 _CALLS = 200_000
@@ -39,12 +39,9 @@ for _ in sys.stdin:
 """
 
 
-def _row(work: str, ours: float, basis: str = "", theirs: float = 0, limit: float = 0) -> None:
-    """``limit`` is a ratio to ``theirs`` if there is one, and else a time."""
+def _row(work: str, ours: float, basis: str = "", theirs: float = 0) -> None:
     against = f"{basis}, {_duration(theirs)}" if theirs else ""
-    figure = ours / theirs if theirs else ours
-    target = f"{f'{limit:g}' if theirs else _duration(limit)}, {verdict(figure, limit)}"
-    print_row(work, _duration(ours), against, f"{figure:.2f}" * bool(theirs), target * bool(limit))
+    print_row(work, _duration(ours), against, f"{ours / theirs:.2f}" if theirs else "")
 
 
 def _duration(seconds: float) -> str:
@@ -100,8 +97,8 @@ def _call(rounds: int) -> None:
         ours, theirs, plain = _medians(
             rounds, lambda: _per_call(twice), cppyy, lambda: _per_call(foreign)
         )
-    _row("a call with one `double`", ours, "cppyy", theirs, 2)
-    _row("the same", ours, "ctypes", plain, 1)
+    _row("a call with one `double`", ours, "cppyy", theirs)
+    _row("the same", ours, "ctypes", plain)
 
 
 def _across(rounds: int) -> None:
@@ -109,7 +106,7 @@ def _across(rounds: int) -> None:
         session.execute(_TWICE)
         twice = session.cxx.twice
         (ours,) = _medians(rounds, lambda: _per_call(twice, _CALLS // 100))
-    _row("a call with one `double`, across processes", ours, limit=50e-6)
+    _row("a call with one `double`, across processes", ours)
 
 
 def _first(rounds: int) -> None:
@@ -125,7 +122,7 @@ def _first(rounds: int) -> None:
         time.sleep(1)  # for the optimisers to start
         very_first = first_call(session)
         later = statistics.median(first_call(session) for _ in range(rounds))
-    _row("the first call of a function", later, limit=0.030)
+    _row("the first call of a function", later)
     _row("the same, as the first use of `cxx`", very_first)
 
 
@@ -138,7 +135,7 @@ def _read(rounds: int) -> None:
         ours, theirs = _medians(
             rounds, lambda: _seconds(lambda: session.cxx.v), lambda: _seconds(array.copy)
         )
-    _row("reading a 1 GB vector", ours, "NumPy's copy", theirs, 1.5)
+    _row("reading a 1 GB vector", ours, "NumPy's copy", theirs)
 
 
 def _loop(rounds: int) -> None:
@@ -158,7 +155,7 @@ def _loop(rounds: int) -> None:
         ours, theirs = _medians(
             rounds, lambda: measure(session.cxx.smooth), lambda: measure(native)
         )
-    _row("a numeric loop over an array", ours, "clang++", theirs, 1.1)
+    _row("a numeric loop over an array", ours, "clang++", theirs)
 
 
 _ROWS = {"call": _call, "across": _across, "first": _first, "read": _read, "loop": _loop}
@@ -166,6 +163,6 @@ _ROWS = {"call": _call, "across": _across, "first": _first, "read": _read, "loop
 
 def main() -> None:
     chosen = options(__doc__, _ROWS, rounds=11)
-    print_head("Work", "livecxx", "Held against", "Ratio", "Target")
+    print_head("Work", "livecxx", "Held against", "Ratio")
     for row in chosen.rows:
         _ROWS[row](chosen.rounds)

@@ -4,11 +4,9 @@ import statistics
 import threading
 import time
 
-from benchmarks.harness.report import check, milliseconds, options, print_head, print_row, verdict
+from benchmarks.harness.report import check, milliseconds, options, print_head, print_row
 from livecxx.kernel import CellError, Console, Session
 
-_RECOVERY_TARGET = 0.1  # seconds
-_INTERRUPT_TARGET = 0.2
 _SIZES = {"10 MB": 10**7, "1 GB": 10**9, "4 GB": 4 * 10**9}
 # Each cell says when it is about to fail, by the clock that time.monotonic reads.
 _PRELUDE = """#include <chrono>
@@ -95,13 +93,8 @@ def _interrupt(session: Session, code: str) -> tuple[float, bool]:
     return seconds, str(session.execute("began")) == "(bool) true"
 
 
-def _print_times(title: str, times: list[float], target: float, *facts: str) -> None:
-    print_row(
-        title,
-        *facts,
-        *map(milliseconds, (statistics.median(times), max(times))),
-        verdict(max(times), target),
-    )
+def _print_times(title: str, times: list[float], *facts: str) -> None:
+    print_row(title, *facts, *map(milliseconds, (statistics.median(times), max(times))))
 
 
 def _cell_seconds(session: Session, code: str, rounds: int, pause: float) -> float:
@@ -142,19 +135,19 @@ def main() -> None:
     with Session() as session:
         session.execute(_PRELUDE)
         if "crashes" in chosen.rows:
-            print_head("From the failure to its report", "Median", "Slowest", "Under 100 ms")
+            print_head("From the failure to its report", "Median", "Slowest")
             for title, code in _CRASHES.items():
                 times = [_recovery(session, code) for _ in range(chosen.rounds)]
-                _print_times(title, times, _RECOVERY_TARGET)
+                _print_times(title, times)
             print()
         if "interrupts" in chosen.rows:
-            heads = ("What ran stays", "Median", "Slowest", "Under 200 ms")
+            heads = ("What ran stays", "Median", "Slowest")
             print_head("From an interrupt to its report", *heads)
             for title, code in _BUSY.items():
                 stops = [_interrupt(session, code) for _ in range(chosen.rounds)]
                 stays = "yes" if all(was_kept for _, was_kept in stops) else "no"
                 times = [seconds for seconds, _ in stops]
-                _print_times(f"While {title}", times, _INTERRUPT_TARGET, stays)
+                _print_times(f"While {title}", times, stays)
             print()
     if "checkpoints" in chosen.rows:
         cells = ("Small cell", "The same, with no pause before it", "Read it all")

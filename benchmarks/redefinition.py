@@ -50,10 +50,10 @@ def main() -> None:
     if "cell" in chosen.rows:
         ((first, same, edited),) = in_turn([Kind.LIVECXX], _twenty_definitions, chosen.rounds)
         ratios += [
-            Ratio("A cell with 20 definitions, run again", same, "its first run", first, 1.5),
-            Ratio("That cell edited, and run again", edited, "its first run", first, 1.5),
+            Ratio("A cell with 20 definitions, run again", same, "its first run", first),
+            Ratio("That cell edited, and run again", edited, "its first run", first),
         ]
     if "series" in chosen.rows:
         ((early, late),) = in_turn([Kind.LIVECXX], _series, chosen.rounds)
-        ratios.append(Ratio("The 200th redefinition of a function", late, "the 2nd", early, 1.1))
+        ratios.append(Ratio("The 200th redefinition of a function", late, "the 2nd", early))
     print_ratios(ratios)

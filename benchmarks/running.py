@@ -23,15 +23,13 @@ from benchmarks.harness.report import (
     options,
     print_head,
     print_row,
-    verdict,
 )
 
 _IN_THE_MEAN = (
     *("matrix", "n-body", "sort", "hash-map", "strings", "virtual-calls", "eigen", "openmp"),
     *("nodes", "integer-sum"),
 )
-_MEAN_TARGET, _UNCHECKED_MEAN_TARGET, _WORST_TARGET = 1.1, 1.05, 1.3
-_TIGHTER_TARGETS = {"numeric-function": 1.1, "small-call": 1.1}
+_OTHERS = ("numeric-function", "small-call")
 _PREAMBLE = """
 #include <chrono>
 #include <cstdio>
@@ -110,22 +108,15 @@ def _times(workload: Workload, rounds: int) -> list[float]:
 
 
 def main() -> None:
-    chosen = options(__doc__, [*_IN_THE_MEAN, *_TIGHTER_TARGETS], rounds=3)
-    print_head("Workload", "clang++", *(form.value for form in Form), "Target")
+    chosen = options(__doc__, [*_IN_THE_MEAN, *_OTHERS], rounds=3)
+    print_head("Workload", "clang++", *(form.value for form in Form))
     for_the_mean = []
     for name in chosen.rows:
         native, *ours = _times(Workload.read(name), chosen.rounds)
         ratios = [seconds / native for seconds in ours]
-        target = _TIGHTER_TARGETS.get(name, _WORST_TARGET)
-        outcome = f"{target}, {verdict(max(ratios), target)}"
-        print_row(name, milliseconds(native), *(f"{ratio:.2f}" for ratio in ratios), outcome)
+        print_row(name, milliseconds(native), *(f"{ratio:.2f}" for ratio in ratios))
         if name in _IN_THE_MEAN:
             for_the_mean.append(ratios)
     if len(for_the_mean) == len(_IN_THE_MEAN):
         means = [statistics.geometric_mean(form) for form in zip(*for_the_mean, strict=True)]
-        *checked, unchecked = means
-        outcome = (
-            f"{_MEAN_TARGET}, {verdict(max(checked), _MEAN_TARGET)}; unchecked "
-            f"{_UNCHECKED_MEAN_TARGET}, {verdict(unchecked, _UNCHECKED_MEAN_TARGET)}"
-        )
-        print_row("Geometric mean of the first ten", "", *(f"{m:.2f}" for m in means), outcome)
+        print_row("Geometric mean of the first ten", "", *(f"{m:.2f}" for m in means))

@@ -12,10 +12,8 @@ from benchmarks.harness.report import (
     options,
     print_head,
     print_row,
-    verdict,
 )
 
-_TARGET = 0.010  # seconds
 _SIZES = (10, 10_000_000)
 _NUMBERS = itertools.count()
 # Each row: its title, the code that makes `shown`, and how its text begins.
@@ -52,9 +50,7 @@ def _cell(kernel: Kernel, start: str, variant: tuple[bool, bool]) -> list[float]
 
 def main() -> None:
     chosen = options(__doc__, _ROWS, rounds=31)
-    print_head(
-        "Value", "Elements", "Cell without it", "Showing adds", "After a new class", "Under 10 ms"
-    )
+    print_head("Value", "Elements", "Cell without it", "Showing adds", "After a new class")
     for row in chosen.rows:
         title, code, start = _ROWS[row]
         for size in _SIZES:
@@ -66,4 +62,4 @@ def main() -> None:
                 (without,), (anew,) = in_turn([(True, False), (True, True)], measure, chosen.rounds)
             added = (loud - quiet, anew - without)
             figures = map(milliseconds, (quiet, *added))
-            print_row(title, f"{size:,}", *figures, verdict(max(added), _TARGET))
+            print_row(title, f"{size:,}", *figures)

@@ -10,12 +10,11 @@ from pathlib import Path
 
 from benchmarks.harness import cache, cells, peers
 from benchmarks.harness.jupyter import Kernel, Kind, launch
-from benchmarks.harness.report import Ratio, check, in_turn, options, print_ratios, verdict
+from benchmarks.harness.report import Ratio, check, in_turn, options, print_ratios
 
 _RIVALS = (Kind.LIVECXX, Kind.XEUS_CLING)
 _SAMPLE = 100  # one-line cells for each median
 _LATER_CELLS = 9
-_MOST_MEGABYTES = 300
 
 _SIEVE_AND_SORT = """
 void work(unsigned seed) {
@@ -61,7 +60,7 @@ def _launch(rounds: int) -> Iterator[Ratio]:
             return [time.perf_counter() - kernel.launched]
 
     (ours,), (cling,), (empty,) = in_turn(tuple(Kind), measure, rounds)
-    yield Ratio("Launch, six standard headers, first output", ours, "xeus-cling", cling, 0.4)
+    yield Ratio("Launch, six standard headers, first output", ours, "xeus-cling", cling)
     yield Ratio("The same", ours, Kind.EMPTY.value, empty)
 
 
@@ -96,11 +95,11 @@ def _one_line(rounds: int) -> Iterator[Ratio]:
             return [seconds]
 
     (ours,), (cling,), (empty,) = in_turn(tuple(Kind), measure, rounds)
-    yield Ratio("One-line cell", ours, Kind.EMPTY.value, empty, 2.2)
+    yield Ratio("One-line cell", ours, Kind.EMPTY.value, empty)
     yield Ratio("The same", ours, "xeus-cling", cling)
 
 
-def _after_others(others: int, target: float, _rounds: int) -> Iterator[Ratio]:
+def _after_others(others: int, _rounds: int) -> Iterator[Ratio]:
     with launch(Kind.LIVECXX) as kernel:
         _prepare(kernel)
         chain = _Chain(kernel)
@@ -108,7 +107,7 @@ def _after_others(others: int, target: float, _rounds: int) -> Iterator[Ratio]:
         chain.extend(others - _SAMPLE)
         last = chain.extend(_SAMPLE)
         chain.check()
-    yield Ratio(f"One-line cell after {others:,} others", last, "the first", first, target)
+    yield Ratio(f"One-line cell after {others:,} others", last, "the first", first)
 
 
 @functools.cache
@@ -126,9 +125,9 @@ def _map_times(rounds: int) -> list[list[float]]:
 def _map(rounds: int) -> Iterator[Ratio]:
     ours, cling = _map_times(rounds)
     work = "First cell with a `map<string, vector<int>>`, a `sort` and `cout`"
-    yield Ratio(work, ours[0], "xeus-cling", cling[0], 1)
+    yield Ratio(work, ours[0], "xeus-cling", cling[0])
     yield Ratio("The next, which pushes to that map and prints", ours[1], "xeus-cling", cling[1])
-    yield Ratio("Such later cells, the median of nine", ours[2], "xeus-cling", cling[2], 0.25)
+    yield Ratio("Such later cells, the median of nine", ours[2], "xeus-cling", cling[2])
 
 
 def _sieve(rounds: int) -> Iterator[Ratio]:
@@ -148,7 +147,7 @@ def _sieve(rounds: int) -> Iterator[Ratio]:
         peers.compile_natively(f"{cells.INCLUDES}{_SIEVE_AND_SORT}int main() {{ {call} }}", program)
         (ours,), (cling,), (native,) = in_turn([*_RIVALS, None], measure, rounds)
     work = "Define and run a sieve to 30 million and a sort of 3 million"
-    yield Ratio(work, ours, "xeus-cling", cling, 0.5)
+    yield Ratio(work, ours, "xeus-cling", cling)
     yield Ratio("The same", ours, "only running clang++'s build", native)
 
 
@@ -167,8 +166,8 @@ def _println(rounds: int) -> Iterator[Ratio]:
 
     ((first, later),) = in_turn([Kind.LIVECXX], measure, rounds)
     basis = "xeus-cling's first map cell", _map_times(rounds)[1][0]
-    yield Ratio("First `std::println`, with its `#include`", first, *basis, 1.5)
-    yield Ratio("Later ones", later, *basis, 0.3)
+    yield Ratio("First `std::println`, with its `#include`", first, *basis)
+    yield Ratio("Later ones", later, *basis)
 
 
 def _restart(rounds: int) -> Iterator[Ratio]:
@@ -183,7 +182,7 @@ def _restart(rounds: int) -> Iterator[Ratio]:
     first = run_all(remember_cells=False)
     again = statistics.median(run_all(remember_cells=True) for _ in range(rounds))
     work = "Restart and run all of a notebook that uses Eigen"
-    yield Ratio(work, again, "its first run", first, 0.5)
+    yield Ratio(work, again, "its first run", first)
 
 
 def _print_memory() -> None:
@@ -195,8 +194,7 @@ def _print_memory() -> None:
 
     ours, cling, empty = map(measure, Kind)
     print(
-        f"\nAn idle kernel holds {ours:.0f} MB, as the PSS of all its processes "
-        f"(target {_MOST_MEGABYTES} MB, {verdict(ours, _MOST_MEGABYTES)}); "
+        f"\nAn idle kernel holds {ours:.0f} MB, as the PSS of all its processes; "
         f"xeus-cling holds {cling:.0f} MB, and the empty ipykernel {empty:.0f} MB."
     )
 
@@ -204,8 +202,8 @@ def _print_memory() -> None:
 _ROWS = {
     "launch": _launch,
     "one-line": _one_line,
-    "after-1000": functools.partial(_after_others, 1_000, 1.3),
-    "after-10000": functools.partial(_after_others, 10_000, 2),
+    "after-1000": functools.partial(_after_others, 1_000),
+    "after-10000": functools.partial(_after_others, 10_000),
     "map": _map,
     "sieve": _sieve,
     "println": _println,

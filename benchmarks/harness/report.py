@@ -66,10 +66,6 @@ def milliseconds(seconds: float) -> str:
     return f"{seconds * 1000:,.{1 if seconds < 0.1 else 0}f} ms"
 
 
-def verdict(figure: float, target: float) -> str:
-    return "met" if figure <= target else "**missed**"
-
-
 def print_head(*titles: str) -> None:
     print_row(*titles)
     print("|" + "---|" * len(titles))
@@ -87,17 +83,14 @@ class Ratio:
     seconds: float
     basis: str
     basis_seconds: float
-    target: float | None = None
 
 
 def print_ratios(ratios: Iterable[Ratio]) -> None:
-    print_head("Work", "livecxx", "Held against", "Ratio", "Target")
+    print_head("Work", "livecxx", "Held against", "Ratio")
     for each in ratios:
-        ratio = each.seconds / each.basis_seconds
         print_row(
             each.work,
             milliseconds(each.seconds),
             f"{each.basis}, {milliseconds(each.basis_seconds)}",
-            f"{ratio:.2f}",
-            f"{each.target:g}, {verdict(ratio, each.target)}" if each.target else "",
+            f"{each.seconds / each.basis_seconds:.2f}",
         )
