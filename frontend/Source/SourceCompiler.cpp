@@ -3,6 +3,7 @@
 #include "Basic/Cell.h"
 #include "Basic/DeclTraits.h"
 #include "CodeGen/Bitcode.h"
+#include "Source/AssemblerInputs.h"
 #include "Source/FileRecorder.h"
 #include "Source/SourceModule.h"
 
@@ -115,6 +116,7 @@ CompiledSource compileSource(CompilerInstance &Compiler) {
       M = Compiling->Generator->GetModule();
   }
   if (M) {
+    pinAssemblerInputs(*M, *Files);
     Result.Description = prepareSourceModule(*M, Compiling->factsOf(*M));
     Result.Bitcode = bitcodeOf(*M);
   }

@@ -159,3 +159,20 @@ def test_the_cache_gives_no_stale_code(files, tmp_path, monkeypatch, request):
     assert value("-DMORE=50") == "(int) 53"
     files.write("more.h", "")
     assert value() == "(int) 103"
+
+
+def test_a_file_that_assembly_reads_is_an_input(run, files):
+    files.write("motto.txt", "old")
+    files.write(
+        "motto.c",
+        r"""
+        __asm__(".pushsection .rodata\n text: .incbin \"motto.txt\"\n .byte 0\n .popsection");
+        const char *motto(void) {
+          const char *at;
+          __asm__("lea text(%%rip), %0" : "=r"(at));
+          return at;
+        }""",
+    )
+    assert run('%load motto.c\nextern "C" const char *motto();\nputs(motto());').stdout == "old\n"
+    files.edit("motto.txt", "old", "newer")
+    assert run("puts(motto());").stdout == "newer\n"
