@@ -18,6 +18,8 @@ install(FILES cmake/package.py DESTINATION livecxx RENAME __init__.py COMPONENT 
 install(DIRECTORY executor/include DESTINATION ${BUNDLE} COMPONENT headers)
 file(GLOB runtime_sources CONFIGURE_DEPENDS executor/runtime/*.cpp)
 add_library(livecxx_runtime SHARED ${runtime_sources})
+# LLVM would end a preserve_all function with a vzeroupper, which clears what it has just restored.
+set_source_files_properties(executor/runtime/stop.cpp PROPERTIES COMPILE_OPTIONS -mno-vzeroupper)
 target_include_directories(livecxx_runtime PRIVATE executor/include)
 # AddressSanitizer follows frame pointers to see where a block was allocated.
 target_compile_options(livecxx_runtime PRIVATE -O2 -fno-omit-frame-pointer)

@@ -94,6 +94,33 @@ bool isStackFit() {
 /// Destructors, and handlers that tidy up after a stop, are left to finish.
 bool isTidying() { return std::uncaught_exceptions() || isHandlingStop(); }
 
+bool mayThrow() {
+  int Error = errno;
+  bool May = isStopDue() && !isTidying() && isStackFit();
+  errno = Error;
+  return May;
+}
+
+/// The loop at `Poll` has seen the flag. An outer loop's poll may be fit though its own is not, and
+/// must not be kept waiting by a walk in each round.
+[[gnu::noinline]] bool mayStopAt(void *Poll) {
+  if (!isMainThread())
+    return false;
+  Refusal &Last = Refusals[std::uintptr_t(Poll) % std::size(Refusals)];
+  if (Last.Poll == Poll && Last.Passes--)
+    return false;
+  bool May = mayThrow();
+  Last = May ? Refusal{} : Refusal{Poll, PassesBetweenWalks};
+  return May;
+}
+
+// `preserve_all` saves vector registers at the width that the callee is built for, while a caller
+// counts on its own width.
+[[clang::preserve_all]] bool mayStopSavingXmm() { return mayStopAt(__builtin_return_address(0)); }
+[[clang::preserve_all, gnu::target("avx")]] bool mayStopSavingYmm() {
+  return mayStopAt(__builtin_return_address(0));
+}
+
 } // namespace
 
 extern "C" {
@@ -101,18 +128,16 @@ extern "C" {
 [[gnu::visibility("default")]] NoexceptMark __livecxx_noexcept;
 }
 
-/// A loop has seen the flag. An outer loop's poll may be fit though its own is not, and must not be
-/// kept waiting by a walk in each round.
+extern "C" decltype(&mayStopSavingXmm) livecxx_choose_may_stop() {
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx") ? mayStopSavingYmm : mayStopSavingXmm;
+}
+
+LIVECXX_EXPORT bool __livecxx_may_stop()
+    __attribute__((preserve_all, ifunc("livecxx_choose_may_stop")));
+
 LIVECXX_EXPORT void __livecxx_stop() {
-  if (!isMainThread())
-    return;
-  void *Poll = __builtin_return_address(0);
-  Refusal &Last = Refusals[std::uintptr_t(Poll) % std::size(Refusals)];
-  if (Last.Poll == Poll && Last.Passes--)
-    return;
-  Last = {};
-  safePoint();
-  Last = {Poll, PassesBetweenWalks};
+  abi::__cxa_throw(abi::__cxa_allocate_exception(1), &StopType, nullptr);
 }
 
 LIVECXX_EXPORT void livecxx_forget_stop() {
@@ -143,10 +168,8 @@ bool livecxx::isMainThread() { return pthread_equal(pthread_self(), MainThread);
 bool livecxx::isStopDue() { return __livecxx_stop_requested && isMainThread(); }
 
 void livecxx::safePoint() {
-  int Error = errno;
-  if (isStopDue() && !isTidying() && isStackFit())
-    abi::__cxa_throw(abi::__cxa_allocate_exception(1), &StopType, nullptr);
-  errno = Error;
+  if (mayThrow())
+    __livecxx_stop();
 }
 
 void livecxx::stopByRollback() {

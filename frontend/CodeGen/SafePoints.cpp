@@ -48,23 +48,37 @@ void emitPoll(BasicBlock *Block, CallBase &Mark, BasicBlock *Next) {
   LLVMContext &Context = M.getContext();
   IRBuilder<> B(Block);
   B.SetCurrentDebugLocation(Mark.getDebugLoc());
-  auto *Ask = BasicBlock::Create(Context, "", Block->getParent());
+  auto NewBlock = [&] { return BasicBlock::Create(Context, "", Block->getParent()); };
+  BasicBlock *Ask = NewBlock(), *Throw = NewBlock();
   Value *Flag = M.getOrInsertGlobal("__livecxx_stop_requested", B.getInt8Ty());
   B.CreateCondBr(B.CreateIsNotNull(B.CreateLoad(B.getInt8Ty(), Flag, /*isVolatile=*/true)), Ask,
                  Next, MDBuilder(Context).createUnlikelyBranchWeights());
 
-  // It throws, or returns if it may not. It touches none of the cell's memory, so variables need
-  // not be loaded again after it.
-  auto *Stop = cast<Function>(M.getOrInsertFunction("__livecxx_stop", B.getVoidTy()).getCallee());
-  Stop->setOnlyAccessesInaccessibleMemory();
-  Stop->addFnAttr(Attribute::Cold);
+  // A call that came back to the loop with registers clobbered would make LLVM keep the loop's
+  // variables in memory. So the first call preserves them, and the second, which throws, never
+  // returns. The first is an invoke too, since the runtime judges the stack by its landing pad.
+  auto Call = [&](StringRef Name, Type *Result, CallingConv::ID Convention) -> CallBase * {
+    auto *Callee = cast<Function>(M.getOrInsertFunction(Name, Result).getCallee());
+    Callee->setCallingConv(Convention);
+    Callee->setOnlyAccessesInaccessibleMemory();
+    Callee->addFnAttr(Attribute::Cold);
+    Callee->addFnAttr(Attribute::NoMerge);
+    CallBase *Made;
+    if (auto *Invoke = dyn_cast<InvokeInst>(&Mark)) {
+      Made = B.CreateInvoke(Callee, NewBlock(), Invoke->getUnwindDest());
+      B.SetInsertPoint(cast<InvokeInst>(Made)->getNormalDest());
+    } else {
+      Made = B.CreateCall(Callee);
+    }
+    Made->setCallingConv(Convention);
+    return Made;
+  };
   B.SetInsertPoint(Ask);
-  if (auto *Invoke = dyn_cast<InvokeInst>(&Mark)) {
-    B.CreateInvoke(Stop, Next, Invoke->getUnwindDest());
-  } else {
-    B.CreateCall(Stop);
-    B.CreateBr(Next);
-  }
+  Value *MayStop = Call("__livecxx_may_stop", B.getInt1Ty(), CallingConv::PreserveAll);
+  B.CreateCondBr(MayStop, Throw, Next);
+  B.SetInsertPoint(Throw);
+  Call("__livecxx_stop", B.getVoidTy(), CallingConv::C)->setDoesNotReturn();
+  B.CreateUnreachable();
 }
 
 void erase(CallBase &Mark) {

@@ -136,6 +136,19 @@ def test_threads_go_on_and_are_not_stopped(run, patient):
     run("for (long seen = ticks; ticks < seen + 3;) usleep(100);")
 
 
+def test_a_poll_that_may_not_stop_keeps_the_registers(run, patient):
+    run(f"""{PRELUDE}
+        using Lanes = double __attribute__((vector_size(32)));
+        void count(long rounds) {{
+            Lanes sums{{}}, step{{1, 2, 3, 4}};
+            long made = 0;
+            do sums += step; while (++made != rounds);
+            kept = sums[0] + sums[1] + sums[2] + sums[3];
+        }}""")
+    stop(run, "try { for (go();;) {} } catch (...) { count(endless >> 46); }")
+    assert run("kept").result == f"(int) {10 << 16}"
+
+
 def test_it_needs_no_checkpoint(run, patient):
     run(PRELUDE)
     run.session.checkpoints = False
