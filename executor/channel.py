@@ -41,7 +41,7 @@ _CLOSE_ON_EXEC = int(socket.MSG_CMSG_CLOEXEC)
 _CLASSES = {
     name: value
     for name, value in vars(messages).items()
-    if isinstance(value, type) and value.__module__ == messages.__name__
+    if isinstance(value, type) and value.__module__.startswith(messages.__name__)
 }
 
 
