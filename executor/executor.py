@@ -127,8 +127,8 @@ class Executor:
                 return m.Returned(self._linker.address(symbol))
             case m.Reload():
                 self._reloader.reload(request)
-            case m.Retire(symbols):
-                self._reloader.retire(symbols)
+            case m.Retire(symbols, generation):
+                self._reloader.retire(symbols, generation)
             case m.Load():
                 self._linker.load(request)
             case m.Export():

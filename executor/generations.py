@@ -14,3 +14,9 @@ def without_generations(symbol: str) -> str:
         if (plain := re.fullmatch(r"_Z(\d+)(\w+)", symbol)) and int(plain[1]) == len(plain[2]):
             return plain[2]
     return symbol
+
+
+def generation_of(symbol: str) -> int:
+    """The number in the symbol's newest tag, or 0."""
+    numbers = (symbol[tag.end() :][len("lcx") : int(tag[1])] for tag in _TAG.finditer(symbol))
+    return max(map(int, numbers), default=0)

@@ -131,8 +131,8 @@ class Reloader:
         self._old: dict[str, _OldBuild] = {}  # that are not yet forwarded
         self._withdrawals = _Writes()  # in stubs, since the last commit
 
-    def retire(self, variables: Collection[str]) -> None:
-        self._hide_in_stubs(self._sharing.retire(variables))
+    def retire(self, variables: Collection[str], generation: int) -> None:
+        self._hide_in_stubs(self._sharing.retire(variables, generation))
 
     def reload(self, request: Reload) -> None:
         """After a ``LinkFailure``, roll back."""

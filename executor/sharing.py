@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from livecxx.executor import link_maps, native
-from livecxx.executor.generations import without_generations
+from livecxx.executor.generations import generation_of, without_generations
 from livecxx.executor.messages import Image
 from livecxx.executor.native import libc
 
@@ -38,9 +38,14 @@ class _Edits(NamedTuple):
 
     withdrawn: frozenset[_Offer] = frozenset()
     replaced: frozenset[str] = frozenset()  # variables, as libraries name them
-    # Those that a library or a file has from the present headers, and that cells have yet to take.
-    unclaimed: frozenset[str] = frozenset()
+    generation: int = 0  # of the last edit of a header
+    # Those that a library or a file has from edited headers, and that cells have yet to take. Each
+    # has the generation of that edit, since a later definition may have yet another type.
+    unclaimed: Mapping[str, int] = {}
     moved: Mapping[str, _Offer] = {}  # the newest storage of the variables of edited files
+
+    def with_unclaimed(self, names: Iterable[str]) -> "_Edits":
+        return self._replace(unclaimed={**self.unclaimed, **dict.fromkeys(names, self.generation)})
 
 
 class Sharing:
@@ -86,9 +91,8 @@ class Sharing:
             self._claim(name)
             if _MOVED in name:
                 plain, edits = name.partition(_MOVED)[0], self._edits
-                self._edits = edits._replace(
-                    moved={**edits.moved, plain: offer}, unclaimed=edits.unclaimed | {plain}
-                )
+                edits = edits._replace(moved={**edits.moved, plain: offer})
+                self._edits = edits.with_unclaimed([plain])
 
     def has_moved(self, name: str) -> bool:
         return name in self._edits.moved
@@ -96,11 +100,11 @@ class Sharing:
     def offered(self, name: str) -> int | None:
         return next((each.address for each in self._in_force() if each.name == name), None)
 
-    def retire(self, variables: Collection[str]) -> set[str]:
+    def retire(self, variables: Collection[str], generation: int) -> set[str]:
         """Withdraw the variables that edited headers replace. Gives the names to hide in stubs."""
         gone = {*variables, *map(guard_of, variables)}
         replaced = self._edits.replaced | set(map(without_generations, variables))
-        self._edits = self._edits._replace(replaced=replaced, unclaimed=frozenset())
+        self._edits = self._edits._replace(replaced=replaced, generation=generation)
         return self._withdraw(each for each in self._in_force() if each.variable in gone)
 
     def was_replaced(self, name: str) -> bool:
@@ -120,10 +124,8 @@ class Sharing:
         misfits = {name for name in names & newest.keys() if newest[name].size != sizes[name]}
         names -= misfits | set(map(guard_of, misfits))
         self._offers += (newest[name]._replace(name=name) for name in names & newest.keys())
-        self._edits = self._edits._replace(
-            replaced=self._edits.replaced - sizes.keys(),
-            unclaimed=self._edits.unclaimed | (names - newest.keys()),
-        )
+        edits = self._edits._replace(replaced=self._edits.replaced - sizes.keys())
+        self._edits = edits.with_unclaimed(names - newest.keys())
 
     def follow_thread_locals(self, sizes: Mapping[str, int]) -> None:
         """Lead the cells' newest thread-local variables to those of a new build."""
@@ -171,12 +173,15 @@ class Sharing:
 
     def _in_libraries(self, name: str) -> str:
         """The name to look for. A tagged one is in no library, unless that was built again."""
-        unclaimed = self._edits.unclaimed
-        return plain if unclaimed and (plain := without_generations(name)) in unclaimed else name
+        if not (unclaimed := self._edits.unclaimed):
+            return name
+        plain = without_generations(name)
+        return plain if generation_of(name) <= unclaimed.get(plain, -1) else name
 
     def _claim(self, name: str) -> None:
         if (symbol := self._in_libraries(name)) in self._edits.unclaimed:
-            self._edits = self._edits._replace(unclaimed=self._edits.unclaimed - {symbol})
+            others = {each: at for each, at in self._edits.unclaimed.items() if each != symbol}
+            self._edits = self._edits._replace(unclaimed=others)
 
     def _place(self, name: str, control: int, libraries: Sequence[int]) -> None:
         """A library can reach only a thread-local variable that the loader has allocated."""

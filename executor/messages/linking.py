@@ -79,6 +79,7 @@ class Retire:
     """Headers were read again. No library that is loaded later gets these replaced variables."""
 
     symbols: tuple[str, ...]
+    generation: int  # of the newest definition in those headers
 
 
 @dataclass(frozen=True)

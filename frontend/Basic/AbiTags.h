@@ -26,6 +26,9 @@ public:
     AbiTags &Tags;
   };
 
+  /// The number in the newest tag. Numbers only grow.
+  unsigned generation() const { return Generation; }
+
 private:
   void exchangeTemplates();
 

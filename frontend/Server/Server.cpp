@@ -204,6 +204,7 @@ private:
     Answer["replacements"] = std::move(Replacements);
     Answer["holders"] = std::move(Holders);
     Answer["settled_after"] = Planned.SettledAfter;
+    Answer["generation"] = F.abiTags().generation();
   }
 
   json::Array stale(const Cell &C) {

@@ -10,9 +10,9 @@
 //       {fixups}                     to try again, in another fork, with those;
 //       {undefined: name}            if there is no such name to delete;
 //       {diagnostics, pragmas}       if the cell is refused; or
-//       {diagnostics, pragmas, phases, replacements, holders, settled_after, printing, stale,
-//       rivals, exports: {symbol: link name}, trace}, and the units' bitcode. Only after the last
-//       can this process compile another cell.
+//       {diagnostics, pragmas, phases, replacements, holders, settled_after, generation, printing,
+//       stale, rivals, exports: {symbol: link name}, trace}, and the units' bitcode. Only after the
+//       last can this process compile another cell.
 //   retract {position}
 //       An exception left the last cell at that position. The answer is {stale, stay_released}.
 //   a query {fixups, ...}

@@ -113,3 +113,27 @@ def test_other_files_get_new_storage_too(run, files, file):
     files.shell(build)
     assert run("v = 1; local() = 2; same = 3; own() = 5;").error is None
     assert run(IN_LIBRARY).result.endswith("{ -1.0, -2.0, -3.0, -4.0, -5.0 }")
+
+
+@pytest.mark.usefixtures("built")
+def test_an_edit_of_another_header_does_not_part_them(run, files):
+    files.write("other.h", "inline int other = 1;")
+    run('#include "other.h"\nv = 5; local() = 6; get(0);')
+    edit_types(files)
+    files.shell(SHARED)
+    run("get(0)")
+    files.edit("other.h", "int other = 1", "long other = 2")
+    run("other")
+    assert run("v = 8; local() = 9; get(0) + get(1)").result == "(double) 17.0"
+
+
+@pytest.mark.usefixtures("built")
+def test_a_second_edit_never_takes_the_storage_of_the_first(run, files):
+    run("v = 5; local() = 6; get(0);")
+    edit_types(files)
+    files.shell(SHARED)
+    run("get(0)")
+    files.edit("s.h", "float v = 1.5", "unsigned v = 2")
+    files.edit("s.h", "double s = 2.5", "long s = 3")
+    assert run("v * 10 + local()").result == "(long) 23"
+    assert run("get(0) + get(1)").result == "(double) 4.0"

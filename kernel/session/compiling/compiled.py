@@ -35,6 +35,7 @@ class CompiledCell:
     replacements: Sequence[Replacement]
     holders: Sequence[Holder]  # if there are old objects that they could point into
     settled_after: int  # steps, after which no exception can bring back a name of another type
+    generation: int  # the number in the newest ABI tag
     warnings: str
     stale: Sequence[Stale]
     rivals: Sequence[User]  # earlier overloads that the user may think the cell has replaced
@@ -52,6 +53,7 @@ class CompiledCell:
             [step["position"] for phase in phases for step in phase["steps"]],
             *_objects(answer),
             answer["settled_after"],
+            answer["generation"],
             diagnostics.render(answer["diagnostics"]),
             [Stale.decode(each) for each in answer["stale"]],
             [User(**each) for each in answer["rivals"]],

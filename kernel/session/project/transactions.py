@@ -65,7 +65,7 @@ class Transactions:
         if any(isinstance(step, Call) and _STATEMENT in step.symbol for step in steps):
             raise UsageError("it has statements or a main, which only your own #include runs again")
         retired = [each.symbol for each in cell.replacements if each.fate is not Fate.OVERWRITTEN]
-        self._runner.retire(retired)
+        self._runner.retire(retired, cell.generation)
         link(retired)
         self._libraries.link(cell.units, console)
         if cell.warnings:

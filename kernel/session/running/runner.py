@@ -169,8 +169,8 @@ class Runner:
         """As ``load``, for a new build of a library that is loaded."""
         self._request(request, m.Done)
 
-    def retire(self, symbols: Sequence[str]) -> None:
-        self._request(m.Retire(tuple(symbols)), m.Done)
+    def retire(self, symbols: Sequence[str], generation: int) -> None:
+        self._request(m.Retire(tuple(symbols), generation), m.Done)
 
     def run_first(self, steps: Sequence[m.Step]) -> None:
         """Have the next ``run`` start with these, which set up the code of whole files."""
