@@ -10,6 +10,7 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 
 from livecxx.executor import log
+from livecxx.executor.memory_file import memory_file
 from livecxx.kernel.session.errors import SetupError
 from livecxx.kernel.session.process import supervisor
 
@@ -44,15 +45,17 @@ class Processes:
             log.debug("the supervisor has died, and is started again")
             self._socket.close()
             self._start()
-        request = (
-            supervisor.SPAWN,
+        command = (
             [os.fspath(a) for a in argv],
             {**os.environ, **(variables or {})},
             os.getcwd(),
         )
         ours, theirs = socket.socketpair()
-        with theirs:
-            socket.send_fds(self._socket, [marshal.dumps(request)], [theirs.fileno()])
+        with theirs, open(memory_file("livecxx-command"), "wb") as file:
+            marshal.dump(command, file)
+            file.seek(0)
+            request = marshal.dumps((supervisor.SPAWN,))
+            socket.send_fds(self._socket, [request], [theirs.fileno(), file.fileno()])
         return ours
 
     def exit_status(self, pid: int) -> int | None:

@@ -7,8 +7,11 @@ its children; when the kernel's socket closes, for whatever reason, it kills the
 This file is run as a script with no site packages, and so imports only the standard library.
 Requests are marshalled tuples on descriptor 0:
 
-    (SPAWN, argv, environment, folder)   with one descriptor, which the child gets as 3; no answer
-    (STATUS, pid)                        answered by its exit code, or None while it is not known
+    (SPAWN,)        no answer
+    (STATUS, pid)   answered by its exit code, or None while it is not known
+
+SPAWN brings two descriptors. The child gets the first as 3. The second is a file with the
+marshalled (argv, environment, folder), which may be larger than any message of a socket.
 """
 
 import contextlib
@@ -24,7 +27,7 @@ from collections.abc import Iterator
 SPAWN, STATUS = range(2)
 CHILD_DESCRIPTOR = 3
 
-_LONGEST_REQUEST = 1 << 18
+_LONGEST_REQUEST = 64
 _STATUSES_KEPT = 256
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -114,12 +117,13 @@ def _serve(kernel: socket.socket) -> None:
         _reap(statuses)
         if kernel.fileno() not in ready:
             continue
-        data, descriptors, _, _ = socket.recv_fds(kernel, _LONGEST_REQUEST, 1)
+        data, descriptors, _, _ = socket.recv_fds(kernel, _LONGEST_REQUEST, 2)
         if not data:
             return
         kind, *arguments = marshal.loads(data)
         if kind == SPAWN:
-            argv, environment, folder = arguments
+            with open(descriptors[1], "rb") as command:
+                argv, environment, folder = marshal.loads(command.read())
             os.set_inheritable(descriptors[0], False)
             _spawn(argv, environment, folder, descriptors[0])
         else:
