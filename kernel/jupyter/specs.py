@@ -48,11 +48,9 @@ def install(
         options = [f"--std={std}", *(f"--flag={flag}" for flag in flags)]
         if check != "on":
             options.append(f"--check={check}")
-        spec["argv"] = [sys.executable] + [
-            word
-            for given in spec["argv"][1:]
-            for word in (options if given.startswith("--std=") else [given])
-        ]
+        # The shipped specs find the command from their own folder, and this one may be anywhere.
+        program = [sys.executable, "-P", "-m", "livecxx.kernel"]
+        spec["argv"] = [*program, "serve", *options, "-f", "{connection_file}"]
         is_ours = name.removesuffix(_SUFFIXES[check]).rstrip("0123456789") == "livecxx"
         origin = "livecxx" if is_ours else name
         spec["display_name"] = display_name or f"{std.upper()}{_TITLES[check]} ({origin})"
