@@ -26,18 +26,6 @@ FRONTEND = ROOT / "bin/livecxx-frontend"
 _RESOURCES = ROOT / "lib/clang/22"
 
 
-def cache_path() -> Path:
-    """Where this user's cache is, whether or not it exists."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "livecxx"
-
-
-def cache_dir() -> Path:
-    """This user's cache, made if need be. Raises OSError where it cannot be made."""
-    path = cache_path()
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return path
-
-
 def environments() -> list[Path]:
     """The prefixes of the conda or virtual environments in use, the kernel's own first."""
     prefixes = dict.fromkeys(Path(p) for p in (sys.prefix, os.environ.get("CONDA_PREFIX")) if p)

@@ -5,7 +5,7 @@ import gc
 import sys
 from collections.abc import Sequence
 
-from livecxx.kernel import bundle, resolve
+from livecxx.kernel import bundle, cache, resolve
 from livecxx.kernel.session import Session
 from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.errors import LivecxxError
@@ -106,8 +106,8 @@ def _doctor(_: argparse.Namespace) -> int:
 def _clear_cache(_: argparse.Namespace) -> int:
     import shutil
 
-    cache = bundle.cache_path()
-    if cache.exists():
-        shutil.rmtree(cache.resolve())
-    print(f"Cleared {cache}")
+    folder = cache.path()
+    if folder.exists():
+        shutil.rmtree(folder.resolve())
+    print(f"Cleared {folder}")
     return 0

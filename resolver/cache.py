@@ -58,6 +58,8 @@ class DiskCache:
     def load(self, folder: str, kind: PathKind) -> Listing:
         try:
             with File(str(self._path(folder, kind))) as file:
+                if not file.is_only_ours:  # It decides which libraries are loaded.
+                    raise Unusable("others can write to it")
                 data = memoryview(file.read(0, file.stamp.size))
             if data[:4] == _checksum(data[4:]):
                 listing: Listing = _RecordReader(io.BytesIO(data[4:])).load()
@@ -73,6 +75,7 @@ class DiskCache:
         try:
             for private in (self._root.parent, self._root):
                 private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft.touch(mode=0o600, exist_ok=False)
             draft.write_bytes(_checksum(data) + data)
             draft.replace(path)
             self._prune()

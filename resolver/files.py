@@ -54,6 +54,7 @@ class File:
             os.close(self._descriptor)
             raise Unusable("not a regular file")
         self.stamp = Stamp.of(status)
+        self.is_only_ours = status.st_uid == os.geteuid() and not status.st_mode & 0o022
 
     def __enter__(self) -> Self:
         return self

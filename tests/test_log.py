@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 
-from livecxx.kernel import bundle
+from livecxx.kernel.cache import folder as cache_folder
 
 PREAMBLE = """
 import contextlib, os
@@ -60,7 +60,7 @@ with Session() as session:
 def test_workers_log_the_errors_that_they_ignore(tmp_path, monkeypatch):
     cache = tmp_path / "cache/livecxx"
     cache.mkdir(mode=0o700, parents=True)
-    (cache / "preludes").symlink_to(bundle.cache_dir() / "preludes")
+    (cache / "preludes").symlink_to(cache_folder("preludes"))
     (cache / "objects").write_text("not a folder")
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache.parent))
     program = 'with Session() as session:\n    print(os.getpid(), session.execute("6 * 7"))'

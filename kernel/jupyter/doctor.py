@@ -13,7 +13,7 @@ from pathlib import Path
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import start_new_kernel
 
-from livecxx.kernel import bundle
+from livecxx.kernel import bundle, cache
 from livecxx.kernel.session import Session
 from livecxx.kernel.session.errors import CellError, LivecxxError
 
@@ -64,14 +64,14 @@ def _frontend() -> str:
 
 def _cache() -> str:
     try:
-        with tempfile.TemporaryFile(dir=bundle.cache_dir(), buffering=0) as probe:
+        with tempfile.TemporaryFile(dir=cache.root(), buffering=0) as probe:
             probe.write(b"probe")
     except OSError as error:
         raise _Fault(
-            f"Cannot write to the cache, {bundle.cache_path()}: {error.strerror}.",
+            f"Cannot write to the cache, {cache.path()}: {error.strerror or error}.",
             "Make room there, or set XDG_CACHE_HOME to a folder of your own.",
         ) from error
-    return f"The cache is {bundle.cache_path()}"
+    return f"The cache is {cache.path()}"
 
 
 def _session() -> str:
@@ -86,9 +86,13 @@ def _session() -> str:
     return "A session runs a cell"
 
 
+def _is_ours(argv: list[str]) -> bool:
+    return "livecxx.kernel" in argv or any(word.endswith("/bin/livecxx") for word in argv[:1])
+
+
 def _jupyter() -> str:
     specs = KernelSpecManager().get_all_specs()
-    ours = sorted(name for name in specs if "livecxx.kernel" in specs[name]["spec"]["argv"])
+    ours = sorted(name for name in specs if _is_ours(specs[name]["spec"]["argv"]))
     if not ours:
         raise _Fault("Jupyter knows no livecxx kernel.", "Run `livecxx install --user`.")
     name = ours[0]

@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from livecxx.executor.cache import ObjectCache
-from livecxx.kernel import Session, bundle
+from livecxx.kernel import Session
+from livecxx.kernel.cache import path as cache_path
 
 CODE = bytes(range(256)) * 16
 
@@ -109,7 +110,7 @@ def test_a_second_session_takes_its_code_from_the_cache():
         }});
         v[0]
     """
-    folder = bundle.cache_path() / "objects"
+    folder = cache_path() / "objects"
 
     def entries_with_the_seed():
         with Session() as session:

@@ -51,6 +51,15 @@ def first_cell():
         return Notebook(session)(CELL)
 
 
+def start_kernels(machine, count):
+    """The output of each."""
+    command = [sys.executable, "-P", "-c", COUNTING_BUILDS, CELL, machine.source]
+    kernels = [
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True, umask=0) for _ in range(count)
+    ]
+    return [kernel.communicate()[0] for kernel in kernels]
+
+
 @pytest.fixture(scope="module")
 def started_together(tmp_path_factory):
     """The machine, and the output of twelve kernels that began at once on its empty cache."""
@@ -59,11 +68,7 @@ def started_together(tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", str(machine.cache.parent))
         patch.setenv("CONDA_PREFIX", str(machine.header.parent.parent))
         patch.setattr(prelude, "_HEADER", machine.source)
-        command = [sys.executable, "-P", "-c", COUNTING_BUILDS, CELL, machine.source]
-        kernels = [
-            subprocess.Popen(command, stdout=subprocess.PIPE, text=True, umask=0) for _ in range(12)
-        ]
-        yield machine, [kernel.communicate()[0] for kernel in kernels]
+        yield machine, start_kernels(machine, 12)
 
 
 @pytest.fixture
@@ -112,11 +117,11 @@ def test_a_changed_system_header(machine):
         assert running("kept * FROM_THE_SYSTEM").result == "(int) 2"
 
 
-def test_a_cache_that_others_can_write_is_not_trusted(machine):
-    machine.prelude.parent.chmod(0o777)
-    outcome = first_cell()
-    assert outcome.result == "(int) 6"
-    assert "others can write" in outcome.said
+def test_a_cache_that_others_could_write_is_built_again_once(machine):
+    subprocess.run(["chmod", "-R", "g+rwXs", machine.cache.parent], check=True)  # as fsGroup does
+    assert sorted(start_kernels(machine, 3)) == [*["(int) 6\n"] * 2, "built\n(int) 6\n"]
+    assert not machine.prelude.parent.stat().st_mode & 0o077
+    assert first_cell().said == ""
 
 
 def test_a_cache_that_cannot_be_made(machine):

@@ -16,7 +16,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from livecxx.executor import log
-from livecxx.kernel import bundle
+from livecxx.kernel import bundle, cache
 from livecxx.kernel.session import flags
 from livecxx.kernel.session.build_profile import BuildProfile
 from livecxx.kernel.session.compiling.frontend import Frontend, FrontendDied
@@ -84,7 +84,7 @@ class Startup:
 
     def _start(self) -> Frontend:
         try:
-            return self._start_from(bundle.cache_dir() / "preludes", "the first time")
+            return self._start_from(cache.folder("preludes"), "the first time")
         except (OSError, RuntimeError) as error:  # RuntimeError: a user with no home
             when = f"at each launch, since the cache cannot be used ({error})"
         for parent in (None, _MEMORY_FOLDER):
@@ -92,18 +92,13 @@ class Startup:
                 log.suppress(OSError),
                 tempfile.TemporaryDirectory(prefix="livecxx-", dir=parent) as folder,
             ):
-                return self._start_from(Path(folder, "preludes"), when)
+                return self._start_from(Path(folder), when)
         raise SetupError(
             "there is no room for the precompiled standard headers, "
             "in the cache or in the temporary folder: free 100 MB, and run the cell again"
         )
 
     def _start_from(self, folder: Path, when: str) -> Frontend:
-        folder.mkdir(mode=0o700, exist_ok=True)
-        for each in (folder, folder.parent):
-            # Whoever can write there can run code in this session.
-            if (status := each.stat()).st_uid != os.geteuid() or status.st_mode & 0o022:
-                raise PermissionError(f"others can write to {each}")
         path = folder / f"{self._key()}.pch"
         with log.suppress(OSError, SetupError):
             return self._load(path)

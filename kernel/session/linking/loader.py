@@ -9,6 +9,7 @@ from pathlib import Path
 
 from livecxx.executor import log
 from livecxx.executor.stub_library import needing
+from livecxx.kernel import cache
 from livecxx.kernel.session.errors import LinkError, UsageError
 from livecxx.kernel.session.linking.exports import CellExports
 from livecxx.kernel.session.linking.missing import CLASS_DATA, MissingSymbol, missing_symbols_error
@@ -73,7 +74,8 @@ class Loader:
     def __init__(self, runner: Runner, origins: Origins) -> None:
         self.runner = runner
         self.origins = origins
-        self.resolver = LibraryResolver(())
+        index = cache.optional_folder("libraries")
+        self.resolver = LibraryResolver((), cache_folder=Path(index) if index else None)
         self.held_back: Set[str] = frozenset()  # files whose edits could not be taken up
         self._builds: defaultdict[Path, list[LibraryInfo]] = defaultdict(list)
 

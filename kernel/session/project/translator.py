@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from livecxx.executor import log
 from livecxx.executor.cache import ObjectCache
 from livecxx.executor.objects import BadObject
-from livecxx.kernel import bundle
+from livecxx.kernel import cache
 from livecxx.kernel.session.compiling import diagnostics, prelude
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
 from livecxx.kernel.session.compiling.header_policy import header_policy
@@ -45,11 +45,7 @@ class Translator:
         self._digests = digests
         self._newest: dict[str, Translation] = {}
         self._toolchain = prelude.toolchain_identity()
-        try:
-            folder = str(bundle.cache_path() / "sources")
-        except RuntimeError:  # This user has no home.
-            folder = None
-        self._cache = ObjectCache(folder, "", _CACHE_BYTES)
+        self._cache = ObjectCache(cache.optional_folder("sources"), "", _CACHE_BYTES)
 
     def translate(self, commands: Sequence[Command]) -> list[Translation]:
         """Those that fail have an ``error``. Raises ``Interrupted``."""

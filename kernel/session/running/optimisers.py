@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from livecxx.executor import messages as m
 from livecxx.executor.channel import ChannelClosed
 from livecxx.executor.memory_file import memory_file
-from livecxx.kernel import bundle
+from livecxx.kernel import cache
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.process.interrupts import Interrupts
@@ -30,11 +30,8 @@ class _Optimiser:
     def __init__(self, launcher: Launcher) -> None:
         self.bitcode_bytes = 0  # in all of its jobs so far
         self._stderr = memory_file("livecxx-optimiser-log")
-        try:
-            cache = str(bundle.cache_path() / "objects")
-        except RuntimeError:  # This user has no home.
-            cache = None
-        self.worker = launcher.start(m.StartOptimiser(cache), [self._stderr])
+        folder = cache.optional_folder("objects")
+        self.worker = launcher.start(m.StartOptimiser(folder), [self._stderr])
 
     def submit(self, job: Job) -> None:
         # One that has made remarks would go on making them.
