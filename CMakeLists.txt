@@ -58,6 +58,13 @@ target_compile_options(livecxx_instances PRIVATE -O2 -fno-delete-null-pointer-ch
 target_link_options(livecxx_instances PRIVATE -nostdlib++ LINKER:-Bsymbolic)
 bundle_binary($<TARGET_FILE:livecxx_instances> lib/liblivecxx_instances.so --strip-all runtime)
 
+# The runner of %%test.
+add_library(livecxx_doctest SHARED executor/testing/runner.cpp)
+target_include_directories(livecxx_doctest PRIVATE executor/include)
+target_compile_options(livecxx_doctest PRIVATE -O1 "SHELL:-idirafter ${TOOLCHAIN}/include")
+target_link_options(livecxx_doctest PRIVATE -nostdlib++ LINKER:-Bsymbolic)
+bundle_binary($<TARGET_FILE:livecxx_doctest> lib/liblivecxx_doctest.so --strip-all runtime)
+
 # The frontend. Its time goes into Clang's prebuilt libraries, so its own code is built for a quick
 # install. It emits bitcode only, and links no back end.
 file(GLOB frontend_sources CONFIGURE_DEPENDS frontend/*/*.cpp)

@@ -170,6 +170,24 @@ def _println(rounds: int) -> Iterator[Ratio]:
     yield Ratio("Later ones", later, *basis)
 
 
+def _test(rounds: int) -> Iterator[Ratio]:
+    def cell(checks: int) -> cells.Cell:
+        numbers = [cells.new_number() for _ in range(checks)]
+        code = "".join(f"CHECK(half({2 * each}) == {each});\n" for each in numbers)
+        return cells.Cell(f"%%test\n{code}", f"{checks} checks passed.\n")
+
+    def measure(kind: Kind) -> list[float]:
+        with launch(kind) as kernel:
+            _prepare(kernel)
+            kernel.time("int half(int n) { return n / 2; }")
+            return [kernel.time(*cell(2)), kernel.time(*cell(20))]
+
+    ((first, longer),) = in_turn([Kind.LIVECXX], measure, rounds)
+    basis = "xeus-cling's first map cell", _map_times(rounds)[1][0]
+    yield Ratio("First `%%test`, of two checks", first, *basis)
+    yield Ratio("The next, of twenty", longer, *basis)
+
+
 def _restart(rounds: int) -> Iterator[Ratio]:
     def run_all(remember_cells: bool) -> float:
         with launch(Kind.LIVECXX, remember_cells) as kernel:
@@ -207,6 +225,7 @@ _ROWS = {
     "map": _map,
     "sieve": _sieve,
     "println": _println,
+    "test": _test,
     "restart": _restart,
 }
 

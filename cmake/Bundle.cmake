@@ -37,6 +37,8 @@ install(DIRECTORY "${GCC_DIR}/include/c++" DESTINATION ${BUNDLE}/include
 # The headers that libstdc++ keeps for each target join the others: there is one target.
 install(DIRECTORY "${GCC_DIR}/include/c++/${CONDA_TRIPLE}/" DESTINATION ${BUNDLE}/include/c++)
 install(DIRECTORY "${TOOLCHAIN}/include/nlohmann" DESTINATION ${BUNDLE}/include/third_party)
+# It comes before the machine's own doctest, since the runner of %%test was built from it.
+install(DIRECTORY "${TOOLCHAIN}/include/doctest" DESTINATION ${BUNDLE}/include)
 install(DIRECTORY "${SYSROOT}/usr/include" DESTINATION ${BUNDLE}/sysroot)
 
 install(DIRECTORY "${TOOLCHAIN}/share/licenses/libstdc++" "${SYSROOT}/usr/share/licenses/glibc"
@@ -50,7 +52,8 @@ function(find_licences package result)
   set(${result} "${extracted}/info/licenses" PARENT_SCOPE)
 endfunction()
 
-foreach(package clangdev compiler-rt22 llvmdev llvm-openmp nlohmann_json zlib zstd kernel-headers_linux-64)
+foreach(package clangdev compiler-rt22 llvmdev llvm-openmp doctest nlohmann_json zlib zstd
+                kernel-headers_linux-64)
   find_licences(${package} licences)
   install(DIRECTORY "${licences}/" DESTINATION ${BUNDLE}/licenses/${package})
 endforeach()

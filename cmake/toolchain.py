@@ -19,6 +19,7 @@ PACKAGES = (
     "libgcc 15.*",
     "libgcc-devel_linux-64 15.*",  # Of another version, clang++ finds no standard headers.
     "sysroot_linux-64 2.28.*",  # The oldest glibc that the wheel runs on.
+    "doctest 2.5.*",  # <livecxx/test_runner.hpp> uses some of its insides.
     "nlohmann_json 3.*",
     "zlib 1.*",
     "zstd-static 1.*",

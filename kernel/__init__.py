@@ -10,6 +10,7 @@ from livecxx.kernel.session.errors import (
     LinkError,
     LivecxxError,
     SetupError,
+    TestFailure,
     UncaughtException,
     UsageError,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "LivecxxError",
     "Session",
     "SetupError",
+    "TestFailure",
     "UncaughtException",
     "UsageError",
 ]

@@ -59,5 +59,13 @@ def test_no_binary_looks_outside_the_bundle_for_libraries():
 
 def test_third_party_licences_are_there():
     assert (bundle.ROOT / "licenses/libstdc++/COPYING3").is_file()
-    for name in ("clangdev", "llvmdev", "llvm-openmp", "libstdc++", "glibc", "nlohmann_json"):
+    for name in (
+        "clangdev",
+        "llvmdev",
+        "llvm-openmp",
+        "libstdc++",
+        "glibc",
+        "nlohmann_json",
+        "doctest",
+    ):
         assert any((bundle.ROOT / "licenses" / name).iterdir())

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 NAMESPACE = "::livecxx::magics::"
 CELL = "(a magic)"  # the name of each, which keeps them out of an exported program
-_HIDDEN = '#line 1 "<livecxx>"\n'  # That is no cell or file, so no backtrace shows what follows.
+HIDDEN = '#line 1 "<livecxx>"\n'  # That is no cell or file, so no backtrace shows what follows.
 
 
 def run(call: Call, invocation: str, follows_edits: bool = True) -> Value:
     """Call a function of livecxx/magics.hpp."""
-    code = f"{_HIDDEN}#include <livecxx/magics.hpp>\n{NAMESPACE}{invocation}"
+    code = f"{HIDDEN}#include <livecxx/magics.hpp>\n{NAMESPACE}{invocation}"
     value = call.session.run_source(Source(code, CELL, follows_edits=follows_edits), call.console)
     assert value is not None
     return value
@@ -35,7 +35,7 @@ def run_command(call: Call, command: str) -> object:
 
 def as_users_code(call: Call, code: str) -> str:
     """``code`` between #line directives, so that errors in it name the user's cell."""
-    return f"#line 1 {string_literal(call.cell)}\n{code}\n{_HIDDEN}"
+    return f"#line 1 {string_literal(call.cell)}\n{code}\n{HIDDEN}"
 
 
 def string_literal(text: str) -> str:

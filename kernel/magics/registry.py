@@ -24,6 +24,7 @@ _MODULES = (
     "help",
     "state",
     "names",
+    "testing",
     "timing",
     "profile",
     "listings",

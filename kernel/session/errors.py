@@ -45,6 +45,10 @@ class PythonError(UncaughtException):
         self.name = name
 
 
+class TestFailure(CellError):
+    """A check of a ``%%test`` cell failed. Memory and names are as before the cell."""
+
+
 class Crash(CellError):
     """A signal, ``abort`` or ``exit`` ended the cell. Memory and names are as before it."""
 

@@ -91,6 +91,7 @@ class Journal:
         self._participants = participants
         self._commits = [self._mark()]  # the oldest first, each with a mark for every participant
         self._amends = False
+        self.is_discarding = False
         # Whether something has run outside any transaction. The next one commits that first.
         self.has_uncommitted = False
 
@@ -106,7 +107,18 @@ class Journal:
         except BaseException as error:
             self.rollback(error)
             raise
-        self._commit(self._amends)
+        if not self.is_discarding:
+            self._commit(self._amends)
+
+    @contextlib.contextmanager
+    def discarding(self) -> Iterator[None]:
+        """Commit none of the block's transactions, and roll back when it ends."""
+        self.is_discarding = True
+        try:
+            yield
+        finally:
+            self.is_discarding = False
+            self.rollback()
 
     def amend(self) -> None:
         """Make what is uncommitted part of the last commit."""

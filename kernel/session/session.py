@@ -8,7 +8,7 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,6 @@ from livecxx.executor.messages import (
 from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.compiler import Compiler, CompilerLost
-from livecxx.kernel.session.compiling.diagnostics import rivals_notice, stale_notice
 from livecxx.kernel.session.config import SessionConfig, StrPath
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.publisher import DisplayPublisher
@@ -307,13 +306,21 @@ class Session:
             self.timing = (linked - started, time.perf_counter() - linked)
             self._history.append((source.name, source.code))
             self.relay.has_new_code = True
-        for notice in (stale_notice(outcome.stale), *outcome.notices, rivals_notice(cell.rivals)):
-            if notice:
-                console.notice(notice)
+        if not self._journal.is_discarding:
+            outcome.tell_what_stays(console, cell, self.checkpoints)
         result = self._display.take_result()
         if outcome.thrown:
             raise outcome.thrown
         return result
+
+    def try_source(self, source: Source, console: Console, listen: Callable[[bytes], None]) -> None:
+        """Run a cell of tests, whose records go to ``listen``, and take it back."""
+        from livecxx.kernel.session.trial import trial
+
+        self._begin(console)
+        self.own_files.follow_edits(console)
+        with trial(self._runner, self._journal, self._display, listen):
+            self.run_source(source, console)
 
     @contextlib.contextmanager
     def sampling(self) -> Iterator[None]:

@@ -15,6 +15,11 @@ _MAX_NOTES = 6  # in the user's code, for one error
 _MAX_LIBRARY_NOTES = 3  # Past this many, they are the library's insides and are all left out.
 _MAX_USERS = 8
 
+# The dozen macros that a CHECK goes through, each with its source line and caret.
+_INSIDE_CHECK = (
+    r"(?m)^(.*/doctest/doctest\.h:.*expanded from.*|.*<scratch space>.*expanded from here.*"
+    r"|.*note: .*\(skipping \d+ expansions.*)\n((\x1b\[[\d;]*m)* +\d* \|.*\n)*"
+)
 _GENERATED = [
     (re.compile(GENERATION_TAG + r"|\x7f"), ""),
     (re.compile(r"function '__livecxx_statement_\d+'"), "statement"),
@@ -140,6 +145,8 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _clean(text: str) -> str:
+    if "/doctest/doctest.h:" in text:
+        text = re.sub(_INSIDE_CHECK, "", text)
     for pattern, replacement in _GENERATED:
         text = pattern.sub(replacement, text)
     return text

@@ -114,10 +114,10 @@ class DisplayPublisher(Participant[None]):
     def _serve(self, message: int, capture_id: int, address: int) -> bytes | None:
         match message:
             case Message.RESULT:
-                self._result = self._read(capture_id, address)
+                self._result = self.read(capture_id, address)
             case Message.DISPLAY:
                 shown, *name, update = self._unpack(_DISPLAY, address)
-                bundle = self._read(capture_id, shown).mime_bundle()
+                bundle = self.read(capture_id, shown).mime_bundle()
                 display_id = self._text(*name) or None
                 self._console.display(bundle, display_id, bool(update and display_id))
             case Message.CLEAR:
@@ -126,7 +126,8 @@ class DisplayPublisher(Participant[None]):
                 return self._plot(*self._unpack(_PLOT, address))
         return None
 
-    def _read(self, capture_id: int, address: int) -> Value:
+    def read(self, capture_id: int, address: int) -> Value:
+        """Read an object that the running cell has sent."""
         # Each crash rules out one printer, and loses what the others had made.
         while True:
             try:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from livecxx.executor.messages import Patch, Step
 from livecxx.kernel.session.compiling.compiled import CompiledCell
 from livecxx.kernel.session.compiling.compiler import Compiler
-from livecxx.kernel.session.compiling.diagnostics import Stale, listed
+from livecxx.kernel.session.compiling.diagnostics import Stale, listed, rivals_notice, stale_notice
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import Interrupted, UncaughtException
 from livecxx.kernel.session.journal import Participant
@@ -37,6 +37,15 @@ class Outcome:
     stale: list[Stale]
     thrown: CutShort | None = None
     notices: list[str] = field(default_factory=list)
+
+    def tell_what_stays(self, console: Console, cell: CompiledCell, can_undo: bool) -> None:
+        """Once the cell is committed, give its notices, and add to the report of its exception."""
+        for notice in (stale_notice(self.stale), *self.notices, rivals_notice(cell.rivals)):
+            if notice:
+                console.notice(notice)
+        if self.thrown:
+            stays = "what ran before that stays" + "; %undo takes it back" * can_undo
+            self.thrown.report += f"\nThis cell was not rolled back: {stays}."
 
 
 class OldObjects(Participant[_State]):
@@ -74,8 +83,6 @@ class OldObjects(Participant[_State]):
                 found, are_replaced = self._compiler.retract(cell.positions[program.done])
                 stale = list(found)
             self._keep(collector, are_replaced)
-            undo = "; %undo takes it back" if self._runner.checkpoints else ""
-            thrown.report += f"\nThis cell was not rolled back: what ran before that stays{undo}."
             return Outcome(stale, thrown)
         self._keep(collector, are_replaced=True)
         if collector is None:

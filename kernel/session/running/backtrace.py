@@ -197,6 +197,8 @@ def function_name(symbol: str) -> str:
     if is_generated(symbol) or not symbol:
         return "top-level code"
     name = demangle(symbol)
+    if name.startswith("DOCTEST_ANON_FUNC_"):
+        return "a test case"
     if name == "operator()":  # Line tables give no more of a function that was inlined.
         return "a lambda or operator()"
     if "{lambda" in name.rpartition("::operator()")[0] or "$_" in name:
