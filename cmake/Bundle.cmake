@@ -40,23 +40,13 @@ install(DIRECTORY "${TOOLCHAIN}/include/nlohmann" DESTINATION ${BUNDLE}/include/
 # It comes before the machine's own doctest, since the runner of %%test was built from it.
 install(DIRECTORY "${TOOLCHAIN}/include/doctest" DESTINATION ${BUNDLE}/include)
 install(DIRECTORY "${SYSROOT}/usr/include" DESTINATION ${BUNDLE}/sysroot)
+# The version of each symbol that those headers mean. A newer glibc hides some from new programs.
+file(GLOB glibc "${SYSROOT}/lib64/lib*-2.*.so")
+execute_process(COMMAND "${TOOLCHAIN}/bin/llvm-nm" --dynamic --defined-only ${glibc}
+                OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "[A-Za-z0-9_]+@@GLIBC_[0-9.]+" symbols "${symbols}")
+list(JOIN symbols "\n" symbols)
+file(WRITE "${CMAKE_BINARY_DIR}/symbols.txt" "${symbols}\n")
+install(FILES "${CMAKE_BINARY_DIR}/symbols.txt" DESTINATION ${BUNDLE}/sysroot)
 
-install(DIRECTORY "${TOOLCHAIN}/share/licenses/libstdc++" "${SYSROOT}/usr/share/licenses/glibc"
-        DESTINATION ${BUNDLE}/licenses)
-
-# Most conda packages keep their licence beside their files in the package cache, not in the prefix.
-function(find_licences package result)
-  file(GLOB record "${TOOLCHAIN}/conda-meta/${package}-[0-9]*.json")
-  file(READ "${record}" record)
-  string(JSON extracted GET "${record}" extracted_package_dir)
-  set(${result} "${extracted}/info/licenses" PARENT_SCOPE)
-endfunction()
-
-foreach(package clangdev compiler-rt22 llvmdev llvm-openmp doctest nlohmann_json zlib zstd
-                kernel-headers_linux-64)
-  find_licences(${package} licences)
-  install(DIRECTORY "${licences}/" DESTINATION ${BUNDLE}/licenses/${package})
-endforeach()
-# GCC's packages hold their exception to the GPL, but not the GPL itself.
-find_licences(ld_impl_linux-64 licences)
-install(FILES "${licences}/COPYING3" DESTINATION ${BUNDLE}/licenses/libstdc++)
+include("${CMAKE_CURRENT_LIST_DIR}/Licences.cmake")
