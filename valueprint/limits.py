@@ -1,7 +1,7 @@
 """How much of a value is read. docs/values.md states these limits."""
 
 ELEMENTS = 100
-"""Of one container, and in each direction of a matrix."""
+"""Of one container or linked list, and in each direction of a matrix."""
 
 DEPTH = 20
 """Levels of braces."""

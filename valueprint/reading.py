@@ -1,6 +1,6 @@
 """One walk over an object and all that it holds, within the limits."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -35,6 +35,8 @@ class Reading:
     type that has printers, and gives None if none of these works.
     """
 
+    follows_pointers = True
+
     def __init__(
         self,
         find_readers: Callable[[Type], list[Reader]],
@@ -47,6 +49,11 @@ class Reading:
         self._chain = 0
         self._followed = 0
         self._marks: dict[tuple[int, Type], str] = {}
+
+    @property
+    def has_room(self) -> bool:
+        """Whether a record or a sequence that is read now would show anything."""
+        return self._budget > 0 and self._depth < limits.DEPTH
 
     def root(self, of: Object) -> Value:
         return self.indirect(of) or unread(of, "<unreadable>")
@@ -138,11 +145,32 @@ class Reading:
 
         return self.collect(of, range(shown), size, element)
 
-    def record(self, of: Object, names: list[str], members: list[Object]) -> Value:
+    def record(self, of: Object, members: Sequence[tuple[str, Object | Value]]) -> Value:
+        """Members by name, of which some may have been read already."""
         with self._nested():
-            children = tuple(map(self.value, self._within_budget(members)))
-        shown, omitted = tuple(names[: len(children)]), len(members) - len(children)
-        return Value(of.type.name, Kind.RECORD, children=children, names=shown, omitted=omitted)
+            children = tuple(
+                member if isinstance(member, Value) else self.value(member)
+                for _, member in self._within_budget(members)
+            )
+        names = tuple(name for name, _ in members[: len(children)])
+        omitted = len(members) - len(children)
+        return Value(of.type.name, Kind.RECORD, children=children, names=names, omitted=omitted)
+
+    def follow(self, pointee: Object) -> Object | None:
+        """As ``indirect``, for a reader that walks a list itself. None if it must not go there."""
+        if pointee.memory.is_freed(pointee.address):
+            return None
+        try:
+            pointee.bytes()
+        except Unreadable:
+            return None
+        whole = most_derived(pointee)
+        return None if (whole.address, whole.type) in self._marks else whole
+
+    def mark(self, of: Object, text: str) -> None:
+        """From now on, a pointer to that object reads as ``text``."""
+        self._marks[of.address, of.type] = text
+        self._followed += 1
 
     def collect(
         self,

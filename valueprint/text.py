@@ -1,7 +1,7 @@
 """Writes a ``Value`` as text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .tree import Kind, ValueTree
 
@@ -37,6 +37,8 @@ def _body(value: ValueTree, room: int) -> str:
             return f"unexpected({_nested(value[0], room)})"
         case Kind.SCALAR if value.omitted != 0:
             return f"{value.text} {ellipsis(value.omitted)}"
+        case Kind.RECORD if value.link and value.text is None:
+            return _linked_list(value, room)
     return _braces(value, room) if value.text is None else value.text
 
 
@@ -84,11 +86,31 @@ def _braces(value: ValueTree, room: int) -> str:
     return "{\n" + _indented(",\n".join(lines)) + "\n}"
 
 
-def _filled(items: Sequence[str], room: int) -> list[str]:
+def _linked_list(first: ValueTree, room: int) -> str:
+    """``{ v = 1 } -> { v = 2 } -> nullptr``: arrows stand for the members that link the nodes."""
+    inner, nodes = max(room - len(_INDENT), _NARROWEST), first._nodes()
+    items = [_nested(replace(_unlinked(first), is_derived=False), inner)]
+    for node in nodes[1:]:
+        items.append(f"{'<->' if node.back_link else '->'} {_nested(_unlinked(node), inner)}")
+    items.append(f"-> {_body(nodes[-1][first.link], inner)}")
+    line = " ".join(items)
+    if len(line) <= room and "\n" not in line:
+        return line
+    rest = items[1:] if "\n" in line else _filled(items[1:], inner, " ")
+    return items[0] + "\n" + _indented("\n".join(rest))
+
+
+def _unlinked(node: ValueTree) -> ValueTree:
+    kept = [at for at, name in enumerate(node.names) if name not in (node.link, node.back_link)]
+    names, children = tuple(node.names[at] for at in kept), tuple(node[at] for at in kept)
+    return replace(node, names=names, children=children, link="")
+
+
+def _filled(items: Sequence[str], room: int, separator: str = ", ") -> list[str]:
     lines = [items[0]]
     for item in items[1:]:
-        if len(lines[-1]) + len(item) + len(", ,") <= room:
-            lines[-1] += ", " + item
+        if len(lines[-1]) + len(separator) + len(item) + len(",") <= room:
+            lines[-1] += separator + item
         else:
             lines.append(item)
     return lines

@@ -45,6 +45,10 @@ class ValueTree:
     """Its own MIME bundle, if it has one."""
     is_derived: bool = False
     """Whether ``type`` is a dynamic type that differs from the static one."""
+    link: str = ""
+    """For a node of a linked list, the member that points to the next."""
+    back_link: str = ""
+    """The member that points to the node before, if there is one and it does."""
 
     def __getitem__(self, key: object) -> Self:
         if self.kind in (Kind.MAP, Kind.MULTIMAP):
@@ -75,9 +79,26 @@ class ValueTree:
         """Always true, so that ``if value:`` asks whether a cell had a result."""
         return True
 
+    def _nodes(self) -> list[Self]:
+        """This node of a linked list, and those after it."""
+        nodes = [self]
+        while (link := nodes[-1][self.link]).children and link[0].link == self.link:
+            nodes.append(link[0])
+        return nodes
+
     def to_python(self) -> object:
         """The value in Python's own types, with ``...`` in place of whatever was not read."""
-        items = [child.to_python() for child in self.children]
+        if not self.link:
+            return self._from_items([child.to_python() for child in self.children])
+        # From the end, since lists within lists nest deeper than Python may recurse.
+        nodes = self._nodes()
+        rest = nodes[-1][self.link].to_python()
+        for node in reversed(nodes):
+            fields = zip(node.names, node.children, strict=True)
+            rest = node._from_items([rest if n == self.link else c.to_python() for n, c in fields])
+        return rest
+
+    def _from_items(self, items: list[object]) -> object:
         more = self.omitted != 0
         match self.kind:
             case Kind.SEQUENCE | Kind.MULTIMAP:

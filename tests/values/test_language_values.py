@@ -135,11 +135,14 @@ def test_each_definition_of_a_class_keeps_its_own_members(text_of):
     assert re.findall(r"\(Blob\) { id = 1, (.) = 2 }", text_of("shapes")) == ["a", "b", "c"]
 
 
-def test_a_long_chain_ends_at_the_depth_limit(text_of):
-    text = text_of("Node *head; for (int i = 0; i < 999; ++i) head = new Node{i, head};\nhead")
+def test_a_lopsided_tree_ends_at_the_depth_limit(text_of):
+    text = text_of("""
+        struct Twig { int v; Twig *left, *right; } *twig;
+        for (int i = 0; i < 999; ++i) twig = new Twig{i, twig};
+        twig""")
     assert "v = 979" in text
     assert "v = 978" not in text
-    assert "{ ... 2 more }" in text
+    assert "{ ... 3 more }" in text
 
 
 def test_a_long_chain_with_no_braces_ends_too(text_of):

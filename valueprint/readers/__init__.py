@@ -1,6 +1,6 @@
 """One small function for each kind of type. Importing a module registers its readers."""
 
-from . import chrono, containers, media, numbers, pointers, records, strings, utilities
+from . import chrono, containers, lists, media, numbers, pointers, records, strings, utilities
 from .registry import BY_TEMPLATE, find
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "chrono",
     "containers",
     "find",
+    "lists",
     "media",
     "numbers",
     "pointers",

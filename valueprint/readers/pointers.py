@@ -32,14 +32,14 @@ def null_pointer(of: Object, _: Reading) -> Value:
 
 @reads(Category.POINTER)
 def pointer(of: Object, reading: Reading) -> Value:
-    pointee = of.pointee()
-    if pointee.address and pointee.type.category is Category.FUNCTION:
-        return _function(of, pointee.address)
-    is_text = pointee.address and pointee.type.category is Category.CHARACTER
-    if is_text and not of.memory.is_freed(pointee.address):
+    target = of.pointee()
+    if target.address and target.type.category is Category.FUNCTION:
+        return _function(of, target.address)
+    is_text = target.address and target.type.category is Category.CHARACTER
+    if is_text and not of.memory.is_freed(target.address):
         with suppress(Unreadable):
             return c_string(of, reading)
-    return reading.pointer(of, pointee)
+    return reading.pointer(of, target)
 
 
 @reads(Category.REFERENCE)
@@ -71,25 +71,30 @@ def member_pointer(of: Object, _: Reading) -> Value:
     return scalar(of, f"<member at offset {word}>", word)
 
 
-@reads("std::unique_ptr")
-def unique_ptr(of: Object, reading: Reading) -> Value:
-    stored = next(tuple_elements(of["_M_t"]["_M_t"]))
-    if stored.type.category is not Category.POINTER:
+def pointee(of: Object) -> Object | None:
+    """What a raw or smart pointer points to, at address 0 if it is null. None if it has expired."""
+    if of.type.template == "std::unique_ptr":
+        of = next(tuple_elements(of["_M_t"]["_M_t"]))
+    elif of.type.template == "std::weak_ptr" and owners(of) == 0:
+        return None
+    elif of.type.template:
+        of = of["_M_ptr"]
+    if of.type.category is not Category.POINTER:
         raise UnknownLayout
-    return reading.pointer(of, stored.pointee())
+    return of.pointee()
 
 
-@reads("std::shared_ptr")
-def shared_ptr(of: Object, reading: Reading) -> Value:
-    return reading.pointer(of, of["_M_ptr"].pointee())
-
-
-@reads("std::weak_ptr")
-def weak_ptr(of: Object, reading: Reading) -> Value:
+def owners(of: Object) -> int | None:
+    """The ``use_count`` of a shared or weak pointer; None if it is empty."""
     counts = of["_M_refcount"]["_M_pi"].pointee()
-    if counts.address and counts["_M_use_count"].integer() == 0:
-        return Value(of.type.name, Kind.POINTER, "<expired>", None)
-    return shared_ptr(of, reading)
+    return counts["_M_use_count"].integer() if counts.address else None
+
+
+@reads("std::unique_ptr", "std::shared_ptr", "std::weak_ptr")
+def smart_pointer(of: Object, reading: Reading) -> Value:
+    if target := pointee(of):
+        return reading.pointer(of, target)
+    return Value(of.type.name, Kind.POINTER, "<expired>", None)
 
 
 @reads("std::function")

@@ -48,20 +48,33 @@ class _Member(NamedTuple):
         return ["::".join(filter(None, (*path, self.name))) for path in paths]
 
 
-@reads(Category.RECORD, Category.UNION)
+@reads(Category.UNION)
 def record(of: Object, reading: Reading) -> Value:
+    parts = list(_flattened(of))
+    shown = _shown(of, parts)
+    if parts and not shown and _is_standard(of):
+        return opaque(of, reading)
+    if len(shown) == 1 and not shown[0].name:
+        return reading.holding(of, shown[0].object)
+    return reading.record(of, _named(shown))
+
+
+def members(of: Object) -> list[tuple[str, Object]]:
     """Inherited members come first. A name that occurs twice is qualified by its classes."""
-    members = list(_flattened(of))
-    if of.type.template not in BY_TEMPLATE and any(member.is_internal for member in members):
-        members = [member for member in members if not member.is_internal]
-        if not members and _is_standard(of):
-            return opaque(of, reading)
-    if len(members) == 1 and not members[0].name:
-        return reading.holding(of, members[0].object)
-    spellings = [member.spellings() for member in members]
+    return _named(_shown(of, list(_flattened(of))))
+
+
+def _shown(of: Object, parts: list[_Member]) -> list[_Member]:
+    if of.type.template in BY_TEMPLATE:
+        return parts
+    return [member for member in parts if not member.is_internal]
+
+
+def _named(parts: list[_Member]) -> list[tuple[str, Object]]:
+    spellings = [member.spellings() for member in parts]
     uses = Counter(name for choices in spellings for name in set(choices))
     names = [next((n for n in each if n and uses[n] == 1), each[-1]) for each in spellings]
-    return reading.record(of, names, [member.object for member in members])
+    return [(name, member.object) for name, member in zip(names, parts, strict=True)]
 
 
 def _flattened(of: Object) -> Iterator[_Member]:
