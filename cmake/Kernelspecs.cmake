@@ -4,7 +4,7 @@
 # each spec goes from its own folder to the `livecxx` command, which the installer ties to its Python.
 
 file(GLOB logos "${PROJECT_SOURCE_DIR}/kernelspec/logo-*")
-foreach(kernel livecxx livecxx20 livecxx17 livecxx-checked)
+foreach(kernel livecxx livecxx20 livecxx17 livecxx-checked livecxx-c)
   install(FILES kernelspec/${kernel}/kernel.json ${logos}
           DESTINATION "${SKBUILD_DATA_DIR}/share/jupyter/kernels/${kernel}" COMPONENT kernelspecs)
 endforeach()

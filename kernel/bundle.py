@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 VERSION = "0.1.0"
-STANDARDS = tuple(f"{dialect}++{year}" for dialect in ("c", "gnu") for year in (17, 20, 23, 26))
 TRIPLE = "x86_64-unknown-linux-gnu"
 _MACHINE_INCLUDES = tuple(
     map(Path, ("/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"))

@@ -9,6 +9,7 @@ from livecxx.kernel import bundle, cache, resolve
 from livecxx.kernel.session import Session
 from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.errors import LivecxxError
+from livecxx.kernel.session.language import STANDARDS
 
 _CHECKS = [level.value for level in CheckLevel]
 
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="livecxx", description="A Jupyter kernel for C++.")
+    parser = argparse.ArgumentParser(prog="livecxx", description="A Jupyter kernel for C++ and C.")
     parser.add_argument("--version", action="version", version=f"livecxx {bundle.VERSION}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -51,9 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     where.add_argument("--prefix", help="in PREFIX/share/jupyter")
     install.add_argument("--name", help="as notebooks name it; xcpp17 serves those of xeus-cling")
     install.add_argument("--display-name", help="as the launcher shows it")
-    install.add_argument(
-        "--std", choices=bundle.STANDARDS, help="default: as the name ends, or c++23"
-    )
+    install.add_argument("--std", choices=STANDARDS, help="default: as the name ends, or c++23")
     install.add_argument("--check", choices=_CHECKS, default="on", help="as %%check takes it")
 
     add("doctor", _doctor, "Check the install by running a cell.")
@@ -64,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
 
     serve = add("serve", _serve, "Be a kernel; Jupyter runs this.")
     serve.epilog = "All other arguments are ipykernel's, such as -f CONNECTION_FILE."
-    serve.add_argument("--std", choices=bundle.STANDARDS, default="c++23")
+    serve.add_argument("--std", choices=STANDARDS, default="c++23")
     serve.add_argument("--check", choices=_CHECKS, default="on")
     serve.add_argument("--flag", action="append", default=[], help="a compiler flag")
     return parser

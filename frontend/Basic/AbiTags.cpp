@@ -1,11 +1,27 @@
 #include "Basic/AbiTags.h"
 
+#include "Basic/DeclTraits.h"
+
 using namespace clang;
 
 namespace livecxx {
 namespace {
 
 constexpr llvm::StringLiteral TagPrefix = "lcx";
+
+/// A type of C is in no symbol, and a label that the user wrote must stay.
+void relabel(NamedDecl *D, StringRef Tag) {
+  auto *Present = D->getAttr<AsmLabelAttr>();
+  if (!isa<DeclaratorDecl>(D) || (Present && !Present->isImplicit() && isInUserCode(D)))
+    return;
+  const StringRef Name = D->getName();
+  const std::string Label =
+      ("_Z" + Twine(Name.size()) + Name + "B" + Twine(Tag.size()) + Tag).str();
+  for (Decl *Redeclaration : D->redecls()) {
+    Redeclaration->dropAttr<AsmLabelAttr>();
+    Redeclaration->addAttr(AsmLabelAttr::CreateImplicit(D->getASTContext(), Label));
+  }
+}
 
 } // namespace
 
@@ -19,6 +35,8 @@ void AbiTags::renew(NamedDecl *D) {
   if (!D)
     return;
   std::string Fresh = (TagPrefix + Twine(++Generation)).str();
+  if (!D->getLangOpts().CPlusPlus)
+    return relabel(D, Fresh);
   SmallVector<StringRef> Tags{Fresh};
   // The mangler reads the first declaration's tags.
   Decl *First = D->getCanonicalDecl();

@@ -1,5 +1,7 @@
 // An implicit ABI tag gives a name that is defined again new symbols. Without it, `std::vector<S>`
 // of a new `S` would link to the code for the old one. Users never see these tags.
+//
+// C mangles nothing. There the tag is in an asm label, spelt as C++ would mangle a variable.
 
 #pragma once
 

@@ -1,6 +1,7 @@
 #include "Basic/Internals.h"
 
 #include "clang/AST/DeclContextInternals.h"
+#include "clang/Basic/DiagnosticParse.h"
 #include "clang/Lex/HeaderSearch.h"
 #include "clang/Parse/RAIIObjectsForParser.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -34,6 +35,49 @@ bool isDeclarationStatement(Parser &P) {
 
 StmtResult parseStatement(Parser &P) {
   return P.ParseStatement(nullptr, Parser::ParsedStmtContext::Compound);
+}
+
+Parser::DeclGroupPtrTy parseVariables(Parser &P, llvm::function_ref<void(Decl *)> Initialise) {
+  Sema &S = P.getActions();
+  ParsingDeclSpec Specifiers(P);
+  Parser::ParsedTemplateInfo NoTemplate;
+  P.ParseDeclarationSpecifiers(Specifiers, NoTemplate, AS_none,
+                               Parser::DeclSpecContext::DSC_top_level);
+  const ParsedAttributes NoAttributes(P.getAttrFactory());
+  SmallVector<Decl *> Group;
+  bool IsWellFormed;
+  do {
+    ParsingDeclarator Declarator(P, Specifiers, NoAttributes, DeclaratorContext::File);
+    P.MaybeParseGNUAttributes(Declarator);
+    P.ParseDeclarator(Declarator);
+    if (!(IsWellFormed = Declarator.hasName() && !P.ParseAsmAttributesAfterDeclarator(Declarator)))
+      break;
+    Decl *D = S.ActOnDeclarator(P.getCurScope(), Declarator);
+    if (P.TryConsumeToken(tok::equal))
+      Initialise(D);
+    else
+      S.ActOnUninitializedDecl(D);
+    S.FinalizeDeclaration(D);
+    Declarator.complete(D);
+    if (D)
+      Group.push_back(D);
+  } while (P.TryConsumeToken(tok::comma));
+  if (!IsWellFormed || P.ExpectAndConsumeSemi(diag::err_invalid_token_after_toplevel_declarator))
+    if (!P.isDeclarationSpecifier(ImplicitTypenameContext::No))
+      P.SkipMalformedDecl();
+  return S.FinalizeDeclaratorGroup(P.getCurScope(), Specifiers, Group);
+}
+
+ExprResult parseInitialiser(Parser &P) { return P.ParseInitializer(); }
+
+void ignoring(DiagnosticsEngine &Engine, unsigned ID, SourceLocation Loc,
+              llvm::function_ref<void()> Action) {
+  DiagnosticsEngine::DiagState &State = *Engine.GetDiagStateForLoc(Loc);
+  const DiagnosticMapping Before = State.getOrAddMapping(ID);
+  State.setMapping(ID, DiagnosticMapping::Make(diag::Severity::Ignored, /*IsUser=*/true,
+                                               /*IsPragma=*/false));
+  Action();
+  State.setMapping(ID, Before);
 }
 
 void pushToken(Parser &P, const Token &T) {

@@ -10,6 +10,14 @@ namespace livecxx::internals {
 /// Whether the parser stands at a declaration, as it would decide inside a function.
 bool isDeclarationStatement(clang::Parser &P);
 clang::StmtResult parseStatement(clang::Parser &P);
+/// Parses a top-level declaration of C that defines no function. After each `=`, it is for
+/// `Initialise` to parse the initialiser and to give it to the declaration, which may be null.
+clang::Parser::DeclGroupPtrTy parseVariables(clang::Parser &P,
+                                             llvm::function_ref<void(clang::Decl *)> Initialise);
+clang::ExprResult parseInitialiser(clang::Parser &P);
+/// Calls `Action` with the error `ID` turned off around `Loc`, whatever pragmas have been read.
+void ignoring(clang::DiagnosticsEngine &Engine, unsigned ID, clang::SourceLocation Loc,
+              llvm::function_ref<void()> Action);
 /// Makes `T` the parser's current token, ahead of the one that was.
 void pushToken(clang::Parser &P, const clang::Token &T);
 

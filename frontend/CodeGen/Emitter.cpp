@@ -39,6 +39,11 @@ void addImplicitNoInline(const FunctionDecl *F) {
         Redeclaration->addAttr(NoInlineAttr::CreateImplicit(F->getASTContext()));
 }
 
+bool isNothrow(const FunctionDecl *F) {
+  auto *Prototype = F->getType()->getAs<FunctionProtoType>();
+  return Prototype && Prototype->isNothrow();
+}
+
 bool isInstance(const DeclaratorDecl *D) {
   auto *F = dyn_cast<FunctionDecl>(D);
   return isTemplateInstantiation(F ? F->getTemplateSpecializationKind()
@@ -202,8 +207,15 @@ void Emitter::review(llvm::GlobalObject &G) {
     V->addAttribute(ArrayAttribute);
   if (auto *V = dyn_cast<llvm::GlobalVariable>(&G); V && !isInCell(D))
     markIfShared(*V);
-  // A variable of a lambda's type is internal, and yet has its plain name. Later cells use that.
-  if (!F && G.hasLocalLinkage() && !G.getName().starts_with("_Z"))
+  // See defineAsZero() in Parse/RunTimeInitialisers.h.
+  if (auto *V = dyn_cast<llvm::GlobalVariable>(&G);
+      V && isa<llvm::UndefValue>(V->getInitializer())) {
+    V->setInitializer(llvm::Constant::getNullValue(V->getValueType()));
+    V->setConstant(false);
+  }
+  // What is `static` in C, or has a lambda's type, is internal and yet has its plain name. Later
+  // cells use that.
+  if (G.hasLocalLinkage() && !G.getName().starts_with("_Z"))
     G.setLinkage(llvm::GlobalValue::ExternalLinkage);
   // One symbol of a function may be defined while another is not.
   auto IsDefined = [&](GlobalDecl Variant) {
@@ -293,8 +305,7 @@ void Emitter::emitTopLevel(DeclGroupRef Group) {
       forEachDeclared(Written, [&](NamedDecl *D) {
         auto *F = dyn_cast<FunctionDecl>(D);
         if (F && F->doesThisDeclarationHaveABody() && isFollowable(F) &&
-            !F->isTemplateInstantiation() &&
-            !F->getType()->castAs<FunctionProtoType>()->isNothrow())
+            !F->isTemplateInstantiation() && !isNothrow(F))
           Replaceable.push_back(F);
       });
   ASTContext &Context = Compiler.getASTContext();

@@ -15,6 +15,12 @@ const CXXRecordDecl *classOf(QualType T) {
   return Class && (Class = Class->getDefinition()) && !Class->isInvalidDecl() ? Class : nullptr;
 }
 
+/// A struct or union of C, which is no class.
+const RecordDecl *plainStructOf(QualType T) {
+  const RecordDecl *Record = T->getAsRecordDecl();
+  return Record && !isa<CXXRecordDecl>(Record) ? Record : nullptr;
+}
+
 bool isStandard(const CXXRecordDecl *Class, std::initializer_list<StringRef> Names) {
   return Class && Class->isInStdNamespace() && Class->getIdentifier() &&
          llvm::is_contained(Names, Class->getName());
@@ -83,6 +89,9 @@ bool anyPart(QualType T, llvm::function_ref<Search(QualType)> Test) {
     if (const CXXRecordDecl *Class = classOf(Part);
         Outcome == Search::Descend && Class && Seen.insert(Class).second)
       llvm::append_range(Work, partsOf(Class));
+    if (const RecordDecl *Struct = plainStructOf(Part); Struct && Outcome == Search::Descend)
+      for (const FieldDecl *Field : Struct->fields())
+        Work.push_back(Field->getType());
   }
   return false;
 }
@@ -95,7 +104,7 @@ bool isAddress(QualType T) {
 /// instantiated, such as a container's `char_traits`.
 bool isOpaque(QualType T) {
   const CXXRecordDecl *Declared = T->getAsCXXRecordDecl();
-  return T->isVoidType() ||
+  return T->isVoidType() || (plainStructOf(T) && T->isIncompleteType()) ||
          (Declared && (classOf(T) ? classOf(T)->isDynamicClass() : !Declared->isInStdNamespace()));
 }
 
@@ -218,7 +227,15 @@ private:
                                   : Entry{Array, Offset, sizeOf(T), layoutOf(Element, {})});
     } else if (const CXXRecordDecl *Class = classOf(T); Class && !T->isArrayType()) {
       addClass(Index, Offset, Class, Around);
+    } else if (const RecordDecl *Struct = plainStructOf(T)) {
+      addFields(Index, Offset, Struct, Around);
     }
+  }
+
+  void addFields(size_t Index, uint64_t Offset, const RecordDecl *Record, Enclosing Around) {
+    for (const FieldDecl *Field : Record->fields())
+      if (!Field->isBitField())
+        add(Index, Offset + Context.getFieldOffset(Field) / CHAR_BIT, Field->getType(), Around);
   }
 
   void addClass(size_t Index, uint64_t Offset, const CXXRecordDecl *Class, Enclosing Around) {
@@ -251,10 +268,7 @@ private:
     const ASTRecordLayout &Record = Context.getASTRecordLayout(Class);
     if (Record.hasOwnVFPtr() && For == Purpose::Borrowing)
       append(Index, {Pointers, Offset, Word, Leaf});
-    for (const FieldDecl *Field : Class->fields())
-      if (!Field->isBitField())
-        add(Index, Offset + Record.getFieldOffset(Field->getFieldIndex()) / CHAR_BIT,
-            Field->getType(), Around);
+    addFields(Index, Offset, Class, Around);
     // A virtual base lies where the most derived class puts it.
     if (Class->getNumVBases())
       append(Index, {Pointers, Offset, Size, Unknown});

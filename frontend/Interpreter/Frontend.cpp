@@ -66,7 +66,7 @@ Frontend *Frontend::create(CompilerInstance &Compiler, DiagnosticLog &Log,
       Compiler.getDiagnostics(), Compiler.getFileManager(), /*UserFilesAreVolatile=*/true));
   auto *Begun = new Action(InstancesPath);
   // CodeGen's sanitizer checks expect the main file to be a file.
-  FrontendInputFile Empty("<session>", Language::CXX);
+  FrontendInputFile Empty("<session>", Compiler.getFrontendOpts().Inputs.front().getKind());
   Compiler.getPreprocessorOpts().addRemappedFile(Empty.getFile(),
                                                  llvm::MemoryBuffer::getMemBuffer("").release());
   if (!Compiler.createTarget() || !Begun->BeginSourceFile(Compiler, Empty) ||
@@ -94,6 +94,12 @@ Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &Code
   Compiler.getASTContext().getExternalSource()->StartTranslationUnit(&CodeGen);
   Parser.Initialize();
   CodeGen.attach(Compiler.getASTContext());
+  // A PCH of C has no table of the top-level names, and Sema needs none. Our own look-ups do.
+  if (TranslationUnitDecl *Unit = Compiler.getASTContext().getTranslationUnitDecl();
+      !Compiler.getLangOpts().CPlusPlus) {
+    Unit->setMustBuildLookupTable();
+    Unit->buildLookup();
+  }
   // `auto f = [&] {...};` at the top of a cell.
   Compiler.getDiagnostics().setSeverity(diag::err_capture_default_non_local,
                                         diag::Severity::Ignored, {});
@@ -128,7 +134,7 @@ void Frontend::parse(Cell &C) {
     if (E->Macro)
       Macros.undefine(*E);
   Compiler.getPreprocessor().EnterSourceFile(ID, nullptr, Origin);
-  const ParseContext Context{Parser, Log,     Definitions, Headers, Macros,    Generated,
+  const ParseContext Context{Parser, Log,     Definitions, Tags,    Headers,   Macros,    Generated,
                              Names,  Results, Replacer,    Objects, Templates, Dependents};
   CellParser(Context, C, ID).parse();
 }

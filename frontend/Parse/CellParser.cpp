@@ -54,8 +54,9 @@ bool isWritten(const Decl *D) {
 CellParser::CellParser(const ParseContext &Context, Cell &C, FileID File)
     : ParseContext(Context), C(C), S(P.getActions()),
       T(S.PP, File, C.Source.Id, Macros, Generated, Log), Feeder(P, Definitions, T),
-      Statements(P, Log, Definitions, Results, T, Feeder), Earlier(S, Definitions, Replacer, C, T),
-      Dropped(S, Definitions, C) {
+      Statements(P, Log, Definitions, Results, T, Feeder),
+      Rules(LanguageRules::create({P, Log, Definitions, Tags, Statements, T, C})),
+      Earlier(S, Definitions, Replacer, C, T), Dropped(S, Definitions, C) {
   // A function that is declared afresh must still be whole then, so those fixups come first.
   for (const Fixup &Each : C.Fixups)
     Given.emplace_hint(Each.What == Fixup::Redeclare ? Given.lower_bound(Each.Token) : Given.end(),
@@ -90,6 +91,7 @@ void CellParser::parse() {
   });
   if (S.getPreprocessor().isCodeCompletionEnabled())
     return;
+  Rules->finishCell();
   Dropped.find(Headers);
   if (C.NeedsRetry || S.getDiagnostics().hasErrorOccurred())
     return;
@@ -118,7 +120,7 @@ void CellParser::parseItems() {
       NameShadowing::FavouredScope Favoured(P, Names);
       I = parseUserItem(Begin);
     } else {
-      parseWithClang();
+      parseWithClang(Begin);
     }
     if (IsUsers && llvm::any_of(llvm::drop_begin(Log.Entries, FirstLogged),
                                 std::mem_fn(&LoggedDiagnostic::isError)))
@@ -195,13 +197,15 @@ const Item *CellParser::parseUserItem(unsigned Begin) {
     return parseDeclaration(Begin);
   }
   Earlier.withdrawPredicted(Begin);
-  if (!S.CurContext->isTranslationUnit() || Statements.isDeclaration(Begin))
+  if (!S.CurContext->isTranslationUnit() || Rules->startsDeclaration(Begin) ||
+      Statements.isDeclaration(Begin))
     return parseDeclaration(Begin);
 
   if (Statements.isResult(Begin))
     runMain();
   size_t FirstLogged = Log.Entries.size();
   FunctionDecl *Function = Statements.parse(Begin);
+  Rules->reviewStatement(Function);
   unsigned End = std::max(Feeder.position(), Begin + 1);
   // In a notebook, a last `x;` is how one asks not to see a value.
   if (auto &Entries = Log.Entries; End == T.size() && Entries.size() == FirstLogged + 1 &&
@@ -286,10 +290,11 @@ const Item *CellParser::parseDeclaration(unsigned Begin) {
   if (!mayDefineConstant(T, Begin) &&
       !llvm::is_contained(C.Fixups, Fixup{Fixup::FullEvaluation, Begin}))
     Language.ConstexprStepLimit = QuickEvaluationSteps;
-  Parsed.Decls = parseWithClang();
+  Parsed.Decls = parseWithClang(Begin);
   Language.ConstexprStepLimit = FullSteps;
   unsigned End = std::max(Feeder.position(), Begin + 1);
   Parsed.Range = {T[Begin].getLocation(), T[End - 1].getLocation()};
+  Rules->reviewDeclaration(Parsed, Begin);
   Item &I = Earlier.record(std::move(Parsed), Begin, End);
   for (Decl *Written : I.Decls)
     forEachDeclared(Written, [&](NamedDecl *D) { Names.fixSilentClash(C, T, Begin, D); });
@@ -323,12 +328,13 @@ void CellParser::noteLast(const Item &I, unsigned End) {
     Shown = Variable;
 }
 
-SmallVector<Decl *, 1> CellParser::parseWithClang() {
+SmallVector<Decl *, 1> CellParser::parseWithClang(unsigned Begin) {
   DeclContext *Context = S.CurContext;
   Decl *Last = internals::lastDeclaration(Context);
   Parser::DeclGroupPtrTy Group;
   auto State = Sema::ModuleImportState::NotACXX20Module;
-  P.ParseTopLevelDecl(Group, State);
+  if (!Rules->parseDeclaration(Begin))
+    P.ParseTopLevelDecl(Group, State);
   if (Group)
     S.getASTConsumer().HandleTopLevelDecl(Group.get());
 

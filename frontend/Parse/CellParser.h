@@ -4,6 +4,7 @@
 #pragma once
 
 #include "Lex/CellTokens.h"
+#include "Parse/Language.h"
 #include "Parse/StatementParser.h"
 #include "Parse/TokenFeeder.h"
 #include "Redefine/DroppedDefinitions.h"
@@ -23,6 +24,7 @@ struct ParseContext {
   clang::Parser &P;
   DiagnosticLog &Log;
   Catalog &Definitions;
+  AbiTags &Tags;
   HeaderTracker &Headers;
   MacroTracker &Macros;
   GeneratedNames &Generated;
@@ -50,7 +52,7 @@ private:
   bool parseLinkageBlock(unsigned Begin);
   const Item *parseDeclaration(unsigned Begin);
   const Item *addStatement(clang::FunctionDecl *Function, clang::SourceRange Range);
-  llvm::SmallVector<clang::Decl *, 1> parseWithClang();
+  llvm::SmallVector<clang::Decl *, 1> parseWithClang(unsigned Begin);
   void skipTo(unsigned End);
   void noteLast(const Item &I, unsigned End);
   void runMain();
@@ -61,6 +63,7 @@ private:
   const CellTokens T;
   TokenFeeder Feeder;
   StatementParser Statements;
+  std::unique_ptr<LanguageRules> Rules;
   Reruns Earlier;
   DroppedDefinitions Dropped;
   /// The fixups that this attempt began with, by token.

@@ -63,8 +63,34 @@ bool isAboutUnknownName(unsigned ID) {
       ID);
 }
 
+/// What a course in C uses and Clang's list of standard names lacks. A `*` stands for any ending.
+constexpr std::pair<StringRef, StringRef> MoreHeadersOfC[] = {
+    {"<stdbool.h>", "bool true false"},
+    {"<complex.h>", "complex I"},
+    {"<dirent.h>", "DIR opendir readdir closedir"},
+    {"<fcntl.h>", "open creat fcntl O_*"},
+    {"<omp.h>", "omp_*"},
+    {"<pthread.h>", "pthread_* PTHREAD_*"},
+    {"<semaphore.h>", "sem_*"},
+    {"<signal.h>", "kill sigaction sigemptyset sigaddset sigprocmask SIG*"},
+    {"<sys/mman.h>", "mmap munmap PROT_* MAP_*"},
+    {"<sys/socket.h>", "socket bind listen accept connect AF_* SOCK_*"},
+    {"<sys/stat.h>", "stat fstat lstat mkdir chmod mkfifo S_I*"},
+    {"<sys/time.h>", "gettimeofday"},
+    {"<sys/wait.h>", "wait waitpid"},
+};
+
+std::optional<StringRef> headerInC(StringRef Name) {
+  for (auto [Header, Names] : MoreHeadersOfC)
+    for (StringRef Each : llvm::split(Names, ' '))
+      if (Each.consume_back("*") ? Name.starts_with(Each) : Name == Each)
+        return Header;
+  auto Symbol = tooling::stdlib::Symbol::named("", Name, tooling::stdlib::Lang::C);
+  return Symbol && Symbol->header() ? std::optional(Symbol->header()->name()) : std::nullopt;
+}
+
 /// The standard header of the name or the template that `Error` finds missing.
-std::optional<tooling::stdlib::Header> standardHeaderFor(Sema &S, const LoggedDiagnostic &Error) {
+std::optional<StringRef> standardHeaderFor(Sema &S, const LoggedDiagnostic &Error) {
   std::optional<tooling::stdlib::Symbol> Symbol;
   auto Search = [&](const NamedDecl *Scope) {
     auto *Namespace = dyn_cast<NamespaceDecl>(Scope);
@@ -76,31 +102,33 @@ std::optional<tooling::stdlib::Header> standardHeaderFor(Sema &S, const LoggedDi
     Symbol = tooling::stdlib::Recognizer()(Error.Subject);
   else if (!Error.Name || !isAboutUnknownName(Error.id()))
     return {};
+  else if (!S.getLangOpts().CPlusPlus)
+    return Error.Subject ? std::nullopt : headerInC(Error.Name->getName());
   else if (Error.Subject)
     Search(Error.Subject);
   else
     for (const UsingDirectiveDecl *Using : S.Context.getTranslationUnitDecl()->using_directives())
       Search(Using->getNominatedNamespace());
-  return Symbol ? Symbol->header() : std::nullopt;
+  return Symbol && Symbol->header() ? std::optional(Symbol->header()->name()) : std::nullopt;
 }
 
 /// Gives whether `Error` is about a standard name that is missing. Clang takes such a name for a
 /// misspelling of another, so its suggestion and the errors that follow from it are dropped.
 bool explainStandardName(Sema &S, LoggedDiagnostic &Error) {
-  std::optional<tooling::stdlib::Header> Header = standardHeaderFor(S, Error);
+  std::optional<StringRef> Header = standardHeaderFor(S, Error);
   if (!Header)
     return false;
   OptionalFileEntryRef File =
-      S.PP.LookupFile({}, Header->name().trim("<>"), /*isAngled=*/true, nullptr, nullptr, nullptr,
-                      nullptr, nullptr, nullptr, nullptr, nullptr);
+      S.PP.LookupFile({}, Header->trim("<>"), /*isAngled=*/true, nullptr, nullptr, nullptr, nullptr,
+                      nullptr, nullptr, nullptr, nullptr);
   const bool IsIncluded = File && S.PP.alreadyIncluded(*File);
-  if (!File || (IsIncluded && !Error.Name))
+  if (!File || (IsIncluded && (!Error.Name || !S.getLangOpts().CPlusPlus)))
     return false;
   Error.Notes.clear();
   rewrite(Error, Error.Main.getMessage().split(';').first, {});
   const LangStandard &Standard = LangStandard::getLangStandardForKind(S.getLangOpts().LangStd);
   Error.Advice = {IsIncluded ? "later_standard" : "missing_header",
-                  {{"header", Header->name().str()}, {"standard", Standard.getName()}}};
+                  {{"header", Header->str()}, {"standard", Standard.getName()}}};
   Error.Derails = true;
   return true;
 }
@@ -126,7 +154,7 @@ void addHint(Sema &S, const Catalog &Definitions, LoggedDiagnostic &Error) {
     Error.Advice = {"auto_from_itself"};
   } else if (Error.id() == diag::err_vla_decl_in_file_scope) {
     Error.Advice = {"variable_length_array"};
-  } else if (auto *Class = dyn_cast_or_null<CXXRecordDecl>(Error.Subject);
+  } else if (auto *Class = dyn_cast_or_null<RecordDecl>(Error.Subject);
              Class && Error.id() == diag::err_no_member) {
     S.LookupVisibleDecls(Class, Sema::LookupMemberName, Nearest, /*IncludeGlobalScope=*/false);
     Nearest.suggest();

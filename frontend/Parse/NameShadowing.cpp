@@ -48,6 +48,8 @@ NameShadowing::FavouredScope::FavouredScope(Parser &P, const NameShadowing &Name
 
 /// The user's global of that name, unless it is a function: those overload the library's.
 NamedDecl *NameShadowing::favourite(IdentifierInfo *Name) const {
+  if (!S.getStdNamespace())
+    return nullptr;
   for (Entity *E : Definitions.named(Name)) {
     const DeclContext *Home = E->Decl->getDeclContext()->getRedeclContext();
     if (!E->Decl->getAsFunction() && !isHidden(E->Decl) && !isSpecialisation(E->Decl) &&
@@ -98,6 +100,9 @@ void NameShadowing::contest(Cell &C, IdentifierInfo *Name) {
     return;
   // A global variable's symbol is its plain name, like that of the library's function.
   Replacer.reserveSymbol(Name);
+  // In C, a look-up that finds nothing declares the builtin of that name.
+  if (!S.getLangOpts().CPlusPlus)
+    Name->clearBuiltinID();
   for (Entity *E : Definitions.named(Name))
     if (auto *V = dyn_cast<VarDecl>(E->Decl); V && isGlobal(V))
       C.Successions.push_back({V, V});
@@ -140,9 +145,10 @@ void NameShadowing::fixSilentClash(Cell &C, const CellTokens &T, unsigned Begin,
       !Function->isInExternCContext() && !isInUserCode(Function->getFirstDecl()) &&
       isInCLibrary(*Function))
     if (std::optional<unsigned> At = T.indexOf(D->getLocation()))
-      C.addFixup({Fixup::Contest, Begin, Fixup::NameAt{*At}});
+      // In C, a prototype above the definition is the user's too.
+      C.addFixup({Fixup::Contest, S.getLangOpts().CPlusPlus ? Begin : 0, Fixup::NameAt{*At}});
   // `struct index` would be hidden by the function.
-  if (isa<TagDecl>(D) &&
+  if (isa<TagDecl>(D) && S.getLangOpts().CPlusPlus &&
       llvm::any_of(D->getTranslationUnitDecl()->lookup(Name), [](NamedDecl *Other) {
         return !isInUserCode(Other) && isa<ValueDecl, UsingShadowDecl>(Other);
       }))

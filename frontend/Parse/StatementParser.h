@@ -32,10 +32,11 @@ public:
   /// A function that calls `Main` as the start of a program would.
   clang::FunctionDecl *callMain(clang::FunctionDecl *Main);
 
-private:
   using Body = llvm::SmallVectorImpl<clang::Stmt *>;
-
+  /// A new function, inside which `Fill` is called to parse or build its statements.
   clang::FunctionDecl *wrap(clang::SourceLocation Loc, llvm::function_ref<void(Body &)> Fill);
+
+private:
   void addResult(Body &Out, clang::ExprResult Result);
   void parseResult(Body &Out);
   void parseOne(Body &Out);

@@ -15,7 +15,12 @@ class MemberLister {
 public:
   explicit MemberLister(ASTContext &Ctx) : Ctx(Ctx) {}
 
-  json::Array list(const CXXRecordDecl *Class) {
+  json::Array list(const RecordDecl *Record) {
+    const auto *Class = dyn_cast<CXXRecordDecl>(Record);
+    if (!Class) {
+      addFields(Record, 0, 0);
+      return std::move(Members);
+    }
     addParts(Class, 0, 0);
     const ASTRecordLayout &Layout = Ctx.getASTRecordLayout(Class);
     for (const CXXBaseSpecifier &Virtual : Class->vbases()) {
@@ -35,7 +40,12 @@ private:
         const CXXRecordDecl *Base = Direct.getType()->getAsCXXRecordDecl();
         addBase(Direct, Offset + Ctx.toBits(Layout.getBaseClassOffset(Base)), Depth);
       }
-    for (const FieldDecl *Field : Class->fields()) {
+    addFields(Class, Offset, Depth);
+  }
+
+  void addFields(const RecordDecl *Record, uint64_t Offset, unsigned Depth) {
+    const ASTRecordLayout &Layout = Ctx.getASTRecordLayout(Record);
+    for (const FieldDecl *Field : Record->fields()) {
       if (Field->isUnnamedBitField())
         continue;
       const uint64_t Size = Field->isBitField()      ? Field->getBitWidthValue()
@@ -72,13 +82,14 @@ json::Value layOut(Frontend &F, const json::Object &Request) {
   Sema &S = F.sema();
   ASTContext &Ctx = S.getASTContext();
   QualType T = Alias->getUnderlyingType();
-  if (const auto *OfExpression = dyn_cast<TypeOfExprType>(T))
+  if (const auto *OfExpression = dyn_cast<TypeOfExprType>(T);
+      OfExpression && S.getLangOpts().CPlusPlus)
     T = S.getDecltypeForExpr(OfExpression->getUnderlyingExpr()->IgnoreParens());
 
   json::Object Answer{{"type", jsonText(spellType(Ctx, T))}};
   T = T.getNonReferenceType();
   if (T->isObjectType() && S.isCompleteType(Alias->getLocation(), T)) {
-    const CXXRecordDecl *Class = T->getAsCXXRecordDecl();
+    const RecordDecl *Class = T->getAsRecordDecl();
     if (Class && Class->isInvalidDecl())
       return Answer;
     Answer["size"] = Ctx.getTypeSizeInChars(T).getQuantity();

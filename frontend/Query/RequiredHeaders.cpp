@@ -44,20 +44,26 @@ json::Value findHeaders(Frontend &F, const json::Object &Request) {
     for (const json::Value &Word : *Given)
       Words.push_back(PP.getIdentifierInfo(Word.getAsString().value_or("")));
 
-  std::vector<std::pair<std::string, const DeclContext *>> Scopes{{"std::", S.getStdNamespace()}};
-  for (IdentifierInfo *Word : Words)
-    if (auto *Inner = dyn_cast_or_null<NamespaceDecl>(findIn(S.getStdNamespace(), Word)))
-      Scopes.emplace_back(("std::" + Word->getName() + "::").str(), Inner);
+  std::vector<std::pair<std::string, const DeclContext *>> Scopes;
+  if (const NamespaceDecl *Std = S.getStdNamespace()) {
+    Scopes.emplace_back("std::", Std);
+    for (IdentifierInfo *Word : Words)
+      if (auto *Inner = dyn_cast_or_null<NamespaceDecl>(findIn(Std, Word)))
+        Scopes.emplace_back(("std::" + Word->getName() + "::").str(), Inner);
+  }
+  using tooling::stdlib::Lang;
+  const Lang Language = S.getLangOpts().CPlusPlus ? Lang::CXX : Lang::C;
 
   std::set<std::string> Headers;
   auto AddStandard = [&](StringRef Scope, const IdentifierInfo *Word) {
     std::optional<tooling::stdlib::Symbol> Symbol =
-        tooling::stdlib::Symbol::named(Scope, Word->getName());
+        tooling::stdlib::Symbol::named(Scope, Word->getName(), Language);
     if (!Symbol || !Symbol->header())
       return false;
     // The overloads of a few names, such as abs and move, are spread over two headers.
     const auto All = Symbol->headers();
-    for (const tooling::stdlib::Header &Header : ArrayRef(All).take_front(All.size() == 2 ? 2 : 1))
+    for (const tooling::stdlib::Header &Header :
+         ArrayRef(All).take_front(All.size() == 2 && Language == Lang::CXX ? 2 : 1))
       Headers.insert(Header.name().str());
     return true;
   };

@@ -121,7 +121,7 @@ private:
   /// The search is slow, and most of the types in a description are the library's inner parts.
   bool mayHavePrinter(const TagDecl *Tag) {
     if (!isLibraryDecl(Tag))
-      return true;
+      return Ctx.getLangOpts().CPlusPlus;
     const auto *Record = dyn_cast<CXXRecordDecl>(Tag);
     bool IsInner =
         !Tag->getIdentifier() || (Tag->getName().starts_with("_") && Tag->getName() != "_Expr");
@@ -130,7 +130,7 @@ private:
   }
 
   StringRef addDetails(QualType T, json::Object &Out) {
-    if (const CXXRecordDecl *Record = T->getAsCXXRecordDecl()) {
+    if (const RecordDecl *Record = T->getAsRecordDecl()) {
       if (Record->isInvalidDecl())
         return "opaque";
       addRecord(Record->getDefinition(), Out);
@@ -180,7 +180,8 @@ private:
         Enumerators.push_back(
             json::Array{Constant->getNameAsString(), llvm::toString(Constant->getInitVal(), 10)});
       Out["enumerators"] = std::move(Enumerators);
-      Out["anonymous"] = !Enum->hasNameForLinkage();
+      // Then its name does not qualify those of its enumerators.
+      Out["anonymous"] = !Enum->hasNameForLinkage() || !Ctx.getLangOpts().CPlusPlus;
       return "enum";
     }
     if (T->isBooleanType())
@@ -190,10 +191,15 @@ private:
     return T->isAnyCharacterType() && !IsSmallInteger ? "character" : "integer";
   }
 
-  void addRecord(const CXXRecordDecl *Record, json::Object &Out) {
+  void addRecord(const RecordDecl *Record, json::Object &Out) {
     const ASTRecordLayout &Layout = Ctx.getASTRecordLayout(Record);
     Out["template"] = templateName(Record);
     Out["fields"] = fields(Record, Layout);
+    if (const auto *Class = dyn_cast<CXXRecordDecl>(Record))
+      addClass(Class, Layout, Out);
+  }
+
+  void addClass(const CXXRecordDecl *Record, const ASTRecordLayout &Layout, json::Object &Out) {
     if (Record->isDynamicClass())
       Out["rtti"] = rttiName(Ctx.getCanonicalTagType(Record));
 
@@ -215,12 +221,12 @@ private:
       addTemplateDetails(Record, Out);
   }
 
-  json::Array fields(const CXXRecordDecl *Record, const ASTRecordLayout &Layout) {
+  json::Array fields(const RecordDecl *Record, const ASTRecordLayout &Layout) {
     llvm::DenseMap<const FieldDecl *, StringRef> Captured;
     if (Record->isLambda()) {
       llvm::DenseMap<const ValueDecl *, FieldDecl *> Captures;
       FieldDecl *This = nullptr;
-      Record->getCaptureFields(Captures, This);
+      cast<CXXRecordDecl>(Record)->getCaptureFields(Captures, This);
       Captured[This] = "this";
       for (auto [Variable, Field] : Captures)
         Captured[Field] = Variable->getName();

@@ -43,6 +43,13 @@ bool isSelective(const FunctionTemplateDecl *Template) {
          isa<DependentNameType, DecltypeType>(Result.getCanonicalType());
 }
 
+/// In C, `int f() {...}` has no prototype, and yet is called just as `int f(void)` is.
+QualType asPrototype(const FunctionDecl *F) {
+  return F->getType()->isFunctionProtoType()
+             ? F->getType()
+             : F->getASTContext().getFunctionType(F->getReturnType(), {}, {});
+}
+
 } // namespace
 
 bool supersedes(const NamedDecl *New, const NamedDecl *Old) {
@@ -51,6 +58,9 @@ bool supersedes(const NamedDecl *New, const NamedDecl *Old) {
   for (const NamedDecl *D : {New, Old})
     if (isa<BaseUsingDecl>(D) || isSpecialisation(D))
       return false;
+  // The tags of C have a name space of their own, and its functions have no overloads.
+  if (!New->getLangOpts().CPlusPlus)
+    return isa<TagDecl>(New) == isa<TagDecl>(Old);
   if (namesTag(New, Old) || namesTag(Old, New))
     return false;
   const FunctionDecl *NewFunction = New->getAsFunction(), *OldFunction = Old->getAsFunction();
@@ -77,6 +87,10 @@ bool canStandFor(const NamedDecl *New, const NamedDecl *Old) {
     return Context.hasSameType(NewType, OldType) &&
            !Variable->getTLSKind() == !cast<VarDecl>(Old)->getTLSKind() &&
            Context.getDeclAlign(New) <= Context.getDeclAlign(Old);
+  if (!Context.getLangOpts().CPlusPlus) {
+    NewType = asPrototype(cast<FunctionDecl>(New));
+    OldType = asPrototype(cast<FunctionDecl>(Old));
+  }
   // Callers of the old function may count on it not to throw, or not to return.
   auto Throws = [](QualType T) { return !T->castAs<FunctionProtoType>()->isNothrow(); };
   return Context.hasSameFunctionTypeIgnoringExceptionSpec(NewType, OldType) &&

@@ -6,6 +6,7 @@
 #include "Redefine/FreshDeclarations.h"
 #include "Redefine/ObjectLifetime.h"
 #include "Redefine/Specialisations.h"
+#include "Redefine/StructAliases.h"
 #include "Redefine/Uses.h"
 
 using namespace clang;
@@ -38,6 +39,14 @@ bool hasCode(const FunctionDecl *F) {
          !F->isMultiVersion() && !isa<CXXDeductionGuideDecl>(F);
 }
 
+/// Whether `D` would take the symbol of a library's namesake. The old `char *malloc();` of C is
+/// meant to.
+bool hasPlainSymbol(const NamedDecl *D) {
+  auto *Function = dyn_cast<FunctionDecl>(D);
+  return Function ? !D->getLangOpts().CPlusPlus && (Function->hasPrototype() || isDefinition(D))
+                  : isa<VarDecl>(D);
+}
+
 void undefine(FunctionDecl *Function) {
   Function->setBody(nullptr);
   Function->setDefaulted(false);
@@ -67,11 +76,13 @@ void Redefinitions::withdraw(Cell &C, NamedDecl *D, Upcoming Next) {
   } else if (auto *Enum = dyn_cast<EnumDecl>(D); Enum && isMember(D)) {
     undefineEnum(C, Enum);
   } else if (Entity *E = Definitions.entityOf(D); E && E->Live && !isMember(D)) {
+    const StructAliases Aliases(S, Definitions, *E);
     retire(C, *E);
+    Aliases.renew([&](Entity &Alias) { remove(C, Alias); });
     if (auto *Class = dyn_cast<CXXRecordDecl>(E->Decl);
         Class && Next.DefinesClass && !isSpecialisation(Class))
       Friends.passOn(Class);
-    if (auto *Enumerator = dyn_cast<EnumConstantDecl>(D))
+    if (auto *Enumerator = dyn_cast<EnumConstantDecl>(D); Enumerator && S.getLangOpts().CPlusPlus)
       keepQualifiedName(Enumerator);
   } else if (auto *Class = dyn_cast<CXXRecordDecl>(D); Class && E && E->Live && !D->isTemplated()) {
     // Its class may hold a pointer to it, so that is stale now.
@@ -249,7 +260,7 @@ Entity &Redefinitions::enter(Cell &C, NamedDecl *D) {
   if (auto *Partial = dyn_cast<ClassTemplatePartialSpecializationDecl>(D))
     Templates.forgetMatches(C, Partial);
   else if (isa<DecompositionDecl>(D) || MangledNames.contains(D->getDeclName()) ||
-           (Variable && LibrarySymbols.contains(D->getDeclName())) ||
+           (hasPlainSymbol(D) && LibrarySymbols.contains(D->getDeclName())) ||
            llvm::any_of(C.Retired, [&](Entity *E) { return returnsAnotherType(D, E->Decl); }))
     Tags.renew(D);
   if (auto *Template = dyn_cast<ClassTemplateDecl>(D))
@@ -325,6 +336,8 @@ void Redefinitions::succeed(Cell &C, Entity &E, NamedDecl *New) {
     FunctionDecl *Definition = cast<FunctionDecl>(Old)->getDefinition();
     Function->setPreviousDeclaration(cast<FunctionDecl>(Old));
     Function->invalidateCachedLinkage(); // Its symbol now goes by the first of them.
+    if (auto *Label = Old->getAttr<AsmLabelAttr>(); Label && Label->isImplicit())
+      Function->addAttr(Label);
     if (Definition && isDefinition(New)) {
       Objects.releaseStatics(Definition);
       undefine(Definition);

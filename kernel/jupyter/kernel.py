@@ -61,20 +61,21 @@ class LivecxxKernel(Kernel):
     @property
     def kernel_info(self) -> Json:
         version, standard = bundle.VERSION, self._cells.session.std
+        language = self._cells.session.config.language
         return {
             "protocol_version": kernel_protocol_version,
             "implementation": self.implementation,
             "implementation_version": version,
             "language_info": {
-                "name": "c++",
-                "version": standard.rpartition("+")[2],
-                "mimetype": "text/x-c++src",
-                "file_extension": ".cpp",
-                "codemirror_mode": "text/x-c++src",
-                "pygments_lexer": "cpp",
+                "name": language.id,
+                "version": standard[-2:],
+                "mimetype": language.mimetype,
+                "file_extension": language.suffix,
+                "codemirror_mode": language.mimetype,
+                "pygments_lexer": language.lexer,
             },
             "banner": f"livecxx {version}, {standard.upper()}. %help lists the magics.\n",
-            "help_links": [{"text": "C++ reference", "url": "https://en.cppreference.com/"}],
+            "help_links": [{"text": f"{language.name} reference", "url": language.reference}],
             "debugger": False,
             "supported_features": [],
         }

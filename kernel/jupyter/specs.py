@@ -1,7 +1,8 @@
-"""Registers further kernels with Jupyter, beside the four that come with the package."""
+"""Registers further kernels with Jupyter, beside those that come with the package."""
 
 import json
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -14,8 +15,8 @@ from jupyter_client.kernelspec import KernelSpecManager
 from livecxx.kernel import bundle
 from livecxx.kernel.session import Session
 from livecxx.kernel.session.errors import CellError, UsageError
+from livecxx.kernel.session.language import CXX, C, Language
 
-_DEFAULT_YEAR = "23"
 _SUFFIXES = {"off": "-unchecked", "on": "", "full": "-checked"}
 _TITLES = {"off": ", no checks", "on": "", "full": ", all checks"}
 _FOLDER_FLAGS = ("-I", "-isystem", "-iquote", "-idirafter", "-L")
@@ -31,10 +32,10 @@ def install(
     prefix: str | None,
 ) -> Path:
     """Register a kernel that runs in this Python, under ``prefix`` or for this user."""
-    if std is None:
-        by_name = f"c++{(name or '')[-2:]}"
-        std = by_name if by_name in bundle.STANDARDS else f"c++{_DEFAULT_YEAR}"
-    name = name or "livecxx" + std[-2:].removeprefix(_DEFAULT_YEAR) + _SUFFIXES[check]
+    std = std or _standard_of(name or "")
+    language = Language.of(std)
+    year = std[-2:].removeprefix(language.default_standard[-2:])
+    name = name or language.kernel_name + year + _SUFFIXES[check]
     if not name.strip("."):
         raise UsageError(f"{name} cannot be a kernel's name")
     flags = list(_anchored(flags))
@@ -51,9 +52,11 @@ def install(
         # The shipped specs find the command from their own folder, and this one may be anywhere.
         program = [sys.executable, "-P", "-m", "livecxx.kernel"]
         spec["argv"] = [*program, "serve", *options, "-f", "{connection_file}"]
-        is_ours = name.removesuffix(_SUFFIXES[check]).rstrip("0123456789") == "livecxx"
+        is_ours = name.removesuffix(_SUFFIXES[check]).rstrip("0123456789") == language.kernel_name
         origin = "livecxx" if is_ours else name
-        spec["display_name"] = display_name or f"{std.upper()}{_TITLES[check]} ({origin})"
+        title = f"C{std[-2:]}" if language is C else std.upper()
+        spec["display_name"] = display_name or f"{title}{_TITLES[check]} ({origin})"
+        spec["language"] = language.id
         if hasattr(IPKernelApp, "curve_secretkey"):  # Older versions of ipykernel cannot encrypt.
             spec["metadata"]["supported_encryption"] = ["curve"]
         (folder / "kernel.json").write_text(json.dumps(spec, indent=2) + "\n")
@@ -64,6 +67,13 @@ def install(
         except ValueError as error:
             raise UsageError(str(error)) from error
     return Path(installed)
+
+
+def _standard_of(name: str) -> str:
+    """What a kernel's name implies: c, xc17 and livecxx-c11 are C, and xcpp17 is C++."""
+    is_c = re.fullmatch(r"(x|.*[-_])?c\d*", name, re.IGNORECASE)
+    language, by_name = (C, f"gnu{name[-2:]}") if is_c else (CXX, f"c++{name[-2:]}")
+    return by_name if by_name in language.standards else language.default_standard
 
 
 def _anchored(flags: Sequence[str]) -> Iterator[str]:

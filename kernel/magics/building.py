@@ -71,7 +71,7 @@ def trial_build(call: Call, text: str, source: str, output: str) -> Build:
     """The same for a file that is yet to be written. It keeps no program, nor optimises."""
     compiler = _compiler_and_flags(call.session, text, source)
     with tempfile.TemporaryDirectory(prefix="livecxx-") as scratch:
-        draft = Path(scratch, "draft.cpp")
+        draft = Path(scratch, f"draft{call.session.config.language.suffix}")
         # The file will start with its command and an empty line.
         draft.write_text(f"#line 3 {generated.string_literal(source)}\n{text}", encoding="utf-8")
         trial = [
@@ -107,10 +107,12 @@ def _link_until_done(call: Call, told: Sequence[str], run: Sequence[str]) -> Bui
 
 
 def _compiler_and_flags(session: Session, text: str, source: str) -> list[str]:
+    language = session.config.language
     try:
-        compiler = shlex.split(session.config.environment.get("CXX", "")) or ["c++"]
+        chosen = shlex.split(session.config.environment.get(language.compiler_variable, ""))
     except ValueError as error:
-        raise UsageError(f"$CXX is no command: {error}") from error
+        raise UsageError(f"${language.compiler_variable} is no command: {error}") from error
+    compiler = chosen or [language.system_compiler]
     own = [flag for flag in session.flags if not _ONLY_CLANG.fullmatch(flag)]
     flags = [f"-std={session.std}", *own, f"-O{session.optimisation}"]
     if "-Ofast" in own:

@@ -15,7 +15,7 @@ from livecxx.kernel.session.errors import CompileError, UsageError
 
 @magic("%export [-f] FILE")
 def export(call: Call) -> None:
-    """Write the session as a plain C++ program, whose first line says how to build it.
+    """Write the session as a plain program, whose first line says how to build it.
 
     It holds the current definitions, and the statements in main: of an edited cell, those of its
     last version. Notices say what stands in the way of building it, or of the same output.
@@ -46,19 +46,20 @@ def export(call: Call) -> None:
 def executable(call: Call) -> None:
     """Build a program from the session's definitions, with the rest of the cell as its main.
 
-    This uses the system's compiler: $CXX, or else c++.
+    This uses the system's compiler: $CXX, or else c++; for C, $CC or cc.
     """
     name, *flags = [word for word in call.words() if word != "--"] or [""]
     if not name:
         raise call.misuse()
+    language = call.session.config.language
     line_directive = f"#line {call.line + 1} {generated.string_literal(call.cell)}"
     program = assemble(call.session, main_body=f"{line_directive}\n{call.body}")
     with tempfile.TemporaryDirectory(prefix="livecxx-") as scratch:
-        source = Path(scratch, "session.cpp")
+        source = Path(scratch, f"session{language.suffix}")
         source.write_text(program.text, encoding="utf-8")
         built = build(call, program.text, str(source), str(call.path(name)), flags)
     if built.lacks_compiler:
-        raise UsageError(f"%%executable needs a C++ compiler, and {built.obstacle}")
+        raise UsageError(f"%%executable needs a {language.name} compiler, and {built.obstacle}")
     if built.messages:
         call.console.stderr(built.messages)
     if built.status:

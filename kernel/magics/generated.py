@@ -10,14 +10,19 @@ if TYPE_CHECKING:
     from livecxx.kernel.magics.registry import Call
     from livecxx.valueprint import Value
 
-NAMESPACE = "::livecxx::magics::"
 CELL = "(a magic)"  # the name of each, which keeps them out of an exported program
 HIDDEN = '#line 1 "<livecxx>"\n'  # That is no cell or file, so no backtrace shows what follows.
 
 
-def run(call: Call, invocation: str, follows_edits: bool = True) -> Value:
-    """Call a function of livecxx/magics.hpp."""
-    code = f"{HIDDEN}#include <livecxx/magics.hpp>\n{NAMESPACE}{invocation}"
+def helper(call: Call, name: str) -> str:
+    """The code for a name of <livecxx/magics.hpp>, or of its twin for C."""
+    return call.session.config.language.magics_prefix + name
+
+
+def run(call: Call, code: str, follows_edits: bool = True) -> Value:
+    """Run code that uses ``helper``, and give the value of its last expression."""
+    header = f"<livecxx/magics{call.session.config.language.header_suffix}>"
+    code = f"{HIDDEN}#include {header}\n{code}"
     value = call.session.run_source(Source(code, CELL, follows_edits=follows_edits), call.console)
     assert value is not None
     return value
@@ -28,7 +33,7 @@ def run_command(call: Call, command: str) -> object:
 
     The executor starts it, so it is streamed, limited and interrupted as a cell is.
     """
-    invocation = f"shell({string_literal(f'exec </dev/null; {command}')})"
+    invocation = f"{helper(call, 'shell')}({string_literal(f'exec </dev/null; {command}')})"
     # It may be one of several that edit or build, and it calls none of the user's code.
     return run(call, invocation, follows_edits=False).data
 

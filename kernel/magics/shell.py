@@ -12,6 +12,7 @@ from livecxx.kernel.session.errors import Crash, Interrupted, UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from contextlib import AbstractContextManager
 
     from livecxx.kernel.session import Session
     from livecxx.kernel.session.console import Console
@@ -47,12 +48,20 @@ class Shell:
             with _noting_what_stays(piece) if number else contextlib.nullcontext():
                 if isinstance(piece, parser.Code):
                     part += 1
-                    result = self.session.execute(
-                        piece.text, name=name, console=console, cell_id=part_id
-                    )
+                    with self._with_own_flags(piece.text, console):
+                        result = self.session.execute(
+                            piece.text, name=name, console=console, cell_id=part_id
+                        )
                 else:
                     result = self._run(piece, name, console, part_id)
         return result
+
+    def _with_own_flags(self, code: str, console: Console) -> AbstractContextManager[None]:
+        if "//%" not in code:
+            return contextlib.nullcontext()
+        from livecxx.kernel.magics.flag_comments import obeying
+
+        return obeying(code, self.session, console)
 
     def interrupt(self) -> None:
         """Stop the cell that is running. Any thread or signal handler may call this."""

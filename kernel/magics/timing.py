@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, cast
 from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.magics.tokens import Nesting, code_tokens
+from livecxx.kernel.session.language import C
 
 if TYPE_CHECKING:
     from livecxx.valueprint import Value
 
 _OPTION = re.compile(r"-(?P<letter>[nr]) *(?P<count>\d{1,18})(?: +|$)")
-_KEEP = f"{generated.NAMESPACE}keep"
 _RUNS = 7
 _MAX_RUNS = 99
 _MIN_RUN = 0.05  # seconds
@@ -24,7 +24,7 @@ _EMPTY_LOOP = 3e-9  # seconds; about what the call of an empty function takes
 @magic("%time CODE")
 @magic("%%time")
 def time(call: Call) -> Value | None:
-    """Run C++ once, and say how long it took to run and to compile."""
+    """Run code once, and say how long it took to run and to compile."""
     if not call.code().strip():
         raise call.misuse()
     copied_before = call.session.copying_seconds
@@ -43,7 +43,7 @@ def time(call: Call) -> Value | None:
 @magic("%timeit [-n LOOPS] [-r RUNS] CODE")
 @magic("%%timeit [-n LOOPS] [-r RUNS]")
 def timeit(call: Call) -> None:
-    """Run C++ many times in a native loop, and say how long one pass takes.
+    """Run code many times in a native loop, and say how long one pass takes.
 
     The code is the body of a function, so what it declares is gone afterwards. The optimiser must
     compute each variable that it declares, and each value that it discards. It may still work out
@@ -60,12 +60,14 @@ def timeit(call: Call) -> None:
     call.session.remember(call.cell, code)
     includes, body = _split_includes(code)
     call.session.execute(includes, name=call.cell, console=call.console)
-    measured = generated.run(
-        call,
-        f"timeit({options['n']}, {options['r']}, {_MIN_RUN}, [] {{\n"
-        f"{generated.as_users_code(call, _keeping_values(call, body))};}})",
-    )
-    loops, *totals = cast(list[float], measured.to_python())
+    block = f"{{\n{generated.as_users_code(call, _keeping_values(call, body))};}}"
+    start = f"{generated.helper(call, 'timeit')}({options['n']}, {options['r']}, {_MIN_RUN}"
+    if call.session.config.language is C:
+        measuring = f"void __livecxx_timed(void) {block} *{start}, __livecxx_timed)"
+    else:
+        measuring = f"{start}, [] {block})"
+    measured = cast(list[float], generated.run(call, measuring).to_python())
+    loops, *totals = measured[: options["r"] + 1]
     times = [total / loops for total in totals]
     call.console.stdout(
         f"{duration(statistics.fmean(times))} ± {duration(statistics.pstdev(times))} per loop "
@@ -112,10 +114,10 @@ def _keeping_values(call: Call, body: str) -> str:
     answer = call.session.queries.discarded_values(body)
     if answer is None:
         return body
-    text = body.encode()
-    insertions = [(begin, f"{_KEEP}((".encode()) for begin, _ in answer.expressions]
+    text, keep = body.encode(), generated.helper(call, "keep")
+    insertions = [(begin, f"{keep}((".encode()) for begin, _ in answer.expressions]
     insertions += [(end, b"))") for _, end in answer.expressions]
     for offset, insertion in sorted(insertions, reverse=True):
         text = text[:offset] + insertion + text[offset:]
-    keeps = "".join(f"{_KEEP}({name});" for name in answer.variables)
+    keeps = "".join(f"{keep}({name});" for name in answer.variables)
     return f"{text.decode()}\n;{keeps}"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from livecxx.kernel.session.errors import UsageError
+from livecxx.kernel.session.language import CXX, Language
 
 
 class CheckLevel(enum.StrEnum):
@@ -62,6 +63,7 @@ class BuildProfile:
 
     user_flags: tuple[str, ...]
     is_sanitized: bool  # Whether AddressSanitizer is the executor's allocator.
+    language: Language
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -71,7 +73,8 @@ class BuildProfile:
     @property
     def uses_instances(self) -> bool:
         """Whether the prebuilt templates do what these flags would make them do."""
-        return not self.is_sanitized and all(each.startswith("-std=") for each in self.user_flags)
+        is_plain = all(each.startswith("-std=") for each in self.user_flags)
+        return self.language is CXX and is_plain and not self.is_sanitized
 
     def in_force(self, wanted: CheckLevel) -> CheckLevel:
         return CheckLevel.ON if wanted is CheckLevel.FULL and not self.is_sanitized else wanted

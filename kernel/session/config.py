@@ -10,6 +10,7 @@ from livecxx.kernel.session.build_profile import BuildProfile, CheckLevel
 from livecxx.kernel.session.code_flags import CodeFlags
 from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.flags import FlagEffects, holds_installed_headers
+from livecxx.kernel.session.language import Language
 
 StrPath = str | os.PathLike[str]
 
@@ -23,6 +24,7 @@ class SessionConfig:
     """
 
     def __init__(self, std: str) -> None:
+        self.language = Language.of(std)
         self.flags: list[str] = []  # as the user gave them
         self.startup_flags = [f"-std={std}"]  # A frontend takes these only when it starts.
         self.directives: list[str] = []  # preprocessor lines that stand for -D, -U and -W flags
@@ -61,7 +63,7 @@ class SessionConfig:
     @property
     def profile(self) -> BuildProfile:
         """What the next frontend and executor are to start with."""
-        return BuildProfile(tuple(self.startup_flags), self.check is CheckLevel.FULL)
+        return BuildProfile(tuple(self.startup_flags), self.check is CheckLevel.FULL, self.language)
 
     @property
     def jobs(self) -> int:

@@ -151,7 +151,7 @@ def _directive(name: str, value: str) -> str | None:
         if name == "-D":
             lines.append(f"#define {macro} {text if equals else 1}")
         if identifier == "NDEBUG":
-            lines.append("#include <cassert>")
+            lines.append("#include <assert.h>")
         return "\n".join(lines)
     for prefix, action in (("-Werror=", "error"), ("-Wno-", "ignored"), ("-W", "warning")):
         group = name.removeprefix(prefix)

@@ -108,7 +108,7 @@ class Compiler(Participant[Snapshot | None]):
         """Raise ``UsageError`` unless Clang could start with these flags added."""
         profile = self._config.profile
         added = dataclasses.replace(profile, user_flags=(*profile.user_flags, *flags))
-        prelude.check(self._processes, added.flags)
+        prelude.check(self._processes, added)
 
     def compile(
         self, source: Source, holders: bool = False, notify: Notify = _ignore

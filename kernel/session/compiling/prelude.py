@@ -21,6 +21,7 @@ from livecxx.kernel.session import flags
 from livecxx.kernel.session.build_profile import BuildProfile
 from livecxx.kernel.session.compiling.frontend import Frontend, FrontendDied
 from livecxx.kernel.session.errors import SetupError, UsageError
+from livecxx.kernel.session.language import CXX, C, Language
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
 
@@ -28,7 +29,6 @@ MEMORY_LIMIT = 4 << 30  # bytes, for each frontend
 
 _HEADER = bundle.ROOT / "include/livecxx/prelude.hpp"
 _INSTANCES = str(bundle.ROOT / "lib/liblivecxx_instances.so")
-_SESSION = ("-xc++", "-")  # the input file of a frontend that serves cells
 _ONE_SOURCE = "--source"
 _MAX_KEPT = 8  # Each takes about 40 MB.
 _ROOM_NEEDED = 50 << 20
@@ -78,7 +78,8 @@ class Startup:
             self._frontend.set_result(self._start())
         except Exception as error:
             log.debug("Clang cannot start", exc_info=True)
-            self._frontend.set_exception(SetupError(f"The C++ compiler cannot start: {error}"))
+            compiler = f"The {self.profile.language.name} compiler"
+            self._frontend.set_exception(SetupError(f"{compiler} cannot start: {error}"))
         finally:
             os.close(writer)
 
@@ -122,10 +123,12 @@ class Startup:
                 os.posix_fallocate(file.fileno(), 0, _ROOM_NEEDED)
             draft.unlink()
             output = ("-Xclang", "-emit-pch", "-Xclang", "-o", "-Xclang", str(draft))
-            build = ("-xc++-header", "-fpch-instantiate-templates", str(_HEADER), *output)
+            language = self.profile.language
+            header = str(_HEADER.with_suffix(language.header_suffix))
+            build = (f"-x{language.id}-header", "-fpch-instantiate-templates", header, *output)
             # Clang reads a header again for its literals, and the file may have changed by then.
             embed = ("-Xclang", "-fmodules-embed-all-files")
-            _launch(self._processes, [*self.profile.flags, *embed, *build]).close()
+            _launch(self._processes, _arguments(self.profile, [*embed, *build])).close()
             path.with_suffix(".sum").write_bytes(_checksum(draft))
             draft.replace(path)
 
@@ -136,13 +139,12 @@ class Startup:
         with contextlib.suppress(OSError):
             os.utime(path)  # so that it is pruned last
         validate = ("-Xclang", "-fmodules-validate-system-headers")
-        extra_flags = [*self.profile.flags, *validate, "-include-pch", str(path), *_SESSION]
-        return _launch(
-            self._processes, extra_flags, _INSTANCES if self.profile.uses_instances else ""
-        )
+        extra_flags = [*validate, "-include-pch", str(path), *_session_input(self.profile)]
+        instances = _INSTANCES if self.profile.uses_instances else ""
+        return _launch(self._processes, _arguments(self.profile, extra_flags, instances))
 
     def _key(self) -> str:
-        parts = (toolchain_identity(), _arguments(self.profile.flags))
+        parts = (toolchain_identity(), _arguments(self.profile, ()))
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
@@ -158,26 +160,35 @@ def toolchain_identity() -> object:
 
 def source_arguments(extra_flags: Sequence[str], is_c: bool) -> list[str]:
     """Starts a frontend that compiles the one source file which ``extra_flags`` name."""
-    program = (str(bundle.FRONTEND), str(MEMORY_LIMIT), _ONE_SOURCE, "clang" if is_c else "clang++")
-    cxx_library = f"-isystem{bundle.ROOT}/include/c++"
-    search = [f for f in bundle.include_flags() if not (is_c and f.startswith(cxx_library))]
-    return [*program, *flags.COMMON, *search, *extra_flags]
+    return [*_command(C if is_c else CXX, _ONE_SOURCE), *extra_flags]
 
 
-def check(processes: Processes, extra_flags: Sequence[str]) -> None:
-    """Raise ``UsageError`` unless Clang accepts these flags."""
-    with Frontend(processes.spawn(_arguments([*extra_flags, *_SESSION]))) as frontend:
+def check(processes: Processes, profile: BuildProfile) -> None:
+    """Raise ``UsageError`` unless Clang accepts the flags of ``profile``."""
+    with Frontend(processes.spawn(_arguments(profile, _session_input(profile)))) as frontend:
         if error := _first_error(frontend):
             raise UsageError(error)
 
 
-def _arguments(extra_flags: Sequence[str], instances: str = "") -> list[str]:
-    program = (str(bundle.FRONTEND), str(MEMORY_LIMIT), instances, "clang++")
-    return [*program, *flags.COMMON, *bundle.include_flags(), *extra_flags]
+def _command(language: Language, mode: str) -> list[str]:
+    program = (str(bundle.FRONTEND), str(MEMORY_LIMIT), mode, language.driver)
+    cxx_library = f"-isystem{bundle.ROOT}/include/c++"
+    search = [f for f in bundle.include_flags() if language is CXX or not f.startswith(cxx_library)]
+    return [*program, *flags.COMMON, *search]
 
 
-def _launch(processes: Processes, extra_flags: Sequence[str], instances: str = "") -> Frontend:
-    frontend = Frontend(processes.spawn(_arguments(extra_flags, instances)))
+def _arguments(profile: BuildProfile, extra_flags: Sequence[str], instances: str = "") -> list[str]:
+    language = profile.language
+    return [*_command(language, instances), *language.flags, *profile.flags, *extra_flags]
+
+
+def _session_input(profile: BuildProfile) -> tuple[str, str]:
+    """The input file of a frontend that serves cells."""
+    return f"-x{profile.language.id}", "-"
+
+
+def _launch(processes: Processes, arguments: Sequence[str]) -> Frontend:
+    frontend = Frontend(processes.spawn(arguments))
     if (error := _first_error(frontend)) or not frontend.greeting().get("ready"):
         frontend.close()
         raise SetupError(error or "it cannot load the standard headers")

@@ -1,0 +1,194 @@
+#include "Parse/Language.h"
+
+#include "Basic/AbiTags.h"
+#include "Basic/Catalog.h"
+#include "Basic/Diagnostics.h"
+#include "Basic/Internals.h"
+#include "Lex/CellTokens.h"
+#include "Parse/HintFacts.h"
+#include "Parse/RunTimeInitialisers.h"
+#include "Redefine/Uses.h"
+
+#include "clang/Basic/DiagnosticSema.h"
+
+using namespace clang;
+
+namespace livecxx {
+namespace {
+
+bool isTentative(const VarDecl *V) {
+  return V->isThisDeclarationADefinition() == VarDecl::TentativeDefinition;
+}
+
+bool isWrittenFunction(const NamedDecl *D) {
+  return isa_and_nonnull<FunctionDecl>(D) && !D->isImplicit() && !isHidden(D);
+}
+
+struct WrittenFunctions final : CorrectionCandidateCallback {
+  bool ValidateCandidate(const TypoCorrection &Candidate) override {
+    return isWrittenFunction(Candidate.getFoundDecl());
+  }
+  std::unique_ptr<CorrectionCandidateCallback> clone() override {
+    return std::make_unique<WrittenFunctions>(*this);
+  }
+};
+
+/// Each cell is the end of a translation unit to C, and yet the next goes on with the same one.
+class CRules final : public LanguageRules, LanguageRules::Parts {
+public:
+  explicit CRules(const Parts &Given)
+      : Parts(Given), S(P.getActions()), Initialisers(P, Statements, Tags) {}
+
+  bool startsDeclaration(unsigned Begin) const override {
+    return T[Begin].is(tok::identifier) &&
+           (T[Begin + 1].is(tok::identifier) || definesWithImplicitInt(Begin));
+  }
+
+  bool parseDeclaration(unsigned Begin) override {
+    if (!T.isInCell(Begin) || !hasInitialiser(Begin))
+      return false;
+    Initialisers.parseDeclaration();
+    return true;
+  }
+
+  void reviewDeclaration(const Item &I, unsigned Begin) override {
+    for (Decl *D : I.Decls) {
+      if (auto *Variable = dyn_cast<VarDecl>(D); Variable && isTentative(Variable))
+        reviewTentative(Variable, Begin);
+      else if (auto *Function = dyn_cast<FunctionDecl>(D); Function && Function->hasBody())
+        reviewFunction(Function);
+    }
+  }
+
+  void reviewStatement(FunctionDecl *Function) override {
+    nameStatics(Function);
+    Initialisers.extendLiterals(Function);
+  }
+
+  void finishCell() override {
+    refuseUndeclaredCalls();
+    completeTentatives();
+    joinDefinitions();
+    Initialisers.schedule(C);
+  }
+
+private:
+  /// `main() {`, or `square(x) int x; {`.
+  bool definesWithImplicitInt(unsigned Begin) const {
+    if (T[Begin + 1].isNot(tok::l_paren))
+      return false;
+    const unsigned Close = T.find(Begin + 2, tok::r_paren), Body = T.find(Close + 1, tok::l_brace);
+    auto IsListed = [&](unsigned At) { return T[At].isOneOf(tok::identifier, tok::comma); };
+    if (Body == Close + 1)
+      return Body < T.size();
+    return Body < T.size() && Close > Begin + 2 && T[Close + 1].getIdentifierInfo() &&
+           T[Body - 1].is(tok::semi) && llvm::all_of(llvm::seq(Begin + 2, Close), IsListed);
+  }
+
+  /// Whether an `=` comes before the end of the item, which a function's body would be too.
+  bool hasInitialiser(unsigned Begin) const {
+    unsigned At = Begin;
+    while (T[At = T.find(At, {tok::equal, tok::semi, tok::l_brace})].is(tok::l_brace)) {
+      if (T[At - 1].isOneOf(tok::r_paren, tok::r_square))
+        return false;
+      At = T.find(At + 1, tok::r_brace) + 1;
+    }
+    return T[At].is(tok::equal) && !T[Begin].isAnnotation() &&
+           !T[Begin].isOneOf(tok::kw___extension__, tok::l_square, tok::r_brace);
+  }
+
+  /// C takes `int x;` for a mere declaration if anything else defines `x`. That holds within a
+  /// cell. In a later cell it defines `x` again, as `int x = 0;` would.
+  void reviewTentative(VarDecl *V, unsigned Begin) {
+    for (VarDecl *Other : V->redecls()) {
+      if (Other == V || !isDefinition(Other) || isHidden(Other))
+        continue;
+      const Item *Home = Definitions.itemOf(Other);
+      if (Home && Home->LastSeen != Definitions.cell())
+        C.addFixup({Fixup::Withdraw, Begin, Other});
+      else
+        V->demoteThisDefinitionToDeclaration();
+    }
+  }
+
+  void reviewFunction(FunctionDecl *Function) {
+    if (!Function->doesThisDeclarationHaveABody())
+      return;
+    nameStatics(Function);
+    // C wants the code of an `inline` function from another file, and a cell has none.
+    if (Function->isInlined() && isInCell(Function) && Function->isExternallyVisible() &&
+        !Function->isInlineDefinitionExternallyVisible())
+      Function->addAttr(GNUInlineAttr::CreateImplicit(S.Context));
+  }
+
+  /// CodeGen can tell the declaration behind a symbol only if the symbol is mangled or labelled.
+  void nameStatics(FunctionDecl *Function) {
+    for (VarDecl *Static : staticsIn(Function))
+      Tags.renew(Static);
+  }
+
+  /// A call of an undeclared function is guessed to return `int`. Clang checks that guess against
+  /// a declaration that follows, so it stands only if the cell has one.
+  void refuseUndeclaredCalls() {
+    for (size_t Index = 0, Count = Log.Entries.size(); Index < Count; ++Index) {
+      const LoggedDiagnostic &Logged = Log.Entries[Index];
+      if (Logged.id() != diag::ext_implicit_function_decl_c99 || !Logged.Name)
+        continue;
+      const SourceLocation Loc = Logged.Main.getLocation();
+      const DeclarationName Name = Logged.Name;
+      if (llvm::any_of(S.Context.getTranslationUnitDecl()->lookup(Name), isWrittenFunction))
+        continue;
+      S.Diag(Loc, diag::err_undeclared_var_use) << Name;
+      if (Log.Entries.size() == Count) // The engine drops what follows a fatal error.
+        return;
+      Log.Entries[Index] = std::move(Log.Entries.back());
+      Log.Entries.pop_back();
+      addHint(S, Definitions, Log.Entries[Index]);
+      WrittenFunctions Functions;
+      if (std::optional<Hint> &Advice = Log.Entries[Index].Advice; !Advice)
+        if (const TypoCorrection Near =
+                S.CorrectTypo({Name, Loc}, Sema::LookupOrdinaryName, S.TUScope, nullptr, Functions,
+                              CorrectTypoKind::NonError))
+          Advice = {"misspelt", {{"name", Near.getAsString(S.getLangOpts())}}};
+    }
+  }
+
+  void completeTentatives() {
+    auto &All = S.TentativeDefinitions;
+    for (VarDecl *Each : llvm::make_range(All.begin(nullptr, /*LocalOnly=*/true), All.end())) {
+      VarDecl *V = Each->isInvalidDecl() ? nullptr : Each->getActingDefinition();
+      if (V && !S.RequireCompleteType(V->getLocation(), V->getType(),
+                                      diag::err_tentative_def_incomplete_type))
+        defineAsZero(V);
+    }
+    All.erase(All.begin(nullptr, /*LocalOnly=*/true), All.end());
+  }
+
+  /// `int x; ... int x = 1;` is one variable, which is built where it is first named.
+  void joinDefinitions() {
+    for (size_t Position = 0; Position < C.Events.size(); ++Position) {
+      Event &First = C.Events[Position];
+      auto *V = First.What == Event::Construct ? cast<VarDecl>(First.Subject) : nullptr;
+      VarDecl *Definition = V && isTentative(V) ? V->getDefinition() : nullptr;
+      auto Second = llvm::find_if(C.Events, [&](Event &E) { return E.Subject == Definition; });
+      if (Second == C.Events.end())
+        continue;
+      V->demoteThisDefinitionToDeclaration();
+      First.Subject = Definition;
+      *Second = {Event::Run, Initialisers.takeAsStatement(Definition)};
+    }
+  }
+
+  Sema &S;
+  RunTimeInitialisers Initialisers;
+};
+
+} // namespace
+
+std::unique_ptr<LanguageRules> LanguageRules::create(const Parts &Given) {
+  if (Given.P.getLangOpts().CPlusPlus)
+    return std::make_unique<LanguageRules>();
+  return std::make_unique<CRules>(Given);
+}
+
+} // namespace livecxx

@@ -1,0 +1,55 @@
+"""The ``//%cflags:`` and ``//%ldflags:`` comments of notebooks written for jupyter-c-kernel."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from livecxx.kernel.session.flags import classify, preprocessor_flags
+
+if TYPE_CHECKING:
+    from livecxx.kernel.session import Session
+    from livecxx.kernel.session.console import Console
+
+_COMMENT = re.compile(r"^//% *(?:c|ld)flags *:(.*)", re.MULTILINE | re.IGNORECASE)
+
+
+def flags_in(code: str) -> list[str]:
+    return [flag for line in _COMMENT.findall(code) for flag in line.split()]
+
+
+@contextlib.contextmanager
+def obeying(code: str, session: Session, console: Console) -> Iterator[None]:
+    """Macros and warnings hold for this code alone, as each cell is a program to that kernel.
+
+    Libraries and search paths stay, since what the code defines goes on needing them.
+    """
+    flags = flags_in(code)
+    effects = classify(flags)
+    searches = [
+        f"-isystem{each}" if is_system else f"-I{each}" for each, is_system in effects.include_paths
+    ]
+    lasting = [*searches, *(f"-L{each}" for each in effects.library_paths), *effects.libraries]
+    session.add_flags([each for each in lasting if each not in session.flags])
+    needless = {f"-std={session.std}", *session.flags}
+    unheeded = (*effects.startup_flags, *effects.code_flags, *effects.full_check_flags)
+    if words := " ".join(each for each in unheeded if each not in needless):
+        console.notice(f"One cell cannot have {words}: to give it to the session, use %flags")
+
+    macros = [
+        each[2:].partition("=")[0].partition("(")[0]
+        for each in preprocessor_flags(flags)
+        if not each.startswith("-W")
+    ]
+    # The session's own -D flags then come back.
+    restoring = classify([*(f"-U{name}" for name in macros), *session.flags]).directives
+    directives, level = session.config.directives, session.optimisation
+    directives += ["#pragma clang diagnostic push", *effects.directives]
+    session.optimisation = level if effects.level is None else effects.level
+    try:
+        yield
+    finally:
+        directives += ["#pragma clang diagnostic pop", *(restoring if macros else ())]
+        session.optimisation = level
