@@ -5,8 +5,6 @@ A frame is a mark, the payload's length and its CRC-32, and then one pickled obj
 
 A cell can write to any descriptor. So nothing is decoded before its checksum agrees, and nothing
 but a message is ever built.
-
-A message that is only bytes is not pickled, and has a mark of its own. Calls through ``cxx`` go so.
 """
 
 import array
@@ -24,18 +22,12 @@ from livecxx.executor import log, messages
 
 _HEADER = struct.Struct("<4sII")
 _MARK = b"LCX1"
-_BYTES_MARK = b"LCXB"
 _CRASH_REPORT_MARK = b"LASTWORD"
 _CRASH_REPORT_TIMEOUT = 0.25
 _MAX_CRASH_REPORT = 1 << 20
 _CHUNK = 1 << 16
-_SMALL_FRAME = 400
-_SPIN_SECONDS = 100e-6  # Waking a process costs more than a short call does.
-_LONGEST_BACKOFF = 63
-_BRIEF_MILLISECONDS = 1
 _ROOM_FOR_DESCRIPTORS = socket.CMSG_SPACE(3 * 4)
 _NO_SIGPIPE = int(socket.MSG_NOSIGNAL)
-_PEEK = int(socket.MSG_PEEK | socket.MSG_DONTWAIT)
 _CLOSE_ON_EXEC = int(socket.MSG_CMSG_CLOEXEC)
 
 _CLASSES = {
@@ -60,8 +52,6 @@ class _Unpickler(pickle.Unpickler):
 
 
 def encode(message: object) -> bytes:
-    if type(message) is bytes:
-        return _HEADER.pack(_BYTES_MARK, len(message), binascii.crc32(message)) + message
     payload = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
     return _HEADER.pack(_MARK, len(payload), binascii.crc32(payload)) + payload
 
@@ -72,7 +62,6 @@ class Channel:
     def __init__(self, end: socket.socket) -> None:
         self._socket = end
         self._descriptors: list[int] = []
-        self._spins_to_skip = self._backoff = 0
 
     def fileno(self) -> int:
         return self._socket.fileno()
@@ -95,38 +84,12 @@ class Channel:
         if len(header) < _HEADER.size:
             raise ChannelClosed(garbled=bool(header))
         mark, size, checksum = _HEADER.unpack(header)
-        is_known = mark in (_MARK, _BYTES_MARK)
-        if not is_known or binascii.crc32(payload := self._read(size)) != checksum:
+        if mark != _MARK or binascii.crc32(payload := self._read(size)) != checksum:
             raise ChannelClosed(garbled=True)
-        if mark == _BYTES_MARK:
-            return payload
         try:
             return _Unpickler(io.BytesIO(payload)).load()
         except Exception as error:  # Unpickling can raise any exception.
             raise ChannelClosed(garbled=True) from error
-
-    def exchange(self, message: bytes, rival: int | None = None) -> bytes | None:
-        """Send bytes, and take the next message if it is a few bytes too and comes at once.
-
-        Otherwise, or if there is something to read from ``rival``, leave it to ``receive``.
-        """
-        end = self._socket
-        try:
-            end.sendall(encode(message), _NO_SIGPIPE)
-            poll = select.poll()
-            poll.register(end, select.POLLIN)
-            if rival is not None:
-                poll.register(rival, select.POLLIN)
-            ready = self._spin(poll) or poll.poll(_BRIEF_MILLISECONDS)
-            if not ready or ready[-1][0] == rival:
-                return None
-            frame = end.recv(_SMALL_FRAME, _PEEK)
-            if frame != encode(payload := frame[_HEADER.size :]):
-                return None
-            end.recv(len(frame))
-        except OSError:
-            return None
-        return payload
 
     def wait(self, until: float) -> bool:
         """Whether there is something to receive by that time of the monotonic clock."""
@@ -149,19 +112,6 @@ class Channel:
         """Close for the peer too, even if a fork of this process has a copy."""
         with self._socket, contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
-
-    def _spin(self, poll: "select.poll") -> list[tuple[int, int]]:
-        """Poll without sleeping. On a busy machine that only delays the peer, so it backs off."""
-        if self._spins_to_skip:
-            self._spins_to_skip -= 1
-            return []
-        until = time.monotonic() + _SPIN_SECONDS
-        while not (ready := poll.poll(0)):
-            if time.monotonic() > until:
-                self._spins_to_skip = self._backoff = min(2 * self._backoff + 1, _LONGEST_BACKOFF)
-                return []
-        self._backoff = 0
-        return ready
 
     def _poll(self, event: int, seconds: float) -> bool:
         if self.fileno() < 0:

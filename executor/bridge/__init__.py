@@ -6,8 +6,10 @@ A session that does not use ``cxx`` imports none of this.
 """
 
 from livecxx.executor.bridge.bridge import Bridge, ask_in_cell
-from livecxx.executor.bridge.handles import Function, Namespace, Proxy, Type
-from livecxx.executor.bridge.values import Enumerator, FrozenDict, FrozenList, Handle, Record
+from livecxx.executor.bridge.functions import Function
+from livecxx.executor.bridge.proxies import Proxy
+from livecxx.executor.bridge.scopes import Namespace, Type
+from livecxx.executor.bridge.values import Enumerator, FrozenDict, FrozenList, Handle, Record, Rows
 
 __all__ = [
     "Bridge",
@@ -19,6 +21,7 @@ __all__ = [
     "Namespace",
     "Proxy",
     "Record",
+    "Rows",
     "Type",
     "ask_in_cell",
 ]

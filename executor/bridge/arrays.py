@@ -1,10 +1,12 @@
-"""Arrays in both directions. Only this module needs NumPy, which it imports when first used."""
+"""Arrays in both directions. NumPy is imported when it is first needed."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
+
+from livecxx.executor.bridge.values import Rows
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -59,6 +61,8 @@ def is_array(value: object) -> bool:
 
 def as_rows(value: Any) -> Any:
     """A pandas table or an array of records as a list of dicts; anything else as it is."""
+    if isinstance(value, Rows):
+        return list(value)
     if hasattr(type(value), "columns") and hasattr(value, "to_dict"):
         return value.to_dict("records")
     if names := getattr(getattr(value, "dtype", None), "names", None):

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from livecxx.executor import messages as m
 from livecxx.executor import native
 from livecxx.executor.bridge.clang import Clang, Scope
-from livecxx.executor.bridge.handles import Namespace
 from livecxx.executor.bridge.hooks import Hooks
+from livecxx.executor.bridge.scopes import Namespace
 from livecxx.executor.bridge.thunks import Thunks
 
 
@@ -18,14 +18,17 @@ class Bridge:
         self._thunks = Thunks(runtime, Clang(ask), Hooks)
         self.cxx = Namespace(self._thunks, Scope())
 
+    def watch_writing(self, listener: Callable[[object], None]) -> None:
+        """Have ``listener`` told of each array that passes to a writable parameter."""
+        self._thunks.on_writing = listener
+
     def forget(self) -> None:
         """A C++ cell has been compiled, so any name may mean something else."""
         self._thunks.forget()
 
     def reset(self) -> None:
         """The session has started afresh or ended, and this process goes on."""
-        self._thunks.forget()
-        self._thunks.clang.reset()
+        self._thunks.reset()
 
 
 def ask_in_cell(runtime: native.Runtime, request: bytes) -> bytes:

@@ -120,6 +120,10 @@ class Clang:
         self._aliases.update(aliases)
         return address
 
+    def current_thunks(self, symbols: Sequence[str]) -> set[str]:
+        """Those that would come out the same if they were built again."""
+        return set(self._ask("current_thunks", symbols=symbols))
+
     def readable(self, text: str) -> str:
         """``text`` with the names of types in place of their aliases."""
         text = _ALIAS_AND_TYPE.sub(r"\1", text)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NoReturn
 
 from livecxx.executor.bridge import arrays, places
-from livecxx.executor.bridge.handles import Proxy
+from livecxx.executor.bridge.proxies import Proxy
 from livecxx.executor.bridge.thunks import Mismatch, Thunks
 from livecxx.executor.bridge.values import (
     Enumerator,
@@ -20,6 +20,7 @@ from livecxx.executor.bridge.values import (
     Owner,
     Place,
     Record,
+    Rows,
 )
 
 RecordClass = type[Record]
@@ -73,6 +74,22 @@ class Hooks:
         if copy is not None:
             vars(record)["_copy"] = copy
         return record
+
+    def empty_table(self, type: int, codes: str, count: int, is_frozen: int) -> object:
+        """For C++ to fill; or None, if the rows are to be a list."""
+        try:
+            from livecxx.executor.bridge.tables import Table
+        except ModuleNotFoundError:
+            return None
+        record = self.record_class(type)
+        if len(record._fields) != len(codes):
+            return None
+        table = Table.empty(record, codes, count)
+        table.flags.writeable = not is_frozen
+        return table
+
+    def address_of(self, array: Any) -> int:
+        return int(array.ctypes.data)
 
     def uncopied(self, type: int) -> str:
         return f"<{self._describe(type).name}>"
@@ -156,6 +173,8 @@ class Hooks:
         writable: int,
         type: int,
     ) -> object:
+        if writable:
+            self._thunks.on_writing(value)
         try:
             return arrays.conform(value, code, shape, layout, bool(writable), "")
         except (TypeError, ValueError, OverflowError):
@@ -164,7 +183,7 @@ class Hooks:
 
     def is_array(self, value: Any) -> bool:
         return (
-            not isinstance(value, Object)
+            not isinstance(value, Object | Rows)
             and arrays.is_array(value)
             and arrays.as_array(value).dtype.kind != "O"
         )

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 from livecxx.executor.bridge import arrays
-from livecxx.executor.bridge.clang import Clang
-from livecxx.executor.bridge.values import Enumerator, Object, Place, Record
+from livecxx.executor.bridge.clang import Clang, TypeInfo
+from livecxx.executor.bridge.values import Enumerator, Object, Place, Record, Rows
 
 PY = "__livecxx::py::"
 _LONGEST_TUPLE = 16  # that is told element by element
@@ -51,12 +51,13 @@ def kind_of(value: object, clang: Clang) -> Kind:
     """Raises ``TypeError`` for a value that C++ cannot take."""
     if kind := _BY_CLASS.get(type(value)):
         return kind
+    if isinstance(value, Rows):
+        return _sequence(_exactly(value._record._type, clang), "vector")
     if (np := sys.modules.get("numpy")) and isinstance(value, np.ndarray | np.generic):
         return _array(value, clang)
     match value:
         case Enumerator() | Record():
-            name = clang.spell(value._type)
-            return Kind(f"{PY}exactly<{name}>", name, (name,))
+            return _exactly(value._type, clang)
         case int():
             return _integer(value, value)
         case Object():
@@ -85,6 +86,11 @@ def object_kind(place: Place, clang: Clang) -> Kind:
 @functools.cache
 def _object(name: str, is_const: bool) -> Kind:
     return Kind(f"{PY}instance<{'const ' * is_const}{name}>", name)
+
+
+def _exactly(info: TypeInfo, clang: Clang) -> Kind:
+    name = clang.spell(info)
+    return Kind(f"{PY}exactly<{name}>", name, (name,))
 
 
 def _integer(least: int, most: int) -> Kind:

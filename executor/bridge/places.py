@@ -58,7 +58,7 @@ def define(thunks: Thunks, scope: Scope, name: str, value: object) -> None:
         thunks.clang.build(code)
     except Refusal as refusal:
         raise TypeError(f"{name} cannot be defined\n{refusal}") from None
-    thunks.clang.forget()
+    thunks.forget()
 
 
 def convert(thunks: Thunks, value: object, info: TypeInfo, is_const: bool = False) -> Any:

@@ -1,4 +1,4 @@
-"""Generates thunks, keeps them until a C++ cell runs, and calls them."""
+"""Generates thunks, keeps them until a C++ cell outdates them, and calls them."""
 
 from __future__ import annotations
 
@@ -61,6 +61,12 @@ class Callee(NamedTuple):
     is_optional: bool = False  # Then a mismatch gives ``NotImplemented``, as Python's operators do.
 
 
+class _Built(NamedTuple):
+    symbol: str
+    address: int
+    function: Thunk
+
+
 class Thunks:
     """``hooks`` makes the object that thunks call for what they leave to Python."""
 
@@ -69,10 +75,12 @@ class Thunks:
     ) -> None:
         self.clang = clang
         self.on_forget: list[Callable[[], None]] = []  # each is called once
+        self.on_writing: Callable[[object], None] = lambda _: None  # C++ may write to this array.
         self._hooks = hooks(self)
         self._numbers = itertools.count(1)
-        self._by_body: dict[str, Thunk] = {}
-        self._by_call: dict[tuple[object, ...], tuple[int, Thunk]] = {}
+        self._current: dict[object, _Built] = {}  # by its body, or by its callee and kinds
+        self._doubtful: dict[object, _Built] = {}  # from before the last C++ cell
+        self._shortcuts: dict[object, Thunk] = {}
         self._made: list[Thunk] = []  # One may still be running when it is forgotten.
         prototype = ctypes.PYFUNCTYPE(
             ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p, ctypes.py_object
@@ -81,9 +89,9 @@ class Thunks:
 
     def evaluate(self, body: str, *arguments: object) -> Any:
         """Run the body of a thunk, whose arguments are ``_Args``. Raises ``Refusal``."""
-        if (thunk := self._by_body.get(body)) is None:
-            thunk = self._by_body[body] = self._function(self._build(body, {}))
-        return thunk(*arguments)
+        if (built := self._current.get(body) or self._revive(body)) is None:
+            built = self._current[body] = self._build(body, {})
+        return built.function(*arguments)
 
     def call(self, callee: Callee, arguments: Sequence[object], *assigned: object) -> Any:
         """A result that is an object in its own place comes as a ``Place``."""
@@ -101,9 +109,9 @@ class Thunks:
                 values.append(value)  # type: ignore[arg-type]
         key = (callee, *kinds)
         try:
-            if (known := self._by_call.get(key)) is None:
-                known = self._by_call[key] = self._build_call(callee, kinds)
-            return known[1](*values, *assigned)
+            if (built := self._current.get(key) or self._revive(key)) is None:
+                built = self._current[key] = self._build_call(callee, kinds)
+            return built.function(*values, *assigned)
         except Mismatch as error:
             if callee.is_optional:
                 return NotImplemented
@@ -119,21 +127,37 @@ class Thunks:
         if not all(type(each) in (float, int, bool, str) for each in arguments):
             return None
         kinds = [kind_of(each, self.clang) for each in arguments]
-        known = self._by_call.get((callee, *kinds))
-        if not known or not all(kind.guard for kind in kinds):
+        built = self._current.get((callee, *kinds))
+        if not built or not all(kind.guard for kind in kinds):
             return None
-        key = (callee, otherwise, *kinds)
-        if key not in self._by_call:
+        key = (built.symbol, otherwise)
+        if key not in self._shortcuts:
             guards = "".join(kind.guard for kind in kinds)
-            self._by_call[key] = (known[0], self._function(known[0], guards, otherwise))
-        return self._by_call[key][1]
+            self._shortcuts[key] = self._function(built.address, guards, otherwise)
+        return self._shortcuts[key]
 
     def forget(self) -> None:
-        self._by_body.clear()
-        self._by_call.clear()
+        """Any name may now mean something else, so no thunk is used until Clang vouches for it."""
+        self._doubtful |= self._current
+        self._current.clear()
+        self._shortcuts.clear()
         self.clang.forget()
         while self.on_forget:
             self.on_forget.pop()()
+
+    def reset(self) -> None:
+        self.forget()
+        self._doubtful.clear()
+        self.clang.reset()
+
+    def _revive(self, key: object) -> _Built | None:
+        """If ``key`` has a doubtful thunk, settle them all with one question."""
+        if key not in self._doubtful:
+            return None
+        doubtful, self._doubtful = self._doubtful, {}
+        kept = self.clang.current_thunks([built.symbol for built in doubtful.values()])
+        self._current |= {key: built for key, built in doubtful.items() if built.symbol in kept}
+        return self._current.get(key)
 
     def _function(self, address: int, guards: str = "", otherwise: Thunk | None = None) -> Thunk:
         checked = guards.encode() if otherwise else None
@@ -141,12 +165,13 @@ class Thunks:
         self._made.append(thunk)
         return thunk
 
-    def _build(self, body: str, overloads: Mapping[str, object], signs: str = "error") -> int:
+    def _build(self, body: str, overloads: Mapping[str, object], signs: str = "error") -> _Built:
         symbol = f"__livecxx_thunk_{next(self._numbers)}"
         code = _THUNK.format(PY=PY, symbol=symbol, body=body, signs=signs)
-        return self.clang.build(code, symbol, overloads)
+        address = self.clang.build(code, symbol, overloads)
+        return _Built(symbol, address, self._function(address))
 
-    def _build_call(self, callee: Callee, kinds: Sequence[Kind]) -> tuple[int, Thunk]:
+    def _build_call(self, callee: Callee, kinds: Sequence[Kind]) -> _Built:
         names = [f"_A{index}" for index in range(len(kinds))]
         passed = [f"static_cast<decltype({name})>({name})" for name in names]
         aliases: dict[str, object] = {}
@@ -178,8 +203,7 @@ class Thunks:
         report = ""
         for listed, signs in ((signatures, "error"), (exact, "error"), (signatures, "ignored")):
             try:
-                address = self._build(body(signatures=listed), aliases, signs)
-                return address, self._function(address)
+                return self._build(body(signatures=listed), aliases, signs)
             except Refusal as refusal:
                 report = report or str(refusal)
                 if "implicit conversion" not in report:

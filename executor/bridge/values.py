@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, NamedTuple, NoReturn
 
 from livecxx.executor.bridge.clang import TypeInfo
@@ -14,6 +14,17 @@ class Handle:
     """Stands for something in C++, and means nothing in another process. All else is a value."""
 
     __slots__ = ()
+
+
+def initialise(handle: Handle, **slots: object) -> None:
+    """Set the slots of a handle, whose own ``__setattr__`` would assign in C++."""
+    for name, value in slots.items():
+        object.__setattr__(handle, name, value)
+
+
+def is_pythons(name: str) -> bool:
+    """Whether it is one that Python or IPython probes for, such as ``_repr_html_``."""
+    return (name.startswith("_") and name.endswith("_")) or not name.isidentifier()
 
 
 class Place(NamedTuple):
@@ -145,8 +156,22 @@ class Record(tuple[Any, ...]):
         return _unpickle_record, (self._type, tuple(self))
 
 
-_plain_record_class = functools.lru_cache(Record.of)
+class Rows:
+    """The base of ``tables.Table``, by which one is known without importing NumPy."""
+
+    __slots__ = ()
+    _record: type[Record]
+    flags: Any
+
+    def __iter__(self) -> Iterator[Any]:
+        raise NotImplementedError
+
+    def _columns(self) -> list[Any]:
+        raise NotImplementedError
+
+
+plain_record_class = functools.lru_cache(Record.of)
 
 
 def _unpickle_record(info: TypeInfo, values: Iterable[object]) -> Record:
-    return _plain_record_class(info)(values)
+    return plain_record_class(info)(values)

@@ -21,6 +21,7 @@ class CallingBack:
 
     number: int
     arguments: Pickled
+    written: tuple[tuple[int, int], ...]  # as in ``CxxResult``
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,20 @@ class CxxResult:
     value: Pickled
     dropped_callbacks: tuple[int, ...]
     held_segments: tuple[int, ...]  # those to which C++ still has a view
+    # The segment and the index of each array that has passed to a writable parameter.
+    written: tuple[tuple[int, int], ...]
 
 
-# A call of numbers and strings has no time for a message: it is the pickled address and arguments.
-# It is answered by the pickled result if that is as plain, or else by ``CxxResult``.
-CxxRequest = UseCxx | bytes
+@dataclass(frozen=True)
+class PlainCall:
+    """A call of numbers and strings, which python/mailbox.py may have delivered already.
+
+    Answered by the marshalled result if that is as plain, or else by ``CxxResult``.
+    """
+
+    data: bytes  # marshalled: a handle's address, and the arguments
+    number: int = 0  # in the mailbox; 0 for a call that does not use it
+    mailbox: str = ""  # its path
+
+
+CxxRequest = UseCxx | PlainCall

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import itertools
+import marshal
 import os
 import pickle
 import weakref
@@ -11,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from livecxx.executor import messages as m
-from livecxx.executor.bridge import Function, Handle, Namespace, Record, Type, arrays
+from livecxx.executor.bridge import Bridge, Function, Handle, Namespace, Record, Rows, Type, arrays
 from livecxx.executor.bridge.clang import TypeInfo
 from livecxx.executor.python import wire
 from livecxx.executor.python.link import Link
@@ -29,8 +30,8 @@ class _CallbackError(Exception):
 class Exports:
     """Holds each object that the other process has a handle to."""
 
-    def __init__(self, cxx: Namespace, link: Link) -> None:
-        self._cxx = cxx
+    def __init__(self, bridge: Bridge, link: Link) -> None:
+        self._cxx = bridge.cxx
         self._link = link
         self._objects: dict[int, object] = {}
         self._type_numbers: dict[TypeInfo, int] = {}
@@ -39,16 +40,19 @@ class Exports:
         self._dropped_callbacks: list[int] = []
         self._segment: tuple[int, ctypes.Array[ctypes.c_char]] | None = None  # the last, by number
         self._loans: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self._lent: dict[int, tuple[int, int]] = {}  # by its id, each array's segment and index
+        self._written: list[tuple[int, int]] = []  # of which the other process has yet to hear
+        bridge.watch_writing(self._note_writing)
 
     def serve_plainly(self, request: bytes) -> bytes | m.CxxResult:
         """A call whose arguments are all ``wire.PLAIN``. Such a result comes back as plainly."""
-        address, arguments = pickle.loads(request)
+        address, arguments = marshal.loads(request)
         try:
             result = self.take_handle(address)(*arguments)
         except BaseException as error:
             return self._finish(self._encode_error(error))
         if type(result) in wire.PLAIN and not self._dropped_callbacks:
-            return pickle.dumps(result)
+            return marshal.dumps(result)
         return self._finish(self._encode(result))
 
     def serve(self, request: m.UseCxx) -> m.CxxResult:
@@ -75,9 +79,15 @@ class Exports:
             vars(record)["_copy"] = copy
         return record
 
+    def take_table(self, info: TypeInfo, columns: list[object], is_writable: bool) -> Rows:
+        from livecxx.executor.bridge.tables import Table
+
+        return Table.of(self._record_classes[info], columns, is_writable)
+
     def take_callback(self, number: int) -> object:
         def callback(*arguments: object) -> object:
-            answer = self._link.ask(m.CallingBack(number, self._encode(arguments)))
+            question = m.CallingBack(number, self._encode(arguments), _taken(self._written))
+            answer = self._link.ask(question)
             if not answer:
                 raise RuntimeError("C++ can call this Python function only during a cell or a call")
             return wire.loads(answer, self)
@@ -102,6 +112,9 @@ class Exports:
             case Record():
                 self._record_classes[value._type] = type(value)
                 return "record", value._type, tuple(value), value._copy
+            case Rows():
+                self._record_classes[value._record._type] = value._record
+                return "table", value._record._type, value._columns(), value.flags.writeable
             case TypeInfo():
                 if value not in self._type_numbers:
                     self._type_numbers[value] = self._keep(value)
@@ -119,8 +132,16 @@ class Exports:
     # Requests.
 
     def _perform(self, request: m.UseCxx) -> object:
-        receiver = _WithArrays(self, self._borrow(request.arrays) if request.arrays else [])
-        address, operation, arguments, keywords = wire.loads(request.operation, receiver)
+        views = self._borrow(request.arrays) if request.arrays else []
+        try:
+            return self._apply(*wire.loads(request.operation, _WithArrays(self, views)))
+        finally:
+            for view in views:
+                del self._lent[id(view)]
+
+    def _apply(
+        self, address: Address, operation: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> object:
         target = self.take_handle(address)
         match operation:
             case Operation.CALL:
@@ -148,7 +169,12 @@ class Exports:
         for offset, dtype, shape, strides, is_writable in shared.layouts:
             views.append(np.ndarray(shape, dtype, loan, offset, strides))
             views[-1].flags.writeable = is_writable
+        self._lent |= {id(view): (shared.number, index) for index, view in enumerate(views)}
         return views
+
+    def _note_writing(self, array: object) -> None:
+        if place := self._lent.get(id(array)):
+            self._written.append(place)
 
     def _encode(self, value: object) -> m.Pickled:
         large: list[memoryview] = []
@@ -176,9 +202,15 @@ class Exports:
             return self._encode_error(RuntimeError(f"{type(error).__name__}: {error}"))
 
     def _finish(self, value: m.Pickled) -> m.CxxResult:
-        dropped = tuple(self._dropped_callbacks)
-        del self._dropped_callbacks[: len(dropped)]
-        return m.CxxResult(value, dropped, tuple(self._loans))
+        dropped, written = _taken(self._dropped_callbacks), _taken(self._written)
+        return m.CxxResult(value, dropped, tuple(self._loans), written)
+
+
+def _taken(items: list[Any]) -> tuple[Any, ...]:
+    """Empty a list, and lose nothing that another thread appends meanwhile."""
+    taken = tuple(items)
+    del items[: len(taken)]
+    return taken
 
 
 @dataclass(frozen=True)

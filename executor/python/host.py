@@ -20,6 +20,7 @@ from livecxx.executor.python.link import Link
 
 if TYPE_CHECKING:
     from livecxx.executor.python.exports import Exports
+    from livecxx.executor.python.mailbox import Listener
     from livecxx.executor.python.shell import Shell
 
 
@@ -33,6 +34,7 @@ class PythonHost:
         self._executor = executor
         self._link = Link(runtime, ask)
         self._is_stoppable = False
+        self._listener: Listener | None = None
         signal.signal(m.STOP_PYTHON_SIGNAL, self._on_stop)
 
     @functools.cached_property
@@ -47,20 +49,22 @@ class PythonHost:
     def _exports(self) -> "Exports":
         from livecxx.executor.python.exports import Exports
 
-        return Exports(self._executor.bridge.cxx, self._link)
+        return Exports(self._executor.bridge, self._link)
 
-    def serve_cxx(self, request: m.CxxRequest | None, channel: Channel) -> None:
+    def serve_cxx(self, request: m.CxxRequest, channel: Channel) -> None:
         """Answer a request, and any plain calls that follow it at once."""
         exports, run = self._exports, self._executor.run_python
-        while request is not None:
-            if isinstance(request, bytes):
-                answer = run(exports.serve_plainly, request)
-            else:
-                answer = run(exports.serve, request)
-            if not isinstance(answer, bytes):
-                channel.send(answer)
-                return
-            request = channel.exchange(answer)
+        if isinstance(request, m.UseCxx):
+            channel.send(run(exports.serve, request))
+        elif not request.number:
+            channel.send(run(exports.serve_plainly, request.data))
+        else:
+            if self._listener is None:
+                from livecxx.executor.python.mailbox import Listener
+
+                perform = functools.partial(run, exports.serve_plainly)
+                self._listener = Listener(request.mailbox, channel, perform)
+            self._listener.serve(request)
 
     def perform(self, task: m.PythonTask) -> object:
         try:

@@ -99,7 +99,7 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
   std::vector<Root> Roots;
   for (const std::string &Name : Wanted)
     if (Symbol *S = Code.find(Name))
-      // Python drops its thunks at the next cell, so none needs an entry to follow redefinitions.
+      // Python drops each thunk that a cell outdates, so none needs an entry.
       Roots.push_back({S, /*TakesAddress=*/!Everything && !Name.starts_with("__livecxx_thunk"),
                        /*RunsOnce=*/false});
   return Order.build(Roots);

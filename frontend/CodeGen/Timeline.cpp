@@ -33,7 +33,10 @@ Schedule Timeline::build(ArrayRef<Root> Wanted) {
   findCandidates();
   // Only a cell that replaces something needs to know what its steps reach.
   const bool Traces = !Changes.empty() || !Candidates.empty();
-  bool MayRun = !Steps.empty();
+  // Python calls a thunk as soon as it is linked.
+  bool MayRun = !Steps.empty() || llvm::any_of(Wanted, [](const Root &R) {
+    return R.Target->Name.starts_with("__livecxx_thunk");
+  });
   for (Candidate &Each : Candidates) {
     Each.HeldBefore = heldUsersOf(Code, *Each.Old->Storage);
     // An old object is destroyed by the code that it was made with.

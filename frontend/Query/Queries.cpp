@@ -22,6 +22,7 @@ Query findQuery(llvm::StringRef Name) {
       .Case("names", listNames)
       .Case("signatures", listDeclarations)
       .Case("describe", describeClass)
+      .Case("current_thunks", listCurrentThunks)
       .Case("imports", describeImports)
       .Case("outdated_inclusions", listOutdatedInclusions)
       .Default(nullptr);

@@ -78,6 +78,8 @@ llvm::json::Value listNames(Frontend &F, const llvm::json::Object &Request);
 llvm::json::Value listDeclarations(Frontend &F, const llvm::json::Object &Request);
 /// The name of `type`, and its public fields or its enumerators.
 llvm::json::Value describeClass(Frontend &F, const llvm::json::Object &Request);
+/// Those of `symbols`, which are thunks, that no later cell can have changed.
+llvm::json::Value listCurrentThunks(Frontend &F, const llvm::json::Object &Request);
 
 /// For the queries: parses `Code` as a cell of one item, and gives the last thing that it declares;
 /// null if it has an error.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import os
+import re
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -75,7 +76,7 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
         for item in everything
         if item.cell in names and item.words and not item.is_superseded and not item.only_shows
     ]
-    caveats = []
+    caveats = list(_work_of_python(everything))
     if main_body is None:
         edits = Edits(everything, session.queries.origins())
         current = edits.last_versions(current)
@@ -117,6 +118,20 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
     includes = _includes(session, "\n".join([*directives, *body]), directives)
     blocks = ["\n".join([*directives, *includes]), *body]
     return Program("\n\n".join(filter(None, blocks)) + "\n", tuple(caveats))
+
+
+def _work_of_python(everything: Sequence[Item]) -> Iterator[str]:
+    """What ``cxx`` did is in generated cells, which mean nothing outside the session."""
+    helpers = [item for item in everything if item.cell == "helper" and not item.is_superseded]
+    defined = [name for item in helpers for name in item.names if not name.startswith("__")]
+    if defined:
+        them = "it" if len(defined) == 1 else "them"
+        yield (
+            f"Left out {', '.join(defined)}, which Python defined: "
+            f"for the program to have {them}, define {them} in a C++ cell"
+        )
+    if any(re.search(r"::py::(invoke<|assign)", item.text) for item in helpers):
+        yield "Left out the calls and assignments that Python made through cxx"
 
 
 def _locals(items: Sequence[Item], everything: Sequence[Item]) -> set[Item]:

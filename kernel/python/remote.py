@@ -9,6 +9,7 @@ import contextlib
 import copyreg
 import functools
 import itertools
+import marshal
 import numbers
 import os
 import pickle
@@ -18,7 +19,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from typing import TYPE_CHECKING, Any
 
 from livecxx.executor import messages as m
-from livecxx.executor.bridge import Enumerator, FrozenDict, FrozenList, Handle, Record, arrays
+from livecxx.executor.bridge import Enumerator, FrozenDict, FrozenList, Handle, Record, Rows, arrays
 from livecxx.executor.bridge.clang import TypeInfo
 from livecxx.executor.python import wire
 from livecxx.executor.python.wire import Address, Operation, Token
@@ -32,7 +33,8 @@ _NO_KEYWORDS: Mapping[str, object] = types.MappingProxyType({})
 _LOOKS = frozenset({Operation.GET, "__dir__", "__repr__", "__len__"})  # These change nothing.
 
 # Gives the executor's answer. The flag says whether the request may change anything.
-Send = Callable[[m.CxxRequest, bool], object]
+# Bytes are the data of an ``m.PlainCall``.
+Send = Callable[[m.UseCxx | bytes, bool], object]
 
 
 class RemoteCxx:
@@ -57,16 +59,16 @@ class RemoteCxx:
 
     # For handles.
 
-    def call(self, address: Address, arguments: tuple[object, ...]) -> Any:
-        if self._dropped or self._lender.kept or not wire.PLAIN.issuperset(map(type, arguments)):
+    def call(self, address: Address, arguments: tuple[Any, ...]) -> Any:
+        if self._dropped or self._lender.loans or not wire.PLAIN.issuperset(map(type, arguments)):
             return self.use(address, Operation.CALL, arguments)
         with self._lock:
             self._depth += 1
             try:
-                answer = self._send(pickle.dumps((address, arguments)), True)
+                answer = self._send(marshal.dumps((address, arguments)), True)
             finally:
                 self._depth -= 1
-            return pickle.loads(answer) if type(answer) is bytes else self._result(answer)
+            return marshal.loads(answer) if type(answer) is bytes else self._result(answer)
 
     def use(
         self,
@@ -81,7 +83,7 @@ class RemoteCxx:
             data = wire.dumps(request, functools.partial(self._token_for, shared))
             if operation == "__setattr__":  # It may define a name that hides another.
                 self.forget()
-            with self._lending():
+            with self._nested():
                 answer = self._send_with_arrays(data, shared, operation not in _LOOKS)
             return self._result(answer)
 
@@ -104,24 +106,24 @@ class RemoteCxx:
 
     @contextlib.contextmanager
     def during_cell(self) -> Iterator[None]:
-        with self._lock, self._lending():
+        with self._lock, self._nested():
             self.forget()
             self.note_checkpoint()
-            yield
+            self._lender.copy_out()
+            try:
+                yield
+            except BaseException:
+                self._lender.discard_writes()
+                raise
+            self._lender.copy_back()
 
     @contextlib.contextmanager
-    def _lending(self) -> Iterator[None]:
-        """Around anything that runs C++, which may use the arrays that it has kept."""
-        if self._depth:  # In a callback it is C++ that has the latest.
-            yield
-            return
-        self._lender.copy_out()
+    def _nested(self) -> Iterator[None]:
         self._depth += 1
         try:
             yield
         finally:
             self._depth -= 1
-        self._lender.copy_back()
 
     def answer(self, question: m.CallingBack | m.FileWanted) -> bytes:
         if isinstance(question, m.FileWanted):
@@ -129,12 +131,15 @@ class RemoteCxx:
             self._results = MemoryFile()
             return self._results.path.encode()
         token_for = functools.partial(self._token_for, None)
+        self._lender.copy_back(question.written)
         try:
             result = self._callbacks[question.number](*self._load(question.arguments))
             return wire.dumps(result, token_for)
         except BaseException as error:
             self._failures[number := next(self._numbers)] = error
             return wire.dumps(_Failure(number, error), token_for)
+        finally:
+            self._lender.copy_out()
 
     def close(self) -> None:
         self.forget()
@@ -153,14 +158,22 @@ class RemoteCxx:
         return self._types[number]
 
     def take_record(self, info: TypeInfo, values: tuple[object, ...], copy: object) -> Record:
+        record = self._record_class(info)(values)
+        if copy is not None:
+            vars(record)["_copy"] = copy
+        return record
+
+    def take_table(self, info: TypeInfo, columns: list[Array], is_writable: bool) -> Rows:
+        from livecxx.executor.bridge.tables import Table
+
+        return Table.of(self._record_class(info), columns, is_writable)
+
+    def _record_class(self, info: TypeInfo) -> type[Record]:
         if info not in self._record_classes:
             self._record_classes[info] = Record.of(
                 info, lambda record: self.use((), Operation.REBUILD, (record,))
             )
-        record = self._record_classes[info](values)
-        if copy is not None:
-            vars(record)["_copy"] = copy
-        return record
+        return self._record_classes[info]
 
     def take_failure(self, number: int) -> BaseException:
         return self._failures.get(number) or RuntimeError("a Python callback failed earlier")
@@ -176,6 +189,8 @@ class RemoteCxx:
                 raise ReferenceError("this C++ value belongs to another session")
             case Record():
                 return "record", value._type, tuple(value), value._copy
+            case Rows():
+                return "table", value._record._type, value._columns(), True
             case _Failure():
                 return "failure", value.number, type(value.error).__name__, str(value.error)
             case Enumerator() | FrozenDict() | FrozenList() | slice() | range():
@@ -203,21 +218,20 @@ class RemoteCxx:
         dropped = tuple(self._dropped)
         del self._dropped[: len(dropped)]
         loan = self._lender.lend(shared) if shared else None
-        held: tuple[int, ...] = ()
         try:
+            self._lender.copy_out()
             answer = self._send(m.UseCxx(data, loan.message if loan else None, dropped), may_change)
-            assert isinstance(answer, m.CxxResult)
-            held = answer.held_segments
-            # The kept ones first, since a new loan of the same array has the later word.
-            self._lender.copy_back()
-            self._lender.keep_only(held)
+        except BaseException:
+            self._lender.discard_writes()
             if loan:
-                loan.copy_back()
-                self._lender.copy_out()
-            return answer
-        finally:
-            if loan:
-                self._lender.end(loan, held)
+                self._lender.end(loan)
+            raise
+        assert isinstance(answer, m.CxxResult)
+        if loan:
+            loan.is_in_call = False
+        if may_change or dropped:
+            self._lender.copy_back(answer.written, answer.held_segments)
+        return answer
 
     def _result(self, answer: object) -> Any:
         assert isinstance(answer, m.CxxResult)

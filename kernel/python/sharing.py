@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import itertools
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from livecxx.executor import messages as m
@@ -46,38 +46,62 @@ class _Segment(MemoryFile):
         self.memory: ctypes.Array[ctypes.c_char] = wire.map_file(self.path, is_shared=True)
 
 
+class _Twin:
+    """An array, and its copy in shared memory."""
+
+    def __init__(self, array: Array, copy: Array) -> None:
+        self.is_written = False  # whether C++ has it as writable
+        self._array, self._copy = array, copy
+        self._seen: Array | None = None  # the array, as it last came back
+
+    def copy_out(self) -> None:
+        if self._seen is None:
+            self._copy[...] = self._array
+            return
+        # A thread of C++ may have written on, so only what Python has changed goes out.
+        size = self._array.itemsize
+        bits = f"u{size}" if size <= 8 else f"V{size}"
+        if (changed := self._array.view(bits) != self._seen.view(bits)).any():
+            numpy().copyto(self._copy, self._array, where=changed)
+            self._seen[...] = self._array
+
+    def discard_writes(self) -> None:
+        self._seen = None
+
+    def copy_back(self, stays_lent: bool) -> None:
+        if self.is_written and self._array.flags.writeable:
+            self._array[...] = self._copy
+            if stays_lent:
+                self._seen = self._array.copy("K")
+
+
 class Loan:
     """Twins of some arrays in one segment, which overlap and are aligned just as the arrays are."""
 
     def __init__(self, arrays: Sequence[Array], segment: _Segment, offsets: Sequence[int]) -> None:
         self.segment = segment
+        self.is_in_call = True
         layouts = tuple(
             (offset, array.dtype.str, array.shape, array.strides, array.flags.writeable)
             for array, offset in zip(arrays, offsets, strict=True)
         )
-        self._pairs = [
-            (array, numpy().ndarray(array.shape, array.dtype, segment.memory, at, array.strides))
-            for array, at in zip(arrays, offsets, strict=True)
+        self.twins = [
+            _Twin(a, numpy().ndarray(a.shape, a.dtype, segment.memory, offset, a.strides))
+            for a, offset in zip(arrays, offsets, strict=True)
         ]
         is_reused = len(segment.memory) <= _LARGEST_REUSED
         self.message = m.SharedArrays(segment.number, segment.path, is_reused, layouts)
 
-    def copy_out(self) -> None:
-        for array, twin in self._pairs:
-            twin[...] = array
-
-    def copy_back(self) -> None:
-        for array, twin in self._pairs:
-            if array.flags.writeable:
-                array[...] = twin
-
 
 class Lender:
-    """Makes a loan for each call, and keeps in step those that C++ holds on to, as a view does."""
+    """Keeps arrays in step with their twins for as long as C++ has those: in a call, or in a view.
+
+    ``copy_out`` goes before C++ runs, and ``copy_back`` before Python does.
+    """
 
     def __init__(self) -> None:
         self._spare: _Segment | None = None
-        self.kept: list[Loan] = []
+        self.loans: dict[int, Loan] = {}  # by their segments' numbers, oldest first
 
     def lend(self, arrays: Sequence[Array]) -> Loan:
         offsets, size = _place(arrays)
@@ -86,34 +110,46 @@ class Lender:
             if segment:
                 segment.close()
             segment = _Segment(max(size, _SMALLEST))
-        loan = Loan(arrays, segment, offsets)
-        loan.copy_out()
+        loan = self.loans[segment.number] = Loan(arrays, segment, offsets)
         return loan
 
-    def end(self, loan: Loan, held: Collection[int]) -> None:
-        """``held`` has the numbers of the segments that the executor still uses."""
-        if loan.segment.number in held:
-            self.kept.append(loan)
-        elif loan.message.is_reused and not self._spare:
-            self._spare = loan.segment
-            return
-        loan.segment.close()
-
-    def keep_only(self, held: Collection[int]) -> None:
-        self.kept = [loan for loan in self.kept if loan.segment.number in held]
-
     def copy_out(self) -> None:
-        for loan in self.kept:
-            loan.copy_out()
+        for loan in self.loans.values():
+            for twin in loan.twins:
+                twin.copy_out()
 
-    def copy_back(self) -> None:
-        for loan in self.kept:
-            loan.copy_back()
+    def copy_back(
+        self, written: Iterable[tuple[int, int]] = (), held: Collection[int] | None = None
+    ) -> None:
+        """``written`` is as in ``m.CxxResult``. With ``held``, end the loans that it lacks."""
+        for number, index in written:
+            self.loans[number].twins[index].is_written = True
+        for number, loan in list(self.loans.items()):
+            stays = held is None or loan.is_in_call or number in held
+            for twin in loan.twins:
+                twin.copy_back(stays)
+            if not stays:
+                self.end(loan)
+
+    def discard_writes(self) -> None:
+        """C++ has been rolled back, which does not restore shared memory."""
+        for loan in self.loans.values():
+            for twin in loan.twins:
+                twin.discard_writes()
+
+    def end(self, loan: Loan) -> None:
+        del self.loans[loan.segment.number]
+        if loan.message.is_reused and not self._spare:
+            self._spare = loan.segment
+        else:
+            loan.segment.close()
 
     def close(self) -> None:
+        for loan in list(self.loans.values()):
+            self.end(loan)
         if self._spare:
             self._spare.close()
-        self._spare, self.kept = None, []
+        self._spare = None
 
 
 def _place(arrays: Sequence[Array]) -> tuple[list[int], int]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.config import SessionConfig
@@ -26,6 +26,7 @@ class BridgeService:
         self._compiler = compiler
         self._libraries = libraries
         self._runner = runner
+        self._levels: dict[str, int] = {}  # at which each thunk was optimised
 
     def answer(self, request: bytes) -> bytes:
         """Raises ``Interrupted`` or ``Crash``. Any other failure is in the answer."""
@@ -34,6 +35,8 @@ class BridgeService:
         try:
             if operation == "build":
                 answer = {"answer": self._build(**fields)}
+            elif operation == "current_thunks":
+                answer = {"answer": self._current_thunks(**fields)}
             else:
                 answer = {"answer": self._compiler.queries.reflect(operation, fields)}
         except CompileError as error:
@@ -41,6 +44,10 @@ class BridgeService:
         except (LinkError, UncaughtException) as error:
             answer = {"failed": _COLOUR.sub("", error.report)}
         return re.sub(GENERATION_TAG, "", json.dumps(answer)).encode()
+
+    def _current_thunks(self, symbols: Sequence[str]) -> object:
+        alike = [each for each in symbols if self._levels.get(each) == self._config.optimisation]
+        return self._compiler.queries.reflect("current_thunks", {"symbols": alike})
 
     def _build(self, code: str, symbol: str, types: Mapping[str, object]) -> int:
         # The user's functions are built along with the thunk that first reaches them.
@@ -52,6 +59,7 @@ class BridgeService:
             self._compiler.drop_last()
             raise
         self._runner.run_helpers()
+        self._levels[symbol] = self._config.optimisation
         return (self._runner.address_of(symbol) or 0) if symbol else 0
 
 

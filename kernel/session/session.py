@@ -172,7 +172,7 @@ class Session:
             self._check_open()
             assert self._parts
             self._calls = RemoteCalls(self._runner, self._journal, self._display, self._begin_call)
-            self._parts.callback(self._calls.client.close)
+            self._parts.callback(self._calls.close)
         return self._calls.client.cxx
 
     def commit(self) -> None:

@@ -211,3 +211,13 @@ def test_what_stands_in_the_way_is_said(run, cell, obstacle):
     said = run("%export a.cpp").said
     assert "a.cpp does not build" in said
     assert obstacle in said
+
+
+def test_what_python_did_is_named_as_left_out(run, tmp_path):
+    run("int n = 1;")
+    run("%%python\ncxx.n")
+    assert "Python" not in exported_output(run, tmp_path)[1]
+    run("%%python\ncxx.n = 2\ncxx.xs = [1.5]\ncxx.label = 'a'")
+    said = exported_output(run, tmp_path)[1]
+    assert "Left out xs, label, which Python defined" in said
+    assert "Left out the calls and assignments that Python made" in said

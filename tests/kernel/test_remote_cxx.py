@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from livecxx.kernel import Crash
+from livecxx.kernel import Console, Crash, Interrupted
 
 
 @pytest.fixture
@@ -189,3 +189,107 @@ def test_a_crash_below_a_callback_is_one_crash(session, cxx):
     with pytest.raises(Crash, match="abort"):
         cxx.run(lambda: cxx.boom())
     assert cxx.n == 1
+
+
+def test_each_call_of_a_loop_runs_once(session, cxx):
+    """Short ones go by the mailbox, and the others leave it at every stage."""
+    session.execute("""int calls = 0; std::function<int()> ask;
+        std::string step(int n) {
+          ++calls;
+          if (n % 7 == 0) std::this_thread::sleep_for(std::chrono::microseconds(n % 500));
+          if (n % 31 == 0) throw std::out_of_range("no");
+          return std::string(n % 13 ? 1 : 3000, 'x') + std::to_string(n % 17 ? n : ask() + n); }
+        int zero() { return 0; }""")
+    cxx.ask = lambda: cxx.zero()
+    step = cxx.step
+    for n in range(2000):
+        if n % 31:
+            assert step(n) == "x" * (1 if n % 13 else 3000) + str(n)
+        else:
+            with pytest.raises(IndexError):
+                step(n)
+    assert cxx.calls == 2000
+
+
+def test_a_call_in_a_loop_prints_crashes_and_is_stopped(session, cxx, capsys):
+    session.execute("""int calls = 0;
+        int step(int n) {
+          if (n == 1) std::cout << "one";
+          if (n == 2) abort();
+          if (n == 3) { std::cout << "stop" << std::endl; for (volatile bool b = true; b;); }
+          return ++calls; }""")
+
+    def after_a_loop(n):
+        for _ in range(200):
+            cxx.step(0)
+        return cxx.step(n)
+
+    assert (after_a_loop(1), capsys.readouterr().out) == (201, "one")
+    with pytest.raises(Crash, match="401 calls"):
+        after_a_loop(2)
+    assert after_a_loop(0) == 201
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Console, "stdout", lambda *_: session.interrupt())
+        with pytest.raises(Interrupted):
+            after_a_loop(3)
+    assert after_a_loop(0) == 201
+
+
+def test_a_callback_shares_the_arrays_of_its_call(session, cxx):
+    session.execute("""
+        void solve(std::span<double> x, std::span<const double> by, std::function<void()> step) {
+          for (int i = 0; i < 3; ++i) { x[0] += by[0]; step(); } }
+        void poke(std::span<double> x) { x[1] += 1; }
+        double *kept; void keep(double *p, std::function<void()> f) { kept = p; f(); }
+        void behind() { kept[0] = 5; }""")
+    x, by, history = np.zeros(2), np.ones(1), []
+
+    def step():
+        history.append(x[0])
+        x[0] *= 2
+        by[0] += 1
+        cxx.poke(x)
+
+    cxx.solve(x, by, step)
+    assert (history, x.tolist()) == ([1, 4, 11], [22, 3])
+    cxx.keep(x, lambda: cxx.behind())
+    assert x[0] == 5
+
+
+def test_what_a_thread_writes_during_a_callback_stays(session, cxx):
+    session.execute("""void work(std::span<int> v, std::function<void()> tick) {
+          std::jthread filler([&] { for (auto &x : v.subspan(1)) { x = 1; usleep(50); } });
+          for (int i = 0; i < 50; ++i) tick(); }""")
+    numbers = np.zeros(300, np.int32)
+    cxx.work(numbers, lambda: np.add.at(numbers, 0, 1))
+    assert numbers.tolist() == [50] + [1] * 299
+
+
+def test_an_array_that_cxx_only_reads_is_not_copied_back(session, cxx, capsys):
+    session.execute('void look(std::span<const int>) { std::cout << "now" << std::endl; }')
+    numbers = np.zeros(3, np.int32)
+    with pytest.MonkeyPatch.context() as patch:  # as another thread might, during the call
+        patch.setattr(Console, "stdout", lambda *_: numbers.fill(7))
+        cxx.look(numbers)
+    assert numbers.tolist() == [7, 7, 7]
+
+
+def test_a_crash_leaves_a_kept_array_as_it_was(session, cxx):
+    session.execute("""struct View { std::span<double> v;
+        void set(double x) { v[0] = x; if (x < 0) abort(); } double get() { return v[0]; } };""")
+    numbers = np.zeros(1)
+    view = cxx.View(numbers)
+    view.set(1.0)
+    session.commit()
+    with pytest.raises(Crash):
+        view.set(-1.0)
+    assert (view.get(), numbers[0]) == (1, 1)
+
+
+def test_a_table_goes_both_ways(session, cxx):
+    session.execute("""struct Row { int n; std::string s; int twice() const { return 2 * n; } };
+        std::vector<Row> rows(100000, {3, "a"});
+        int count(const std::vector<Row> &all) { return all.size(); }""")
+    rows = cxx.rows
+    assert (rows["n"].sum(), rows[-1].s, rows[0].twice(), cxx.count(rows[:5])) == (3e5, "a", 6, 5)
+    assert not rows.flags.writeable

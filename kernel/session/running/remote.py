@@ -8,9 +8,11 @@ import collections
 import contextlib
 import math
 import os
+import select
 import socket
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from livecxx.executor import log
 from livecxx.executor import messages as m
@@ -29,6 +31,9 @@ from livecxx.kernel.session.running.host import Answerer, ExecutorDied, TimedOut
 from livecxx.kernel.session.running.launcher import Launcher, Worker
 from livecxx.kernel.session.running.memory_guard import MemoryGuard
 from livecxx.kernel.session.running.streams import Streams
+
+if TYPE_CHECKING:
+    from livecxx.executor.python.mailbox import Caller
 
 SHUTDOWN_SECONDS = 2.0
 
@@ -49,6 +54,8 @@ class RemoteHost:
         self._launcher = launcher
         self._answer = answer
         self._streams = Streams()
+        self._output = select.poll()
+        self._output.register(self._streams, select.POLLIN)
         self._store = CheckpointStore()
         self._live: Worker
         self._conversation = Conversation(
@@ -127,17 +134,13 @@ class RemoteHost:
         fallback = self._fork()
         return self._ask_with_fallback(request, fallback, timeout if fallback else math.inf)
 
-    def call(self, request: bytes) -> object:
+    def call(self, data: bytes, mailbox: "Caller") -> object:
         """As ``request``, at the least cost, for a plain call that follows another."""
-        channel = self._live.channel
-        if (answer := channel.exchange(request, self._streams.fileno())) is not None:
-            return answer
-        self._guard.is_running_code = True
-        try:
-            return self._conversation.answer(self._live, runs_cells=True)
-        finally:
-            self._guard.is_running_code = False
+        if (answer := mailbox.exchange(data)) is None:
+            return self._run(mailbox.message(data))
+        if self._output.poll(0):
             self._streams.finish()
+        return answer
 
     def ask_to_stop(self) -> None:
         """Have the cell end at its next safe point. Any thread or signal handler may call this."""

@@ -32,6 +32,7 @@ from livecxx.kernel.session.running.reporter import Reporter
 
 if TYPE_CHECKING:
     from livecxx.executor.bridge import Bridge
+    from livecxx.executor.python.mailbox import Caller
     from livecxx.kernel.session.running.profile import Profile
 
 OnSend = Callable[[int, int, int], bytes | None]
@@ -242,12 +243,12 @@ class Runner:
             raise UsageError("Python cells need a session that has a process of its own")
         return answer
 
-    def call_again(self, request: bytes) -> object:
+    def call_again(self, data: bytes, mailbox: "Caller") -> object:
         """As ``run_python``, where the last request was from ``cxx`` too."""
         assert isinstance(self._host, RemoteHost)
         self._interrupts.is_pending = False
         try:
-            return self._host.call(request)
+            return self._host.call(data, mailbox)
         except ExecutorDied as death:
             raise self.reporter.crash(death) from None
 

@@ -238,7 +238,7 @@ template <class T> T ndarray_from(handle value) {
 template <class T> handle lend(T &&value) {
   using U = bare<T>;
   if constexpr (is_value<U>)
-    return make(value, true);
+    return make_whole(value, true);
   else if constexpr (!__is_lvalue_reference(T) && !__is_pointer(U) && !is_element<U>())
     return own(::new U(std::move(value)), false);
   else if constexpr (__is_pointer(U))

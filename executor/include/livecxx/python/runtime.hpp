@@ -1,5 +1,5 @@
-// What thunks need of CPython. executor/runtime/python.cpp defines it, so that no thunk compiles
-// it.
+// What thunks need of CPython. executor/runtime/python_*.cpp define it, so that no thunk
+// compiles it.
 //
 // All of it needs the interpreter's lock, unless it says otherwise. If Python raises, a function
 // throws an exception that becomes the same one again when it leaves the thunk.

@@ -160,6 +160,65 @@ template <class T> handle make(T &value, bool frozen) {
   }
 }
 
+/// NumPy's character for the column of a field, or 'O' if that holds Python's objects.
+template <class F> constexpr char column_code() {
+  if constexpr (family_of<F> == family::number &&
+                !is_any<F, long double, std::complex<long double>>)
+    return code_of<F>();
+  else
+    return 'O';
+}
+
+template <class... Fields> struct columns {
+  static constexpr char codes[] = {column_code<Fields>()..., 0};
+};
+template <class T> auto columns_of(const T &row) {
+  const auto &[... field] = row;
+  return columns<bare<decltype(field)>...>();
+}
+
+/// Writes one field of a table's row, which has no padding, and gives the place of the next.
+template <class F> char *put_field(char *at, const F &field) {
+  if constexpr (column_code<bare<F>>() != 'O') {
+    const bare<F> number = field;
+    __builtin_memcpy(at, &number, sizeof number);
+    return at + sizeof number;
+  } else {
+    handle made = make_element(field, true), placeholder;
+    __builtin_memcpy(&placeholder, at, sizeof made);
+    __builtin_memcpy(at, &made, sizeof made);
+    drop(placeholder);
+    return at + sizeof made;
+  }
+}
+
+/// A range of structs as one array, with no Python object for a row or a number.
+template <class T> handle make_table(T &range, bool frozen) {
+  using E = element_of<T>;
+  std::size_t left = std::size(range);
+  ref table(hook("empty_table", "(kski)", type_id<E>(),
+                 decltype(columns_of(some<const E>()))::codes, left, frozen));
+  if (class_of(table.get()) == builtin::none) // There is no NumPy.
+    return make(range, frozen);
+  auto *at = static_cast<char *>(to_address(ref(hook("address_of", "(O)", table.get())).get()));
+  const uncollected quickly;
+  for (const E &row : range) {
+    if (!left--)
+      break;
+    const auto &[... field] = row;
+    ((at = put_field(at, field)), ...);
+  }
+  return table.release();
+}
+
+/// As `make`, for a value that is no part of another.
+template <class T> handle make_whole(T &value, bool frozen) {
+  if constexpr (family_of<T> == family::vector && (has<size_of, T> || __is_array(T)))
+    if constexpr (!is_value<element_of<T>> && is_rebuildable<element_of<T>>())
+      return make_table(value, frozen);
+  return make(value, frozen);
+}
+
 template <class T> using capacity_of = decltype(some<T>().capacity());
 
 /// A value that C++ has given up. Numbers on the heap go to NumPy where they lie.
@@ -174,7 +233,7 @@ template <class T> handle give(T &value) {
   } else if constexpr (is == family::numbers && !has<tuple_size_of, T>) {
     return make(value, !has<valarray_of, T>); // A span's numbers are still C++'s.
   } else {
-    return make(value, is == family::vector && is_span<std::remove_cv_t<T>>);
+    return make_whole(value, is == family::vector && is_span<std::remove_cv_t<T>>);
   }
 }
 
@@ -192,7 +251,7 @@ handle view(T &&found) {
   if constexpr (is_any<bare<T>, ref>) {
     return found.release();
   } else if constexpr (is_value<std::remove_reference_t<T>>) {
-    return make(found, true);
+    return make_whole(found, true);
   } else if constexpr (!__is_lvalue_reference(T)) {
     return make_element(found, true);
   } else {

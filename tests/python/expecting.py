@@ -1,0 +1,7 @@
+import re
+
+import pytest
+
+
+def raises(error, text=""):
+    return pytest.raises(error, match=re.escape(text) or None)
