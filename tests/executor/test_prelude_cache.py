@@ -17,9 +17,10 @@ CELL = "3 * FROM_THE_SYSTEM"
 PREPARING = "Preparing the standard headers"
 COUNTING_BUILDS = """
 import sys
+from pathlib import Path
 from livecxx.kernel import Session
 from livecxx.kernel.session.compiling import prelude
-prelude._HEADER, build = sys.argv[2], prelude.Startup._build
+prelude._HEADER, build = Path(sys.argv[2]), prelude.Startup._build
 prelude.Startup._build = lambda *arguments: (print("built"), build(*arguments))
 with Session() as session:
     print(session.execute(sys.argv[1]))
