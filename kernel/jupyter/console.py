@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
+from livecxx.kernel.jupyter.colours import for_any_theme
 from livecxx.kernel.jupyter.pacing import Pacer
 from livecxx.kernel.session.display.relay import Json, Notebook
 
@@ -47,6 +48,9 @@ class JupyterConsole(Notebook):
 
     def stderr(self, text: str) -> None:
         self._stream("stderr", text)
+
+    def warning(self, text: str) -> None:
+        self.stderr(for_any_theme(text))
 
     def notice(self, line: str) -> None:
         # Not a stream: front ends paint stderr red, and a notice is no cause for alarm.

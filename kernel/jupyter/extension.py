@@ -20,6 +20,7 @@ from IPython.display import clear_output, publish_display_data
 
 from livecxx.executor.python.tracebacks import without_our_frames
 from livecxx.kernel.jupyter import comms
+from livecxx.kernel.jupyter.colours import for_any_theme
 from livecxx.kernel.jupyter.completion import complete
 from livecxx.kernel.jupyter.console import JupyterConsole
 from livecxx.kernel.magics import Shell
@@ -102,7 +103,7 @@ class _Extension:
                 )
         except CellError as error:
             # IPython shows this in place of a traceback, which would be all of our own frames.
-            vars(error)["_render_traceback_"] = error.report.rstrip("\n").splitlines
+            vars(error)["_render_traceback_"] = for_any_theme(error.report).rstrip("\n").splitlines
             raise
 
     @contextlib.contextmanager

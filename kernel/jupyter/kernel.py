@@ -18,6 +18,7 @@ from ipykernel.kernelbase import Kernel
 from livecxx.executor import log
 from livecxx.kernel import bundle
 from livecxx.kernel.jupyter import comms
+from livecxx.kernel.jupyter.colours import for_any_theme
 from livecxx.kernel.jupyter.console import JupyterConsole, discard
 from livecxx.kernel.jupyter.history import History
 from livecxx.kernel.magics import Shell
@@ -266,7 +267,7 @@ class LivecxxKernel(Kernel):
 
 def _describe(error: Exception) -> Json:
     if isinstance(error, CellError):
-        report = error.report
+        report = error.report if isinstance(error, PythonError) else for_any_theme(error.report)
     elif isinstance(error, LivecxxError):
         report = str(error)
     else:
