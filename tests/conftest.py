@@ -46,6 +46,21 @@ def run(session):
     return Notebook(session)
 
 
+@pytest.fixture(scope="session")
+def shared_c_session():
+    with Session(std="gnu17") as session:
+        session.compiler.wait()
+        yield session
+
+
+@pytest.fixture
+def run_c(shared_c_session, tmp_path):
+    """As ``run``, in a session of C."""
+    shared_c_session.chdir(tmp_path)
+    shared_c_session.reset()
+    return Notebook(shared_c_session)
+
+
 @pytest.fixture
 def run_alone(tmp_path, monkeypatch):
     """As ``run``, in a session that starts in ``tmp_path`` and ends with the test."""

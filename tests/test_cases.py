@@ -35,6 +35,7 @@ OPTIONS = {"stdin": "stdin", "interrupt": "interrupt", "id": "cell_id"}
 LASTING_SETTINGS = (
     "%pkg",
     "%flags",
+    "flags:-l",
     "%check ",
     "%env",
     "_path",
@@ -60,12 +61,14 @@ def test_case(name, request, tmp_path):
     case = CASES[name]
     if "setup" in case:
         subprocess.run(case["setup"], shell=True, check=True, cwd=tmp_path)
-    if "kernel" in case:
-        with Kernel(case.get("kernel", "livecxx"), cwd=tmp_path) as kernel:
-            play(case, kernel)
-        return
     lasts = any(setting in cell["code"] for cell in case["cells"] for setting in LASTING_SETTINGS)
-    play(case, request.getfixturevalue("run_alone" if lasts or "setup" in case else "run"))
+    if case.get("kernel") == "livecxx-c" and not lasts:
+        play(case, request.getfixturevalue("run_c"))
+    elif "kernel" in case:
+        with Kernel(case["kernel"], cwd=tmp_path) as kernel:
+            play(case, kernel)
+    else:
+        play(case, request.getfixturevalue("run_alone" if lasts or "setup" in case else "run"))
 
 
 @pytest.mark.parametrize("name", THROUGH_JUPYTER)

@@ -97,6 +97,14 @@ void forEachDeclared(Decl *D, llvm::function_ref<void(NamedDecl *)> Visit) {
   if (isa<LinkageSpecDecl, NamespaceDecl>(D) || (Enum && !Enum->isScoped()))
     for (Decl *Member : cast<DeclContext>(D)->decls())
       forEachDeclared(Member, Visit);
+  // In C, a struct is no scope for the tags and enumerators that are written inside it.
+  if (auto *Struct = dyn_cast<RecordDecl>(D); Struct && !isa<CXXRecordDecl>(D))
+    for (Decl *Member : Struct->decls())
+      if (isa<TagDecl>(Member))
+        forEachDeclared(Member, [&](NamedDecl *Inner) {
+          if (Inner->getIdentifier())
+            Visit(Inner);
+        });
 }
 
 void forEachFunctionIn(Decl *D, llvm::function_ref<void(NamedDecl *)> Visit) {

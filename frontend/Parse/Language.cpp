@@ -3,12 +3,12 @@
 #include "Basic/AbiTags.h"
 #include "Basic/Catalog.h"
 #include "Basic/Diagnostics.h"
-#include "Basic/Internals.h"
 #include "Lex/CellTokens.h"
 #include "Parse/HintFacts.h"
 #include "Parse/RunTimeInitialisers.h"
 #include "Redefine/Uses.h"
 
+#include "clang/Basic/DiagnosticLex.h"
 #include "clang/Basic/DiagnosticSema.h"
 
 using namespace clang;
@@ -20,24 +20,15 @@ bool isTentative(const VarDecl *V) {
   return V->isThisDeclarationADefinition() == VarDecl::TentativeDefinition;
 }
 
-bool isWrittenFunction(const NamedDecl *D) {
-  return isa_and_nonnull<FunctionDecl>(D) && !D->isImplicit() && !isHidden(D);
-}
-
-struct WrittenFunctions final : CorrectionCandidateCallback {
-  bool ValidateCandidate(const TypoCorrection &Candidate) override {
-    return isWrittenFunction(Candidate.getFoundDecl());
-  }
-  std::unique_ptr<CorrectionCandidateCallback> clone() override {
-    return std::make_unique<WrittenFunctions>(*this);
-  }
-};
-
 /// Each cell is the end of a translation unit to C, and yet the next goes on with the same one.
 class CRules final : public LanguageRules, LanguageRules::Parts {
 public:
   explicit CRules(const Parts &Given)
-      : Parts(Given), S(P.getActions()), Initialisers(P, Statements, Tags) {}
+      : Parts(Given), S(P.getActions()), Initialisers(P, Statements, Tags) {
+    // In incremental C, Sema forgets no local name when its scope ends. Only the preprocessor needs
+    // that mode, and it has read the whole cell by now.
+    S.PP.enableIncrementalProcessing(false);
+  }
 
   bool startsDeclaration(unsigned Begin) const override {
     return T[Begin].is(tok::identifier) &&
@@ -45,7 +36,14 @@ public:
   }
 
   bool parseDeclaration(unsigned Begin) override {
-    if (!T.isInCell(Begin) || !hasInitialiser(Begin))
+    if (T[Begin].is(tok::kw_void) && T[Begin + 1].is(tok::identifier))
+      guessVoid(T[Begin + 1].getIdentifierInfo());
+    if (!T.isInCell(Begin))
+      return false;
+    // These are for local variables, as the top-level ones would be in `main`.
+    if (T[Begin].is(tok::kw_register) || (T[Begin].is(tok::kw_auto) && !S.getLangOpts().C23))
+      P.ConsumeToken();
+    if (!hasInitialiser(Begin))
       return false;
     Initialisers.parseDeclaration();
     return true;
@@ -66,10 +64,16 @@ public:
   }
 
   void finishCell() override {
+    // The prelude has asked for every feature of the C library.
+    llvm::erase_if(Log.Entries, [](const LoggedDiagnostic &Logged) {
+      return Logged.id() == diag::ext_pp_macro_redef && Logged.Name &&
+             Logged.Name->getName().starts_with("_") && Logged.Name->getName().ends_with("_SOURCE");
+    });
     refuseUndeclaredCalls();
     completeTentatives();
     joinDefinitions();
     Initialisers.schedule(C);
+    S.PP.enableIncrementalProcessing();
   }
 
 private:
@@ -127,6 +131,14 @@ private:
       Tags.renew(Static);
   }
 
+  /// GCC has always let a function that was called before it was declared turn out to be `void`.
+  void guessVoid(DeclarationName Name) {
+    for (NamedDecl *D : S.Context.getExternCContextDecl()->lookup(Name))
+      if (auto *Guess = dyn_cast<FunctionDecl>(D);
+          Guess && Guess->isImplicit() && !Guess->getBuiltinID())
+        Guess->setType(S.Context.getFunctionNoProtoType(S.Context.VoidTy));
+  }
+
   /// A call of an undeclared function is guessed to return `int`. Clang checks that guess against
   /// a declaration that follows, so it stands only if the cell has one.
   void refuseUndeclaredCalls() {
@@ -136,7 +148,7 @@ private:
         continue;
       const SourceLocation Loc = Logged.Main.getLocation();
       const DeclarationName Name = Logged.Name;
-      if (llvm::any_of(S.Context.getTranslationUnitDecl()->lookup(Name), isWrittenFunction))
+      if (S.LookupSingleName(S.TUScope, Name, Loc, Sema::LookupOrdinaryName))
         continue;
       S.Diag(Loc, diag::err_undeclared_var_use) << Name;
       if (Log.Entries.size() == Count) // The engine drops what follows a fatal error.
@@ -144,7 +156,7 @@ private:
       Log.Entries[Index] = std::move(Log.Entries.back());
       Log.Entries.pop_back();
       addHint(S, Definitions, Log.Entries[Index]);
-      WrittenFunctions Functions;
+      DeclFilterCCC<FunctionDecl> Functions;
       if (std::optional<Hint> &Advice = Log.Entries[Index].Advice; !Advice)
         if (const TypoCorrection Near =
                 S.CorrectTypo({Name, Loc}, Sema::LookupOrdinaryName, S.TUScope, nullptr, Functions,

@@ -121,6 +121,8 @@ json::Object describe(Frontend &F, const NamedDecl *D) {
   const ASTContext &Ctx = D->getASTContext();
   const SourceManager &SM = Ctx.getSourceManager();
   json::Object Out{{"name", qualifiedName(D)}, {"kind", kindOf(D)}};
+  if (const auto *Tag = dyn_cast<TagDecl>(D); Tag && !Ctx.getLangOpts().CPlusPlus)
+    Out["kind"] = Tag->getKindName();
   if (isInUserCode(D) || !isa<NamespaceDecl>(D))
     addLocation(Out, SM, D->getLocation());
 

@@ -46,7 +46,8 @@ class Describer {
 public:
   Describer(Sema &S, const PrinterTracker &Printers, AbiTags &Tags, const json::Object &Request)
       : S(S), Printers(Printers), Tags(Tags), Ctx(S.Context), Mangler(Ctx.createMangleContext()),
-        LastingTypes(Ctx.getTypes().size()), NextPassingId(*Request.getInteger("passing")) {
+        LastingTypes(Ctx.getTypes().size()), NextPassingId(*Request.getInteger("passing")),
+        IsForCalls(Request.get("code")) {
     for (const json::Value &Name : *Request.getArray("known"))
       Known.insert(*Name.getAsString());
   }
@@ -105,6 +106,8 @@ private:
     json::Object Out{{"id", Id}, {"name", spellType(Ctx, T)}, {"category", "opaque"}};
     if (T->isFunctionType()) {
       Out["category"] = "function";
+      if (IsForCalls)
+        addSignature(T->castAs<FunctionType>(), Out);
       return Out;
     }
     if (T->isIncompleteType() || T->isSizelessType())
@@ -116,6 +119,16 @@ private:
     if (const TagDecl *Tag = T->getAsTagDecl(); Tag && Id > 0 && mayHavePrinter(Tag))
       Out["printers"] = findPrinters(S, Printers, T, Known.contains(templateName(Tag)));
     return Out;
+  }
+
+  void addSignature(const FunctionType *Function, json::Object &Out) {
+    const auto *Prototype = dyn_cast<FunctionProtoType>(Function);
+    json::Array Parameters;
+    for (QualType Parameter : Prototype ? Prototype->param_types() : ArrayRef<QualType>())
+      Parameters.push_back(refer(Parameter));
+    Out["parameters"] = std::move(Parameters);
+    Out["is_variadic"] = !Prototype || Prototype->isVariadic();
+    Out["target"] = refer(Function->getReturnType());
   }
 
   /// The search is slow, and most of the types in a description are the library's inner parts.
@@ -146,6 +159,8 @@ private:
       return "nullptr";
     auto LeadsTo = [&](QualType Target, StringRef Category) {
       Out["target"] = refer(Target);
+      if (IsForCalls)
+        Out["to_const"] = Target.isConstant(Ctx);
       return Category;
     };
     if (const auto *Member = T->getAs<MemberPointerType>()) {
@@ -158,6 +173,8 @@ private:
       Out["count"] = Array->getZExtSize();
       return LeadsTo(Array->getElementType(), "array");
     }
+    if (const auto *Array = Ctx.getAsVariableArrayType(T); Array && IsForCalls)
+      return LeadsTo(Array->getElementType(), "array");
     if (const auto *Vector = T->getAs<VectorType>()) {
       Out["count"] = Vector->getNumElements();
       return LeadsTo(Vector->getElementType(), "vector");
@@ -268,6 +285,8 @@ private:
   std::unique_ptr<MangleContext> Mangler;
   size_t LastingTypes;
   int64_t NextPassingId;
+  /// Whether Python is to pass values of these types to C, and not only to read them.
+  bool IsForCalls;
   llvm::StringSet<> Known;
   llvm::MapVector<const Type *, int64_t> Ids;
 };
@@ -275,8 +294,13 @@ private:
 } // namespace
 
 json::Value describeTypes(Frontend &F, const json::Object &Request) {
-  F.sema().getDiagnostics().setSuppressAllDiagnostics(true);
   Describer Types(F.sema(), F.printers(), F.abiTags(), Request);
+  if (std::optional<StringRef> Code = Request.getString("code")) {
+    const auto *Pointer = dyn_cast_or_null<TypedefNameDecl>(
+        parseProbe(F, "typedef __typeof__(" + *Code + ") *__livecxx_probe;"));
+    return Pointer ? Types.describeFrom(Pointer->getUnderlyingType()) : json::Array();
+  }
+  F.sema().getDiagnostics().setSuppressAllDiagnostics(true);
   QualType Root = Types.find(F.results(), Request);
   return Root.isNull() ? json::Array() : Types.describeFrom(Root);
 }

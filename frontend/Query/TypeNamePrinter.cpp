@@ -48,6 +48,7 @@ public:
         llvm::to_underlying(PrintingPolicy::SuppressInlineNamespaceMode::All);
     Policy.SuppressUnwrittenScope = true;
     Policy.AnonymousTagLocations = false;
+    Policy.Bool = true;
   }
 
   std::string spell(QualType T) {

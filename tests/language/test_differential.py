@@ -1,4 +1,4 @@
-"""Whole programs compiled by clang++, against the same fed to a session one item a cell.
+"""Whole programs compiled by Clang, against the same fed to a session one item a cell.
 
 In programs/, an empty line ends a top-level item, and stands nowhere else.
 """
@@ -16,9 +16,14 @@ from livecxx.kernel.session.compiling.compiled import Source
 from livecxx.kernel.session.config import SessionConfig
 from support import toolchain
 
-PROGRAMS = sorted(Path(__file__).with_name("programs").glob("*.cpp"))
+PROGRAMS = sorted(Path(__file__).with_name("programs").glob("[!.]*"))
 # As in a session, so that CodeGen makes the same choices.
-FLAGS = ("-std=c++23", "-O2", "-Xclang", "-disable-llvm-passes", "-Xclang=-mno-constructor-aliases")
+FLAGS = ("-O2", "-Xclang", "-disable-llvm-passes", "-Xclang=-mno-constructor-aliases")
+
+LANGUAGE_FLAGS = {
+    ".cpp": ("-std=c++23",),
+    ".c": ("-xc", "-std=gnu17", "-D_GNU_SOURCE"),
+}
 
 # What is the library's or the compiler's, or has a name that CodeGen makes by counting.
 NOT_THE_PROGRAMS = re.compile(r"S[taoisd]|__|\$|^_GLOBAL|^_ZT[HW]|^(llvm|constinit|)$")
@@ -32,7 +37,8 @@ ONLY_IN_A_PROGRAM = {"other_name", "_ZN4Kept12never_calledEv"}
 def compile_whole(program, folder):
     """What a program prints, and the symbols that it defines."""
     tools, code, binary = toolchain() / "bin", folder / "program.bc", folder / "program"
-    subprocess.run([tools / "clang++", *FLAGS, "-c", "-emit-llvm", program, "-o", code], check=True)
+    flags = (*LANGUAGE_FLAGS[program.suffix], *FLAGS)
+    subprocess.run([tools / "clang++", *flags, "-c", "-emit-llvm", program, "-o", code], check=True)
     link = ["-pthread", "-fuse-ld=lld", f"-Wl,-rpath,{toolchain() / 'lib'}"]
     subprocess.run([tools / "clang++", code, "-o", binary, *link], check=True)
     symbols = subprocess.check_output([tools / "llvm-nm", "--defined-only", "-j", code], text=True)
@@ -65,7 +71,23 @@ def own(symbols):
     return {re.sub(r"B\d+lcx\d+", "", name) for name in names if not NOT_THE_PROGRAMS.search(name)}
 
 
-@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
+def in_language(suffix):
+    programs = [each for each in PROGRAMS if each.suffix == suffix]
+    return pytest.mark.parametrize("program", programs, ids=lambda path: path.stem)
+
+
+@in_language(".c")
+def test_a_c_program_prints_the_same_by_items_and_whole(program, run_c, folder):
+    expected, _ = compile_whole(program, folder)
+    text = program.read_text(encoding="utf-8")
+    outcomes = [run_c(item, cell_id=f"item {n}") for n, item in enumerate(text.split("\n\n"))]
+    assert [each.said for each in outcomes if each.said] == []
+    assert "".join(each.stdout for each in outcomes) == expected
+    for _ in range(2):  # Each time, all that it has is defined again.
+        assert run_c(text, cell_id="whole").stdout == expected
+
+
+@in_language(".cpp")
 def test_a_program_prints_and_defines_the_same(program, run, folder):
     expected, native = compile_whole(program, folder)
     printed, defined = "", set()
@@ -78,7 +100,7 @@ def test_a_program_prints_and_defines_the_same(program, run, folder):
     assert own(defined) - ONLY_IN_A_SESSION == own(native) - ONLY_IN_A_PROGRAM
 
 
-@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.stem)
+@in_language(".cpp")
 def test_a_program_prints_the_same_when_divided(program, run, folder, fine_partitions):
     expected, _ = compile_whole(program, folder)
     assert run(program.read_text(encoding="utf-8")).stdout == expected

@@ -65,9 +65,49 @@ KINDS = (
     Kind("constexpr unsigned NAME() { return VALUE; }", "NAME()", is_closed=True),
     Kind("enum { NAME = VALUE };", "int(NAME)", is_closed=True),
 )
+
+
+@dataclass(frozen=True)
+class Language:
+    fixture: str
+    groundwork: str
+    live_objects: str  # an expression
+    kinds: tuple[Kind, ...]
+    variables: tuple[Kind, ...]
+    classes: tuple[Kind, ...]
+
+
+C_GROUNDWORK = """
+struct box { int value; };
+int refuse(void) { abort(); }
+int never_defined(void);
+"""
+C_VARIABLES = (
+    INT,
+    Kind("static long NAME = VALUE;", follows=True),
+    Kind("unsigned NAME; NAME = VALUE;", follows=True, is_closed=True),
+    Kind("int NAME[] = {[1] = VALUE};", "NAME[1]", follows=True),
+    Kind("struct box NAME = {.value = VALUE};", "NAME.value", follows=True),
+    Kind("int *NAME = &(int){VALUE};", "*NAME", follows=True),
+)
+C_STRUCT = Kind("typedef struct { char bytes[VALUE]; } NAME;", "sizeof(NAME)", is_closed=True)
+C_KINDS = (
+    *C_VARIABLES,
+    C_STRUCT,
+    FUNCTION,
+    POINTER,
+    Kind("static short NAME(void) { return VALUE; }", "NAME()", follows=True, is_code=True),
+    Kind("inline long NAME(int n) { return VALUE; }", "NAME(0)", follows=True, is_code=True),
+    Kind("const int NAME = VALUE;", is_closed=True),
+    Kind("enum { NAME = VALUE };", is_closed=True),
+)
+LANGUAGES = {
+    "c++": Language("run", GROUNDWORK, "Counted::live", KINDS, VARIABLES, CLASSES),
+    "c": Language("run_c", C_GROUNDWORK, "0", C_KINDS, C_VARIABLES, (C_STRUCT,)),
+}
 # Each may use only those before it, so nothing recurses.
 NAMES = ("alpha", "bravo", "charlie", "delta", "echo", "foxtrot")
-FAILURES = ("undeclared;", "never_defined();", "std::abort();")
+FAILURES = ("undeclared;", "never_defined();", "abort();")
 
 
 @dataclass(eq=False)
@@ -90,12 +130,13 @@ class Entity:
 class Trial:
     """A session and its model, taken through the same steps."""
 
-    def __init__(self, run, seed):
+    def __init__(self, run, seed, language):
+        self.language = language
         self.run, self.random = run, random.Random(seed)
         self.numbers = itertools.count(1)
         self.names = {}
         self.objects = []
-        self.cell(GROUNDWORK)
+        self.cell(language.groundwork)
 
     def cell(self, code, fails=False):
         print(code, end="\n\n")  # A failed test then shows the notebook that led to it.
@@ -107,7 +148,8 @@ class Trial:
     def invent(self, name):
         """A definition of the name, mostly of the kind that it has."""
         old = self.names.get(name)
-        kind = old.kind if old and self.random.random() < 0.6 else self.random.choice(KINDS)
+        is_same = old and self.random.random() < 0.6
+        kind = old.kind if is_same else self.random.choice(self.language.kinds)
         earlier = [each for each in NAMES[: NAMES.index(name)] if each in self.names]
         if kind is POINTER:
             functions = [each for each in earlier if self.names[each].kind is FUNCTION]
@@ -118,7 +160,7 @@ class Trial:
         else:
             count = 0 if kind.is_closed else min(len(earlier), self.random.randint(1, 2))
             number, used = next(self.numbers), self.random.sample(earlier, count)
-            value = " + ".join([str(number), *(f"int({self.spell(each)})" for each in used)])
+            value = " + ".join([str(number), *(f"(int){self.spell(each)}" for each in used)])
         text = kind.definition.replace("NAME", name).replace("VALUE", value)
         return Entity(kind, number, [self.names[each] for each in used], text)
 
@@ -128,7 +170,7 @@ class Trial:
         said = self.cell(new.text).said
         for used in new.uses:
             used.was_mentioned = True
-        if new.kind in VARIABLES:
+        if new.kind in self.language.variables:
             new.number, new.uses = new.value(), []
         if old and old.kind is new.kind and new.kind.follows:
             old.number, old.uses, old.text = new.number, new.uses, new.text
@@ -143,12 +185,13 @@ class Trial:
     def repeat_a_class(self):
         """It stays the same type if all that it uses is the same, so there is nothing to say."""
         standing = set(self.names.values())
-        unchanged = [it for it in self.names.values() if it.kind in CLASSES]
+        unchanged = [it for it in self.names.values() if it.kind in self.language.classes]
         if unchanged := [it for it in unchanged if it.reach() <= standing]:
             assert not self.cell(self.random.choice(unchanged).text).said
 
     def assign(self):
-        if names := [name for name, it in self.names.items() if it.kind in VARIABLES]:
+        variables = self.language.variables
+        if names := [name for name, it in self.names.items() if it.kind in variables]:
             name = self.random.choice(names)
             self.names[name].number = next(self.numbers)
             self.cell(f"{self.spell(name)} = {self.names[name].number};")
@@ -158,13 +201,14 @@ class Trial:
         self.cell(f"{definition}\n{self.random.choice(FAILURES)}", fails=True)
 
     def throw_in_an_initialiser(self):
-        definition = self.random.choice(VARIABLES).definition.replace("VALUE", "refuse()")
+        kind = self.random.choice(self.language.variables)
+        definition = kind.definition.replace("VALUE", "refuse()")
         self.cell(definition.replace("NAME", self.random.choice(NAMES)), fails=True)
 
     def use(self, count=2):
         names = self.random.sample(sorted(self.names), min(count, len(self.names)))
-        terms = ["Counted::live", *map(self.spell, names)]
-        printing = "".join(f'std::printf("%d ", int({term}));\n' for term in terms)
+        terms = [self.language.live_objects, *map(self.spell, names)]
+        printing = "".join(f'printf("%d ", (int){term});\n' for term in terms)
         live, *values = map(int, self.cell(printing).stdout.split())
         assert values == [self.names[name].value() for name in names]
         needed = set().union(*(it.reach() for it in self.names.values()))
@@ -173,8 +217,9 @@ class Trial:
 
 
 @pytest.mark.parametrize("seed", range(8 * FUZZ_ROUNDS))
-def test_a_session_agrees_with_the_model(run, seed):
-    trial = Trial(run, seed)
+@pytest.mark.parametrize("language", LANGUAGES.values(), ids=LANGUAGES)
+def test_a_session_agrees_with_the_model(request, language, seed):
+    trial = Trial(request.getfixturevalue(language.fixture), seed, language)
     weights = {
         trial.define: 10,
         trial.use: 6,
