@@ -74,7 +74,7 @@ build/wheel: $(SOURCES) CMakeLists.txt .venv/build.tools
 # The tests run against what a user installs.
 .venv/livecxx: build/wheel
 	$(PIP) install --force-reinstall --no-deps dist/*.whl
-	$(PIP) install "$$(echo dist/*.whl)[plot,python]"
+	$(PIP) install "$$(echo dist/*.whl)[draw,plot,python]"
 	touch $@
 
 # The packages under their import names, for the checkers.

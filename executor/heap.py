@@ -4,9 +4,11 @@ import ctypes
 import enum
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint8, c_uint64
 from dataclasses import dataclass
+from pathlib import Path
 
 from livecxx.executor.messages import Block, BlockState, Storage
 
+_LARGEST_STACK = 1 << 32
 _Trace = c_uint64 * 20
 
 
@@ -74,7 +76,7 @@ class Heap:
         self._api.livecxx_block_near(address, found)
         state = BlockState(found.state)
         if state is BlockState.UNUSED or not 0 <= address - found.start < max(found.size, 1):
-            return None
+            return _stack_at(address)
         freed = found.freed if state is BlockState.FREED else ()
         traces = (tuple(filter(None, each)) for each in (found.allocated, freed))
         return Block(found.start, found.size, state, *traces)
@@ -95,3 +97,13 @@ class Heap:
             symbol, storage.size, storage.align, storage.is_constant
         )
         return start or None
+
+
+def _stack_at(address: int) -> Block | None:
+    """The part of the main thread's stack that holds frames. The environment lies above that."""
+    end = c_uint64.in_dll(ctypes.CDLL(None), "__libc_stack_end").value
+    if not 0 < end - address < _LARGEST_STACK:
+        return None
+    lines = Path("/proc/self/maps").read_bytes().splitlines()
+    start = next(int(line.partition(b"-")[0], 16) for line in lines if line.endswith(b"[stack]"))
+    return Block(start, end - start, BlockState.STACK, (), ()) if address >= start else None

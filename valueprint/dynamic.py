@@ -17,9 +17,8 @@ def most_derived(base: Object) -> Object:
     if not base.type.rtti:
         return base
     try:
-        vtable = base.at(base.word())
-        name = _type_name(base.at(vtable.word(_TYPE_INFO)))
-        offset = vtable.word(_OFFSET_TO_TOP, signed=True)
+        name = dynamic_name(base)
+        offset = base.at(base.word()).word(_OFFSET_TO_TOP, signed=True)
     except Unreadable:
         return base
     if name == base.type.rtti:
@@ -32,7 +31,9 @@ def most_derived(base: Object) -> Object:
     return base
 
 
-def _type_name(type_info: Object) -> str:
+def dynamic_name(of: Object) -> str:
+    """The name in the ``type_info`` of an object that starts with a pointer to its vtable."""
+    type_info = of.at(of.at(of.word()).word(_TYPE_INFO))
     address = type_info.word(_NAME)
     name = _string_at(type_info.memory, address)
     # A star marks a class that has internal linkage, or that was defined again. The name of the

@@ -26,3 +26,18 @@ NAME_CHARACTERS = 2_000
 
 MEDIA_BYTES = 64 << 20
 """Of one picture or document."""
+
+DRAWN_BLOCKS = 100
+"""In one diagram, as are the limits below, which docs/debugging.md states."""
+
+DRAWN_VARIABLES = 50
+
+DRAWN_ARROWS = 250
+
+DRAWN_CELLS = 2_000
+
+DRAWN_ELEMENTS = 40
+"""Of an array or a container that is a box of its own."""
+
+DRAWN_INNER_ELEMENTS = 16
+"""Of one that is within another object."""

@@ -17,6 +17,10 @@ class ValueResultManager:
         self._types = TypeTable(describe, known=readers.BY_TEMPLATE)
         self._revision = 0
 
+    @property
+    def types(self) -> TypeTable:
+        return self._types
+
     def deliver(
         self, capture_id: int, address: int, access: MemoryAccess, printers: Printers
     ) -> Value:

@@ -127,7 +127,9 @@ class TypeTable:
     def __getitem__(self, type_id: int | None) -> Type:
         if type_id is None:
             raise UnknownLayout
-        return self._types.get(type_id) or self._require(type_id=type_id)
+        if type_id not in self._types:  # An alias or a qualifier has an id of its own.
+            self._types[type_id] = self._require(type_id=type_id)
+        return self._types[type_id]
 
     def captured(self, capture_id: int) -> Type:
         """The type of an object that running code sent."""

@@ -86,12 +86,12 @@ class FindBlock:
 
 
 class BlockState(enum.IntEnum):
-    UNUSED, LIVE, FREED, VARIABLE = range(4)
+    UNUSED, LIVE, FREED, VARIABLE, STACK = range(5)
 
 
 @dataclass(frozen=True)
 class Block:
-    """Memory from ``new`` or ``malloc``, or a guarded variable."""
+    """Memory from ``new`` or ``malloc``, a guarded variable, or the main thread's stack."""
 
     start: int
     size: int  # as it was asked for

@@ -39,6 +39,8 @@ def examine() -> bool:
             return False
     if importlib.util.find_spec("matplotlib") is None:
         print("note    Plots need matplotlib: pip install matplotlib")
+    if importlib.util.find_spec("pygraphviz") is None:
+        print("note    %draw and %%trace need Graphviz: pip install pygraphviz")
     if shutil.which("pkg-config") is None:
         print("note    %pkg needs pkg-config, which is not installed")
     return True

@@ -25,6 +25,7 @@ _MODULES = (
     "state",
     "names",
     "testing",
+    "seeing",
     "timing",
     "profile",
     "listings",

@@ -90,6 +90,7 @@ class Session:
             self.libraries = Libraries(self.config, self.compiler, self._runner)
             parts.callback(self.libraries.close)
             self._display = DisplayPublisher(self.compiler, self.libraries, self._runner)
+            parts.callback(self._display.close)
             self._runner.on_send = self._on_send
             self._old_objects = OldObjects(self.compiler, self._runner)
             self.relay = PythonRelay(self._runner, self._interrupts, self._display.finish_figure)
@@ -354,6 +355,18 @@ class Session:
         """As ``execute``, but as part of the last cell, so that ``undo`` still takes that back."""
         with self._journal.amending():
             return self.execute(code, name=name, console=console)
+
+    @property
+    def display(self) -> DisplayPublisher:
+        return self._display
+
+    @contextlib.contextmanager
+    def amending(self, console: Console) -> Iterator[None]:
+        """Meanwhile helpers may be compiled and linked, as more of the last cell."""
+        self._begin(console)
+        with self._journal.amending(), self._journal.transaction():
+            self.compiler.wait(console.notice)
+            yield
 
     def run_python(self, task: PythonTask, console: Console, *, amend: bool = False) -> object:
         """Give the executor's Python a task, as a cell, or with ``amend`` as more of the last."""

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <livecxx/draw.hpp>
 #include <livecxx/media.hpp>
 #include <livecxx/messages.hpp>
 #include <livecxx/plot.hpp>

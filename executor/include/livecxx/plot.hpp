@@ -28,11 +28,7 @@ using unless_text = std::enable_if_t<!std::is_convertible_v<T, std::string_view>
 inline void draw(std::string_view command, std::string_view label = {}, std::string_view style = {},
                  const numbers &block = {}, std::size_t parameter = 0) {
   plot_request request{command, label, style, block.data(), block.size(), parameter};
-  char error[512] = {};
-  __livecxx_send(plot_message, 0, &request);
-  __livecxx_reply(error, sizeof error - 1);
-  if (*error)
-    throw std::runtime_error(error);
+  send_or_throw(plot_message, 0, &request);
 }
 
 inline void append_number(numbers &block, double number) {

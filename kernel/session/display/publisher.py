@@ -1,4 +1,4 @@
-"""Answers what a running cell sends: its result, its displays and its plots."""
+"""Answers what a running cell sends: its result, its displays, its plots and its diagrams."""
 
 import struct
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from livecxx.executor.messages import BlockState
 from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.printers import CompiledPrinters, PrinterCrashed
-from livecxx.kernel.session.errors import CompileError
+from livecxx.kernel.session.errors import CompileError, UsageError
 from livecxx.kernel.session.journal import Participant
 from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.mangling import demangle
@@ -18,6 +18,7 @@ from livecxx.kernel.session.running.runner import Runner
 from livecxx.valueprint import Kind, Value, ValueResultManager
 
 if TYPE_CHECKING:
+    from livecxx.kernel.session.display.diagrams import Diagrams
     from livecxx.kernel.session.display.plots import Plotter
 
 
@@ -28,9 +29,12 @@ class Message(IntEnum):
     DISPLAY = 1
     CLEAR = 2
     PLOT = 3
+    DRAW = 4
 
 
 _DISPLAY = struct.Struct("<3Q?")
+_DRAW = struct.Struct("<3Q?7xQ")
+_POINTER = struct.Struct("<Q")
 _PLOT = struct.Struct("<9Q")
 
 
@@ -60,6 +64,8 @@ class DisplayPublisher(Participant[None]):
     """
 
     def __init__(self, compiler: Compiler, libraries: Libraries, runner: Runner) -> None:
+        self._compiler = compiler
+        self._libraries = libraries
         self._runner = runner
         self._memory = _ExecutorMemory(runner)
         self._values = ValueResultManager(lambda query: compiler.queries.describe_types(query))
@@ -67,7 +73,21 @@ class DisplayPublisher(Participant[None]):
         self._console = Console()
         self._result: Value | None = None
         self._plotter: Plotter | None = None
+        self._diagrams: Diagrams | None = None
         self._is_serving = False
+
+    @property
+    def diagrams(self) -> "Diagrams":
+        if self._diagrams is None:
+            from livecxx.kernel.session.display.diagrams import Diagrams
+
+            parts = (self._compiler, self._libraries, self._runner)
+            self._diagrams = Diagrams(*parts, self._values.types, self._memory)
+        return self._diagrams
+
+    def close(self) -> None:
+        if self._diagrams:
+            self._diagrams.close()
 
     def begin(self, console: Console, printing_revision: int | None = None) -> None:
         """Get ready for a cell that is about to run. One with no revision has no new C++."""
@@ -113,6 +133,8 @@ class DisplayPublisher(Participant[None]):
 
     def _serve(self, message: int, capture_id: int, address: int) -> bytes | None:
         match message:
+            case Message.RESULT if self._diagrams and self._diagrams.pointers is not None:
+                self._diagrams.pointers.append((capture_id, self._unpack(_POINTER, address)[0]))
             case Message.RESULT:
                 self._result = self.read(capture_id, address)
             case Message.DISPLAY:
@@ -124,6 +146,18 @@ class DisplayPublisher(Participant[None]):
                 self._console.clear(wait=self._bytes(address, 1) != b"\0")
             case Message.PLOT:
                 return self._plot(*self._unpack(_PLOT, address))
+            case Message.DRAW:
+                return self._draw(capture_id, address)
+        return None
+
+    def _draw(self, capture_id: int, request: int) -> bytes | None:
+        shown, *name, update, stack_end = self._unpack(_DRAW, request)
+        try:
+            bundle = self.diagrams.show_sent(capture_id, shown, innermost=stack_end)
+        except UsageError as error:
+            return error.summary.encode(errors="replace")
+        display_id = self._text(*name) or None
+        self._console.display(bundle, display_id, bool(update and display_id))
         return None
 
     def read(self, capture_id: int, address: int) -> Value:
