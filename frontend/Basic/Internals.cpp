@@ -25,6 +25,10 @@ template <class Table, class Predicate> void unlinkIf(Table &Seen, Predicate Unw
 
 } // namespace
 
+void trackExpectedTypes(Preprocessor &PP) {
+  static_cast<Parser *>(PP.getCodeCompletionHandler())->PreferredType.Enabled = true;
+}
+
 bool isDeclarationStatement(Parser &P) {
   // The return type of an out-of-line member may be private, and is checked when it is parsed.
   SuppressAccessChecks Unchecked(P);

@@ -20,6 +20,9 @@ void ignoring(clang::DiagnosticsEngine &Engine, unsigned ID, clang::SourceLocati
               llvm::function_ref<void()> Action);
 /// Makes `T` the parser's current token, ahead of the one that was.
 void pushToken(clang::Parser &P, const clang::Token &T);
+/// Makes the parser note the type that each place expects, which completion needs for designators.
+/// A parser does so only if its preprocessor had a completion point when it was made.
+void trackExpectedTypes(clang::Preprocessor &PP);
 
 /// The declaration last written in `DC`, without loading those of the PCH.
 clang::Decl *lastDeclaration(const clang::DeclContext *DC);

@@ -1,5 +1,6 @@
 #include "Query/Complete.h"
 
+#include "Basic/Internals.h"
 #include "Basic/JSON.h"
 
 #include <deque>
@@ -43,6 +44,21 @@ llvm::SmallSetVector<DeclContext *, 8> namespacesOf(Sema &S, CodeCompletionConte
   return Namespaces;
 }
 
+/// The definition of the struct that `D` is, is a template of, or is a name for.
+const RecordDecl *recordDeclaredBy(const NamedDecl *D) {
+  if (const auto *Template = dyn_cast_or_null<ClassTemplateDecl>(D))
+    D = Template->getTemplatedDecl();
+  if (const auto *Alias = dyn_cast_or_null<TypedefNameDecl>(D))
+    D = Alias->getUnderlyingType()->getAsRecordDecl();
+  const auto *Record = dyn_cast_or_null<RecordDecl>(D);
+  return Record ? Record->getDefinition() : nullptr;
+}
+
+bool endsInDesignator(StringRef Code) {
+  Code = Code.rtrim();
+  return Code.consume_back(".") && (Code.rtrim().ends_with("{") || Code.rtrim().ends_with(","));
+}
+
 class Collector : public CodeCompleteConsumer {
 public:
   Collector(StringRef Name, bool Exact, bool AfterQualifier, CandidateVisitor Visit)
@@ -52,6 +68,7 @@ public:
   void ProcessCodeCompleteResults(Sema &S, CodeCompletionContext Context,
                                   CodeCompletionResult *Results, unsigned Count) override {
     bool TakesMacros = false;
+    HadResults |= Count > 0;
     for (CodeCompletionResult &R : llvm::MutableArrayRef(Results, Count)) {
       TakesMacros |= R.Kind == CodeCompletionResult::RK_Macro;
       offer(S, Context, R);
@@ -60,6 +77,24 @@ public:
     const bool IsQualified = Context.getCXXScopeSpecifier().has_value();
     if (!Name.empty() || IsQualified)
       offerByName(S, Context, TakesMacros);
+  }
+
+  /// Clang knows no type for a designator in the element of an array or a container, or after
+  /// `new`. The members of the user's structs are then the best guess.
+  void guessDesignators(Sema &S, const Catalog &Definitions) {
+    if (HadResults)
+      return;
+    for (const Entity &E : Definitions.entities()) {
+      const RecordDecl *Record = E.Live ? recordDeclaredBy(E.Decl) : nullptr;
+      const auto *Class = dyn_cast_or_null<CXXRecordDecl>(Record);
+      if (!Record || (Class && !Class->isAggregate()))
+        continue;
+      for (const Decl *Member : Record->decls())
+        if (isa<FieldDecl, IndirectFieldDecl>(Member)) {
+          CodeCompletionResult R(cast<NamedDecl>(Member), CCP_MemberDeclaration);
+          offer(S, CodeCompletionContext::CCC_DotMemberAccess, R);
+        }
+    }
   }
 
   CodeCompletionAllocator &getAllocator() override { return Info.getAllocator(); }
@@ -136,6 +171,7 @@ private:
 
   StringRef Name;
   bool Exact;
+  bool HadResults = false;
   CandidateVisitor Visit;
   CodeCompletionTUInfo Info;
   llvm::DenseSet<const void *> Seen;
@@ -188,6 +224,7 @@ void forEachCandidate(Frontend &F, const json::Object &Request, StringRef Name, 
   const StringRef Code = Request.getString("code").value_or("");
   Collector Results(Name, Exact, !Exact && Code.rtrim().ends_with("::"), Visit);
   F.sema().CodeCompletion().CodeCompleter = &Results;
+  internals::trackExpectedTypes(F.sema().getPreprocessor());
   Cell &Probe = F.Probe;
   Probe.Code = (Code + Request.getString("rest").value_or("") + "\n").str();
   Probe.OnFile = [&](FileEntryRef File) {
@@ -196,6 +233,8 @@ void forEachCandidate(Frontend &F, const json::Object &Request, StringRef Name, 
                                                       Column + 1);
   };
   F.parse(Probe);
+  if (endsInDesignator(Code))
+    Results.guessDesignators(F.sema(), F.catalog());
   F.sema().CodeCompletion().CodeCompleter = nullptr;
 }
 

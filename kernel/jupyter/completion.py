@@ -2,16 +2,19 @@
 
 import contextlib
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from livecxx.executor import log
-from livecxx.kernel.jupyter.cursor import Region, locate
+from livecxx.kernel.jupyter.cursor import Region, locate, outside_macros
 from livecxx.kernel.magics import Shell, inspection, python
 from livecxx.kernel.magics.registry import magics
 from livecxx.kernel.magics.tokens import Nesting, TokenKind, code_tokens
 from livecxx.kernel.session.compiling.queries import CompletionCandidate
 from livecxx.kernel.session.errors import CompileError
+
+_IN_OFFSETOF = re.compile(r"\boffsetof\s*\(([^();]*),(?=[\w\s.]*$)")
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,12 @@ def _in_code(shell: Shell, code: str, following: str) -> tuple[str, list[Match]]
     typed = inspection.trailing_identifier(code)
     if typed[:1].isdigit():
         return typed, []
-    return typed, _from_clang(shell, code, typed, _rest_of_brackets(code, following))
+    rest = _rest_of_brackets(code, following)
+    code = _IN_OFFSETOF.sub(r"(((\1 *)0)->", code)  # Clang would offer any name but a member.
+    matches = _from_clang(shell, code, typed, rest)
+    if not matches and (plain := outside_macros(code)):
+        matches = _from_clang(shell, plain, typed, rest)
+    return typed, matches
 
 
 def _in_python(shell: Shell, code: str) -> tuple[str, list[Match]]:

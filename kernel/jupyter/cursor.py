@@ -1,6 +1,7 @@
 """What the cursor is in: C++, or some part of a magic. And what is under it."""
 
 import enum
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -40,6 +41,7 @@ def locate(shell: Shell, before: str, above: str = "") -> Cursor:
     if last.body and last.name == "%%python":
         return Cursor(Region.PYTHON, last.body[:-1])
     if last.body:
+        above += "\n#include <livecxx/testing.hpp>\n" * (last.name == "%%test")
         return locate(shell, last.body[:-1], above)
     if not last.argument:
         return Cursor(Region.MAGIC_NAME, last.name[:-1], last.name[:-1])
@@ -67,6 +69,8 @@ def inspect(shell: Shell, cell: str, position: int, *, detailed: bool) -> str:
             if not contexts[0].rstrip().endswith((".", "->", "::")):
                 # It may be the name that is being declared, which only later lines can see.
                 contexts.append(f"{cursor.text}{rest_of_line}\n;")
+            if plain := outside_macros(contexts[0]):
+                contexts.insert(1, plain)
             for context in contexts:
                 text = inspection.describe(
                     shell.session,
@@ -78,6 +82,29 @@ def inspect(shell: Shell, cell: str, position: int, *, detailed: bool) -> str:
                 if text:
                     return text
     return page(magics()[cursor.magic]) if cursor.magic in magics() else ""
+
+
+def outside_macros(code: str) -> str | None:
+    """``code`` with plain brackets for the calls that it ends in; None if it ends in none.
+
+    Clang answers for a macro's argument only where the expansion has it as an expression, and gives
+    up at a ``#``, as in ``assert``.
+    """
+    if "(" not in code:
+        return None
+    tokens = code_tokens(code)
+    nesting = Nesting()
+    for token in tokens:
+        nesting.take(token)
+    plain = code
+    for name, bracket in reversed(list(itertools.pairwise(tokens))):
+        if (
+            name.kind is TokenKind.IDENTIFIER
+            and bracket.text == "("
+            and bracket in nesting.brackets
+        ):
+            plain = plain[: name.start] + plain[bracket.start :]
+    return plain if plain != code else None
 
 
 def _subjects(code: str) -> list[Token]:

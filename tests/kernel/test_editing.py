@@ -35,6 +35,10 @@ const char *motto = "hi";
 const std::string label = "x";
 auto halve = [](double whole) { return whole / 2; };
 struct Again { int old_member; };
+struct Size { int wide, tall; };
+struct Window { Size size; int weight; };
+void show(Window);
+#define IGNORE(x)
 """
 
 
@@ -95,6 +99,16 @@ def page(notebook, sample, detailed=False):
         ("std::string scores;\nscores.subs|", "substr"),
         ("double area(double edge) { return edg|", "edge"),
         ("again.|", "new_member"),
+        ("Size s = {.wide = 1, .t|};", "tall"),
+        ("Window w{.size = {.wi|", "wide"),
+        ("std::vector<Size> all{{1, 2}, {.wi|}};", "wide"),
+        ("Size all[] = {\n  {.ta|", "tall"),
+        ("void f(int limit) { assert(lim|); }", "limit"),
+        ("void f(Size s) { assert(abs(s.ta|", "tall"),
+        ("IGNORE(origin.no|)", "norm"),
+        ("offsetof(Window, size.ta|)", "tall"),
+        ("%%test\nCHECK_THROWS_A|", "CHECK_THROWS_AS"),
+        ('%%test\nTEST_CASE("a") { int mine; CHECK(min|); }', "mine"),
         ("int n;\r\n%who\r\nsco|", "scores"),
         ("%timeit -n 3 origin.no|", "norm"),
         ("%%time\nsco|", "scores"),
@@ -128,6 +142,20 @@ def test_nothing_reserved_private_or_replaced(notebook, sample):
         assert match.text not in ("secret", "old_member")
         assert not match.signature.startswith("::") or not sample.endswith(".|")
         assert "lcx" not in match.signature
+
+
+@pytest.mark.parametrize(
+    ("sample", "members"),
+    [
+        ("Size s{.|", ["tall", "wide"]),
+        ("show({.|});", ["size", "weight"]),
+        ("Window w = {.size = {.|}};", ["tall", "wide"]),
+        ("Window w = {.size.|", ["tall", "wide"]),
+        ("timespec t{.|", ["tv_nsec", "tv_sec"]),
+    ],
+)
+def test_a_designator_has_the_members_of_its_type(notebook, sample, members):
+    assert offers(notebook, sample) == members
 
 
 def test_kinds_and_signatures(notebook):
