@@ -1,12 +1,15 @@
 """Writes a range of structs, or a matrix, as an HTML table."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
 from .text import ValueToString, ellipsis
 from .tree import Kind, ValueTree
 
-_CELL_TEXT = ValueToString(width=60)
+_WIDTH = 60
+_CELL_TEXT = ValueToString(width=_WIDTH)
+_BREAKABLE = re.compile(r"[ +-]")  # Browsers merge spaces, and break a line in 1e-05.
 
 
 def html_table(value: ValueTree) -> str | None:
@@ -48,11 +51,25 @@ def _own_html(value: ValueTree) -> str | None:
     return None
 
 
-def html_text(text: str) -> str:
+def html_text(text: str, code_attributes: str = "") -> str:
     """Markup that shows as ``text``. Outside <code> and <pre>, notebooks typeset ``$...$``."""
     if "\n" in text:
-        return f'<pre style="text-align: left">{escape(text)}</pre>'
-    return f"<code>{escape(text)}</code>" if "$" in text or "\\" in text else escape(text)
+        return f'<pre style="text-align: left; white-space: pre">{escape(text)}</pre>'
+    is_like_tex = "$" in text or "\\" in text
+    return f"<code{code_attributes}>{escape(text)}</code>" if is_like_tex else escape(text)
+
+
+def _cell(value: ValueTree) -> str:
+    if markup := _own_html(value):
+        return f"<td>{markup}</td>"
+    text = _CELL_TEXT.body(value)
+    if not _BREAKABLE.search(text):
+        return f"<td>{html_text(text)}</td>"
+    is_prose = isinstance(value.data, str) and len(text) > _WIDTH
+    style = f"white-space: pre-wrap; min-width: {_WIDTH // 2}em" if is_prose else "white-space: pre"
+    # JupyterLab's rules for <td> and <code> beat a style that they would inherit.
+    attributes = f' style="{style}"'
+    return f"<td{attributes}>{html_text(text, attributes)}</td>"
 
 
 def _table(value: ValueTree, columns: Sequence[str], rows: Iterable[Iterable[ValueTree]]) -> str:
@@ -62,7 +79,7 @@ def _table(value: ValueTree, columns: Sequence[str], rows: Iterable[Iterable[Val
         lines.append(f"<thead><tr><th></th>{heads}</tr></thead>")
     lines.append("<tbody>")
     for index, row in enumerate(rows):
-        cells = "".join(f"<td>{_own_html(c) or html_text(_CELL_TEXT.body(c))}</td>" for c in row)
+        cells = "".join(map(_cell, row))
         lines.append(f"<tr><th>{index}</th>{cells}</tr>")
     if value.omitted != 0:
         span = 1 + max(len(columns), 1)

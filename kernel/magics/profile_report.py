@@ -38,7 +38,8 @@ class _Table:
     def html(self) -> str:
         def row(tag: str, cells: Sequence[str]) -> str:
             font = "" if tag == "th" else ";font-family:monospace"
-            styles = ["right"] * self.shares + [f"left{font}"] * (len(cells) - self.shares)
+            styles = ["right"] * self.shares
+            styles += [f"left;white-space:pre-wrap{font}"] * (len(cells) - self.shares)
             parts = (
                 f'<{tag} style="text-align:{style}">{html.escape(cell)}</{tag}>'
                 for cell, style in zip(cells, styles, strict=True)
@@ -103,13 +104,18 @@ def _graph(profile: Profile) -> str:
         f'<div title="{html.escape(name)}: {count / total:.1%}" style="position:absolute;'
         f"left:{start / total:.3%};width:{count / total:.3%};bottom:{depth * _ROW_PIXELS}px;"
         f"height:{_ROW_PIXELS - 1}px;line-height:{_ROW_PIXELS - 1}px;box-sizing:border-box;"
-        "border-right:1px solid white;text-indent:3px;overflow:hidden;white-space:nowrap;"
-        f'color:black;background:hsl({10 + zlib.crc32(name.encode()) % 45},90%,68%)">'
+        "border-right:1px solid #666;text-indent:3px;overflow:hidden;white-space:nowrap;"
+        f'color:black;background-color:{_colour(name)}">'
         f"{html.escape(name)}</div>"
         for depth, start, count, name in boxes
     )
     style = f"position:relative;width:100%;height:{height}px;font:12px monospace"
     return f'<div role="img" aria-label="Flame graph" style="{style}">{"".join(parts)}</div>'
+
+
+def _colour(name: str) -> str:
+    """From red to yellow. In a notebook that it does not trust, JupyterLab drops an hsl()."""
+    return f"#f7{124 + zlib.crc32(name.encode()) % 110:02x}64"
 
 
 def _boxes(

@@ -8,7 +8,7 @@ from livecxx.kernel.session.flags import holds_installed_headers
 from livecxx.kernel.session.mangling import demangle
 
 _REMARK = re.compile(r"^remark: (?P<file>[^<\n].*?):(?P<line>[1-9]\d*):\d+: (?P<text>.*)", re.M)
-_SYMBOL = re.compile(r"\b(?:_Z[\w.]+|__livecxx_statement_\d+)")
+_SYMBOL = re.compile(r"\b(?:_Z[\w.$]+|__livecxx_statement_\d+)")
 # The frontend itself marks small functions as always to be inlined.
 _NOISE = re.compile(r"( with \(cost=always\).*)? at callsite .*")
 _MAX_REMARKS = 100
