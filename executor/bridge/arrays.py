@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -57,6 +58,12 @@ def numpy() -> ModuleType:
 
 def is_array(value: object) -> bool:
     return hasattr(type(value), "__array__") or _has_buffer(value)
+
+
+def outputs(arguments: Sequence[Any]) -> list[Array]:
+    """Those of a callback's arguments that it may fill."""
+    np = sys.modules.get("numpy")
+    return [each for each in arguments if np and type(each) is np.ndarray and each.flags.writeable]
 
 
 def as_rows(value: Any) -> Any:

@@ -91,6 +91,12 @@ class Hooks:
     def address_of(self, array: Any) -> int:
         return int(array.ctypes.data)
 
+    def writable_copy(self, array: Any) -> object:
+        return array.copy("K")
+
+    def freeze(self, array: Any) -> None:
+        array.flags.writeable = False
+
     def uncopied(self, type: int) -> str:
         return f"<{self._describe(type).name}>"
 

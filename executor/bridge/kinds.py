@@ -141,7 +141,10 @@ def _mapping(keys: Kind, values: Kind) -> Kind:
 
 def _sequence(elements: Kind, container: str) -> Kind:
     types = [f"std::{container}<{elements.own}>"] if elements.own else []
-    return _copied(f"{PY}sequence<{elements.tag}, {PY}family::{container}>", *types)
+    kind = _copied(f"{PY}sequence<{elements.tag}, {PY}family::{container}>", *types)
+    if elements.own and container == "vector":
+        return kind._replace(forms=(*kind.forms, f"{PY}span<const {elements.own}>"))
+    return kind
 
 
 def _either(values: Collection[Any], clang: Clang) -> Kind:

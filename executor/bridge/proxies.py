@@ -100,6 +100,12 @@ class Proxy(Operators):
     def __bool__(self) -> bool:
         return bool(self._read(f"{PY}truth({{}})"))
 
+    def __float__(self) -> float:
+        try:
+            return float(self._read("static_cast<double>({})"))
+        except Refusal:
+            raise TypeError(f"{self._locate().type.name} does not convert to double") from None
+
     def __array__(self, dtype: object = None, copy: object = None) -> Any:
         cells = self._read(f"{PY}cells({{}})")
         return arrays.numpy().array(list(self) if cells is None else cells, dtype)

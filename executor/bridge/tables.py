@@ -42,9 +42,22 @@ class Table(np.ndarray[Any, Any], Rows):
         found = np.asarray(self)[key]
         if isinstance(found, np.void):
             return self._record(found.item())
-        if found.dtype != self.dtype:
+        if not isinstance(found, np.ndarray) or (found.dtype, found.ndim) != (self.dtype, 1):
             return found
-        return super().__getitem__(key)
+        rows = found.view(Table)
+        rows._record = self._record
+        return rows
+
+    # What these give has other fields or another shape, and so is a plain array.
+
+    def astype(self, *arguments: Any, **keywords: Any) -> Any:
+        return np.asarray(self).astype(*arguments, **keywords)
+
+    def reshape(self, *arguments: Any, **keywords: Any) -> Any:
+        return np.asarray(self).reshape(*arguments, **keywords)
+
+    def view(self, *arguments: Any, **keywords: Any) -> Any:
+        return np.asarray(self).view(*arguments, **keywords)
 
     def __iter__(self) -> Iterator[Any]:
         rows = np.asarray(self)

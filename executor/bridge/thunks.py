@@ -59,6 +59,7 @@ class Callee(NamedTuple):
     result: str = "value"  # one of `result` in <livecxx/python/invoke.hpp>
     instance: str = ""  # the function, if it is a template's that has its arguments
     is_optional: bool = False  # Then a mismatch gives ``NotImplemented``, as Python's operators do.
+    is_exact: bool = False  # whether to convert for the parameters of ``instance`` alone
 
 
 class _Built(NamedTuple):
@@ -113,6 +114,8 @@ class Thunks:
                 built = self._current[key] = self._build_call(callee, kinds)
             return built.function(*values, *assigned)
         except Mismatch as error:
+            if callee.instance and not callee.is_exact and error.args == ("none",):
+                return self.call(callee._replace(is_exact=True), arguments, *assigned)
             if callee.is_optional:
                 return NotImplemented
             raise TypeError(self._explain(callee, kinds, *error.args)) from None
@@ -200,15 +203,16 @@ class Thunks:
         exact = f"{PY}without_templates<{signatures}>"
         if callee.instance:
             exact = f"decltype({PY}only(&{callee.instance}))::type"
+        attempts = [(signatures, "error"), (exact, "error"), (signatures, "ignored")]
         report = ""
-        for listed, signs in ((signatures, "error"), (exact, "error"), (signatures, "ignored")):
+        for listed, signs in attempts[1:2] if callee.is_exact else attempts:
             try:
                 return self._build(body(signatures=listed), aliases, signs)
             except Refusal as refusal:
                 report = report or str(refusal)
                 if "implicit conversion" not in report:
                     break
-        raise Mismatch("none", report)
+        raise Mismatch("none", "" if callee.is_exact else report)
 
     def _with_eigen(self, kind: Kind) -> Kind:
         """Let a template deduce a matrix too, in a session that has Eigen."""

@@ -90,7 +90,10 @@ class Exports:
             answer = self._link.ask(question)
             if not answer:
                 raise RuntimeError("C++ can call this Python function only during a cell or a call")
-            return wire.loads(answer, self)
+            result, filled = wire.loads(answer, self)
+            for output, values in zip(arrays.outputs(arguments), filled, strict=True):
+                output[...] = values
+            return result
 
         weakref.finalize(callback, self._dropped_callbacks.append, number).atexit = False
         return callback

@@ -29,6 +29,7 @@ bool holds(const char *Question, handle Value) {
 
 } // namespace
 
+handle py::share(handle Object) noexcept { return shared(Object); }
 void py::drop(handle Object) noexcept { Py_DecRef(Object); }
 
 handle py::none() { return shared(&_Py_NoneStruct); }

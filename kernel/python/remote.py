@@ -133,8 +133,12 @@ class RemoteCxx:
         token_for = functools.partial(self._token_for, None)
         self._lender.copy_back(question.written)
         try:
-            result = self._callbacks[question.number](*self._load(question.arguments))
-            return wire.dumps(result, token_for)
+            arguments = self._load(question.arguments)
+            outputs = arrays.outputs(arguments)
+            answer = wire.dumps((self._callbacks[question.number](*arguments), outputs), token_for)
+            for output in outputs:
+                output.flags.writeable = False
+            return answer
         except BaseException as error:
             self._failures[number := next(self._numbers)] = error
             return wire.dumps(_Failure(number, error), token_for)

@@ -293,3 +293,23 @@ def test_a_table_goes_both_ways(session, cxx):
     rows = cxx.rows
     assert (rows["n"].sum(), rows[-1].s, rows[0].twice(), cxx.count(rows[:5])) == (3e5, "a", 6, 5)
     assert not rows.flags.writeable
+
+
+def test_a_callback_fills_its_writable_parameters(session, cxx):
+    session.execute("""using State = std::vector<double>;
+        State step(std::function<void(const State &, State &, std::span<int>)> f) {
+          State y{1, 2}, slope(2); int count[1]{5};
+          f(y, slope, count);
+          slope.push_back(count[0]);
+          return slope; }""")
+    kept = []
+
+    def system(y, slope, count):
+        assert not y.flags.writeable
+        slope[:] = -y
+        count += 1
+        kept.append(slope)
+
+    assert cxx.step(system).tolist() == [-1, -2, 6]
+    with pytest.raises(ValueError, match="read-only"):
+        kept[0][0] = 1

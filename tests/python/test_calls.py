@@ -98,7 +98,11 @@ def test_eigen(cpp, cxx):
         void negate(Eigen::Ref<Eigen::MatrixXd> a) { a(0, 1) = -a(0, 1); }
         double corner(const Eigen::Ref<const Eigen::MatrixXd> &a) { return a(0, 1); }
         Eigen::Vector2d flip(const Eigen::Vector2d &v) { return {v[1], v[0]}; }
-        template <class D> double at(const Eigen::MatrixBase<D> &a) { return a(0, 1); }""")
+        template <class D> double at(const Eigen::MatrixBase<D> &a) { return a(0, 1); }
+        auto top(Eigen::Ref<Eigen::MatrixXd> a) { return a.row(0); }
+        auto doubled() { return 2 * m; }
+        void edit(std::function<void(Eigen::Ref<Eigen::MatrixXd>, Eigen::Vector2d &)> f) {
+          Eigen::Vector2d v{1, 2}; f(m.rightCols(2), v); m(0, 0) = v[1]; }""")
     assert cxx.m.tolist() == [[1, 2, 3], [4, 5, 6]]
     a = np.asfortranarray(cxx.m).copy("F")
     cxx.negate(a[1:, 1:])
@@ -110,6 +114,9 @@ def test_eigen(cpp, cxx):
         cxx.negate(rows)
     with raises(ValueError, "shape (2)"):
         cxx.flip(np.ones(3))
+    assert (cxx.top(a).flags.writeable, cxx.doubled().flags.writeable) == (False, True)
+    cxx.edit(lambda block, v: (block[0].fill(0), v.fill(8)))
+    assert cxx.m.tolist() == [[8, 0, 0], [4, 5, -6]]
 
 
 def test_callables_and_exceptions_cross_both_ways(cpp, cxx):
@@ -140,6 +147,14 @@ def test_callables_and_exceptions_cross_both_ways(cpp, cxx):
         cxx.fail(1)
     cxx.kept = lambda v: cxx.std.to_string(int(v.sum()))
     assert cpp("kept({1, 2})") == '"3"'
+
+
+def test_a_list_passes_to_a_template_as_it_would_to_its_instance(cpp, cxx):
+    cpp("""template <class T> T last(std::span<const T> v) { return v.back(); }
+        template <int N> double at(std::array<double, N> a) { return a[N - 1]; }""")
+    assert (cxx.last([1, 2.5]), cxx.last(range(3)), cxx.at[2]([1, 2])) == (2.5, 2, 2)
+    with raises(TypeError, "Candidates"):
+        cxx.at[2]("text")
 
 
 def test_a_held_function_follows_its_redefinition(cpp, cxx):

@@ -114,6 +114,7 @@ def test_operators(cpp, cxx):
           V &operator+=(V o) { return *this = *this + o; }
           double &operator[](int i) { return i ? y : x; }
           double operator()(double k) const { return k * x; }
+          explicit operator double() const { return y; }
           auto operator<=>(const V &) const = default;
           friend V operator*(int k, V v) { return {k * v.x, k * v.y}; } };
         std::ostream &operator<<(std::ostream &out, V v) { return out << v.x << "|" << v.y; }
@@ -123,7 +124,7 @@ def test_operators(cpp, cxx):
     v[1] = 7
     assert (v is same, str(v), v(0.5), v[0]) == (True, "4|7", 2, 4)
     assert (v == cxx.V(4, 7), v != v, v < cxx.V(5, 0), v == "text") == (True, False, True, False)
-    assert (cxx.square(3), cxx.root(9)) == (9, 3)
+    assert (cxx.square(3), cxx.root(9), float(v)) == (9, 3, 7)
     with raises(TypeError, "operator*"):
         2.5 * v
 

@@ -53,8 +53,13 @@ def test_contiguous_numbers_become_arrays(cpp, cxx):
 def test_a_change_to_a_copy_is_an_error(cpp, cxx):
     cpp("""struct P { int x; void bump() { ++x; } };
         std::vector<int> v{1}; std::vector<std::string> words{"a"}; std::vector<P> ps{{1}};
-        std::map<int, std::vector<int>> m{{1, {2}}}; P &first() { return ps[0]; }""")
+        std::map<int, std::vector<int>> m{{1, {2}}}; P &first() { return ps[0]; }
+        std::pair<std::span<int>, int> both() { return {v, 1}; }
+        auto some() { return words | std::views::take(1); } std::span<P> all() { return ps; }""")
     changes = [
+        lambda: cxx.both()[0].fill(9),
+        lambda: cxx.some().append("b"),
+        lambda: cxx.all()["x"].fill(9),
         lambda: cxx.v.__setitem__(0, 9),
         lambda: cxx.words.append("b"),
         lambda: cxx.m.update({2: []}),
@@ -190,6 +195,7 @@ def test_a_range_of_structs_is_a_table(cpp, cxx):
             change()
     assert (cxx.fixed == [(1, 2), (3, 4)], (3, 4) in cxx.fixed, bool(cxx.none)) == (1, 1, 0)
     assert list(pd.DataFrame(cxx.none).columns) == ["x", "n"]
+    assert cxx.fixed.reshape(2, 1).tolist() == [[(1, 2)], [(3, 4)]]
     many = cxx.many(10_000)
     many["n"][0] = 1
     assert (cxx.sum(many), len(list(many)), repr(many).count("P(")) == (8, 10_000, 6)

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include <livecxx/python/to_python.hpp>
+#include <livecxx/python/callbacks.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -234,45 +234,7 @@ template <class T> T ndarray_from(handle value) {
   return T(shape, static_cast<const element_of<T> *>(given.data));
 }
 
-/// An argument that C++ gives to Python. It is a copy, since Python may keep it.
-template <class T> handle lend(T &&value) {
-  using U = bare<T>;
-  if constexpr (is_value<U>)
-    return make_whole(value, true);
-  else if constexpr (!__is_lvalue_reference(T) && !__is_pointer(U) && !is_element<U>())
-    return own(::new U(std::move(value)), false);
-  else if constexpr (__is_pointer(U))
-    return make_element(value, true);
-  else if constexpr (is_element<U>())
-    return own(::new U(value), true);
-  else
-    return own(::new auto(__builtin_addressof(value)), true);
-}
-
-template <class Result> struct python_function {
-  template <class... Arguments> Result operator()(Arguments &&...arguments) const {
-    const callable::entered inside(function);
-    ref list(make_list());
-    (append(list.get(), lend(static_cast<Arguments &&>(arguments))), ...);
-    ref result(inside.call(list.get()));
-    if constexpr (!__is_void(Result))
-      return from<Result>(result.get());
-  }
-
-  callable function;
-};
-
-/// What a template gets from a Python function, since it cannot say which type it wants.
-struct number_or_none {
-  operator double() const {
-    if (!value)
-      throw std::invalid_argument("a Python function returned None, and C++ needs a number");
-    return *value;
-  }
-
-  std::optional<double> value;
-};
-using numeric_function = python_function<number_or_none>;
+template <class T> T returned(handle value) { return from<T>(value); }
 
 /// By an implicit conversion, which a thunk of its own makes.
 template <class T> T converted_from(handle value) {

@@ -19,6 +19,7 @@ using handle = object *;
 /// What `__livecxx::type_id` gives.
 using type = unsigned long;
 
+handle share(handle) noexcept;
 void drop(handle) noexcept;
 
 /// Owns a reference.
@@ -30,6 +31,10 @@ public:
   ~ref() { drop(held_); }
 
   handle get() const { return held_; }
+  void reset(handle owned) {
+    drop(held_);
+    held_ = owned;
+  }
   handle release() {
     handle given = held_;
     held_ = nullptr;

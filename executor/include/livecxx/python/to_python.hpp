@@ -122,6 +122,7 @@ template <class T> handle make_map(const T &map, bool frozen) {
 template <class T> handle make(T &value, bool frozen) {
   using U = std::remove_cv_t<T>;
   constexpr family is = family_of<U>;
+  frozen |= is_view<U>();
   if constexpr (is == family::number) {
     return make_number<U>(value);
   } else if constexpr (is == family::character) {
@@ -215,7 +216,7 @@ template <class T> handle make_table(T &range, bool frozen) {
 template <class T> handle make_whole(T &value, bool frozen) {
   if constexpr (family_of<T> == family::vector && (has<size_of, T> || __is_array(T)))
     if constexpr (!is_value<element_of<T>> && is_rebuildable<element_of<T>>())
-      return make_table(value, frozen);
+      return make_table(value, frozen || is_view<bare<T>>());
   return make(value, frozen);
 }
 
@@ -224,16 +225,14 @@ template <class T> using capacity_of = decltype(some<T>().capacity());
 /// A value that C++ has given up. Numbers on the heap go to NumPy where they lie.
 template <class T> handle give(T &value) {
   constexpr family is = family_of<T>;
-  if constexpr (is == family::matrix) {
+  if constexpr (is == family::matrix && !is_view<bare<T>>()) {
     auto *kept = ::new typename T::PlainObject(std::move(value));
     return make_numbers(*kept, make_owner(kept, destroy<typename T::PlainObject>), false);
   } else if constexpr (is == family::ndarray || (is == family::numbers && has<capacity_of, T>)) {
     auto *kept = ::new std::remove_cv_t<T>(std::move(value));
     return make_numbers(*kept, make_owner(kept, destroy<T>), false);
-  } else if constexpr (is == family::numbers && !has<tuple_size_of, T>) {
-    return make(value, !has<valarray_of, T>); // A span's numbers are still C++'s.
   } else {
-    return make_whole(value, is == family::vector && is_span<std::remove_cv_t<T>>);
+    return make_whole(value, false);
   }
 }
 

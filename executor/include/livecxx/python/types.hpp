@@ -245,6 +245,18 @@ template <class T> struct span {
 template <class T> constexpr bool is_span = is_a<T, span>;
 #endif
 
+/// Whether `T` refers to elements that it does not own, so that a change to a copy would be lost.
+template <class T> constexpr bool is_view() {
+  if constexpr (family_of<T> == family::matrix)
+    return (T::Flags & 0x20) && !is_any<T, typename T::PlainObject>; // Eigen's `LvalueBit`
+#ifdef __cpp_lib_ranges
+  else if constexpr (family_of<T> == family::numbers || family_of<T> == family::vector)
+    return std::ranges::enable_view<T>;
+#endif
+  else
+    return is_span<T>;
+}
+
 /// The arguments of an `Eigen::Ref` or an `Eigen::Map`, which this header cannot name.
 template <class T, class = void> struct matrix_view : std::false_type {};
 template <template <class, int, class> class View, class Matrix, int Options, class Stride>
