@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.harness import cache, peers
 from benchmarks.harness.report import check, in_turn, options, print_head, print_row
@@ -116,14 +117,63 @@ def _first(rounds: int) -> None:
         time.sleep(0.05)  # as a user would, while the next fork is made
         return _seconds(lambda: check(str(getattr(session.cxx, name)(1.5)), "3.0"))
 
-    cache.forget_cells()
+    def after_a_cell(session: Session) -> float:
+        session.execute(f"int v{next(_NUMBERS)} = 1;")
+        time.sleep(0.05)
+        return _seconds(lambda: check(str(session.cxx.twice(1.5)), "3.0"))
+
+    for in_process in (True, False):
+        cache.forget_cells()
+        with Session(in_process=in_process) as session:
+            session.execute(_TWICE)
+            time.sleep(1)  # for the optimisers to start
+            very_first = first_call(session)
+            later = statistics.median(first_call(session) for _ in range(rounds))
+            session.cxx.twice(1.5)
+            kept = statistics.median(after_a_cell(session) for _ in range(rounds))
+        _row("the first call of a function" + ", across processes" * (not in_process), later)
+        _row("the same, as the first use of `cxx`", very_first)
+        _row("an earlier function's call, after another C++ cell", kept)
+
+
+def _table(rounds: int) -> None:
     with Session(in_process=True) as session:
-        session.execute("0")
-        time.sleep(1)  # for the optimisers to start
-        very_first = first_call(session)
-        later = statistics.median(first_call(session) for _ in range(rounds))
-    _row("the first call of a function", later)
-    _row("the same, as the first use of `cxx`", very_first)
+        session.execute(
+            "struct Point { double x, y; int id; }; std::vector<Point> points(1'000'000);"
+            "struct City { std::string name; double rain; };"
+            "std::vector<City> cities(1'000'000, {\"Oslo\", 1.5});"
+        )
+        cxx = session.cxx
+        frame = pd.DataFrame(cxx.points)
+        check(str((frame.shape, cxx.cities[-1].name)), str(((1_000_000, 3), "Oslo")))
+        numbers, theirs, texts = _medians(
+            rounds,
+            lambda: _seconds(lambda: pd.DataFrame(cxx.points)),
+            lambda: _seconds(frame.copy),
+            lambda: _seconds(lambda: pd.DataFrame(cxx.cities)),
+        )
+    _row("a million structs of three numbers to a `DataFrame`", numbers, "its `copy()`", theirs)
+    _row("the same, of a string and a number", texts)
+
+
+def _lend(rounds: int) -> None:
+    array, spare = np.ones(10_000_000), np.ones(10_000_000)
+    with Session() as session:
+        session.execute(
+            "double look(std::span<const double> v) { return v[0]; }"
+            "void write(std::span<double> v) { v[0] = 2; }"
+        )
+        cxx = session.cxx
+        cxx.write(array)
+        check(str(cxx.look(array)), "2.0")
+        looking, writing, theirs = _medians(
+            rounds,
+            lambda: _seconds(lambda: cxx.look(array)),
+            lambda: _seconds(lambda: cxx.write(array)),
+            lambda: _seconds(lambda: np.copyto(spare, array)),
+        )
+    _row("80 MB to a `const` parameter, across processes", looking, "NumPy's `copyto`", theirs)
+    _row("the same, to a writable one", writing, "NumPy's `copyto`", theirs)
 
 
 def _read(rounds: int) -> None:
@@ -158,7 +208,15 @@ def _loop(rounds: int) -> None:
     _row("a numeric loop over an array", ours, "clang++", theirs)
 
 
-_ROWS = {"call": _call, "across": _across, "first": _first, "read": _read, "loop": _loop}
+_ROWS = {
+    "call": _call,
+    "across": _across,
+    "first": _first,
+    "read": _read,
+    "table": _table,
+    "lend": _lend,
+    "loop": _loop,
+}
 
 
 def main() -> None:

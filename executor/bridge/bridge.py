@@ -10,6 +10,11 @@ from livecxx.executor.bridge.hooks import Hooks
 from livecxx.executor.bridge.scopes import Namespace
 from livecxx.executor.bridge.thunks import Thunks
 
+CANNOT_COMPILE = (
+    "cxx cannot compile a call in a forked process, or on a thread while no cell is running: "
+    "make the same call once beforehand"
+)
+
 
 class Bridge:
     """``ask`` takes a request to the kernel's ``BridgeService``, and gives its answer."""
@@ -37,7 +42,7 @@ def ask_in_cell(runtime: native.Runtime, request: bytes) -> bytes:
     send.restype = ctypes.c_size_t
     size = send(ctypes.c_size_t(m.BRIDGE_MESSAGE), ctypes.c_size_t(len(request)), request)
     if not size:
-        raise RuntimeError("cxx cannot compile a new kind of call while no cell is running")
+        raise RuntimeError(CANNOT_COMPILE)
     answer = ctypes.create_string_buffer(size)
     reply(answer, ctypes.c_size_t(size))
     return answer.raw

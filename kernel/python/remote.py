@@ -42,6 +42,7 @@ class RemoteCxx:
 
     def __init__(self, send: Send) -> None:
         self._send = send
+        self._pid = os.getpid()
         self._lock = threading.RLock()
         self._lender = Lender()
         self._results: MemoryFile | None = None  # that the executor is filling
@@ -60,6 +61,7 @@ class RemoteCxx:
     # For handles.
 
     def call(self, address: Address, arguments: tuple[Any, ...]) -> Any:
+        self._check_process()
         if self._dropped or self._lender.loans or not wire.PLAIN.issuperset(map(type, arguments)):
             return self.use(address, Operation.CALL, arguments)
         with self._lock:
@@ -77,6 +79,7 @@ class RemoteCxx:
         arguments: tuple[object, ...],
         keywords: Mapping[str, object] = _NO_KEYWORDS,
     ) -> Any:
+        self._check_process()
         with self._lock:
             shared: list[Array] = []
             request = (address, str(operation), arguments, dict(keywords))
@@ -217,6 +220,14 @@ class RemoteCxx:
         return "copy", _as_built_in(value)
 
     # Requests.
+
+    def _check_process(self) -> None:
+        """A fork shares the channel, and would take the answers that are meant for its parent."""
+        if os.getpid() != self._pid:
+            raise RuntimeError(
+                "cxx cannot be used from a forked process, such as a worker of multiprocessing: "
+                "run the loop in parallel in C++, or start a Session in each worker"
+            )
 
     def _send_with_arrays(self, data: bytes, shared: list[Array], may_change: bool) -> m.CxxResult:
         dropped = tuple(self._dropped)

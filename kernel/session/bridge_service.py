@@ -35,6 +35,8 @@ class BridgeService:
         try:
             if operation == "build":
                 answer = {"answer": self._build(**fields)}
+            elif operation == "look_up":
+                answer = {"answer": self._look_up(fields)}
             elif operation == "current_thunks":
                 answer = {"answer": self._current_thunks(**fields)}
             else:
@@ -44,6 +46,15 @@ class BridgeService:
         except (LinkError, UncaughtException) as error:
             answer = {"failed": _COLOUR.sub("", error.report)}
         return re.sub(GENERATION_TAG, "", json.dumps(answer)).encode()
+
+    def _look_up(self, fields: Mapping[str, object]) -> object:
+        """A first call would otherwise wait for a second fork of Clang."""
+        snapshot = self._compiler.wait()
+        # Looking into a class may instantiate it, and a new flag may define the name.
+        is_harmless = not fields["type"] and snapshot.directives == len(self._config.directives)
+        if is_harmless and (answer := snapshot.glance("look_up", fields)):
+            return answer["answer"]
+        return self._compiler.queries.reflect("look_up", fields)
 
     def _current_thunks(self, symbols: Sequence[str]) -> object:
         alike = [each for each in symbols if self._levels.get(each) == self._config.optimisation]

@@ -11,6 +11,7 @@ import weakref
 import numpy as np
 import pandas as pd
 import pytest
+from forking import in_a_fork
 
 from livecxx.kernel import Console, Crash, Interrupted
 
@@ -313,3 +314,11 @@ def test_a_callback_fills_its_writable_parameters(session, cxx):
     assert cxx.step(system).tolist() == [-1, -2, 6]
     with pytest.raises(ValueError, match="read-only"):
         kept[0][0] = 1
+
+
+def test_a_fork_is_refused_and_costs_nothing(session, cxx):
+    session.execute("int n = 0; int next() { return ++n; }")
+    step = cxx.next
+    assert step() == 1
+    assert all("forked process" in in_a_fork(use) for use in (step, lambda: cxx.n))
+    assert step() == 2

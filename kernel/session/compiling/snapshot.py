@@ -1,9 +1,10 @@
 """Clang as it stands after some cell, held in a sleeping process."""
 
+import contextlib
 from collections.abc import Mapping
 
 from livecxx.executor import log
-from livecxx.kernel.session.compiling.frontend import Fields, Frontend
+from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
 
 
 class SnapshotLost(Exception):
@@ -49,6 +50,22 @@ class Snapshot:
         """Make the spare, if there is none."""
         if self._spare is None:
             self._spare, self._settings = self._frontend.fork(settings), settings
+
+    def glance(self, operation: str, request: Fields) -> Fields | None:
+        """Put to the spare a query that changes nothing, and so needs no fork of its own.
+
+        Gives None if there is no spare, or if it has died.
+        """
+        spare, self._spare = self._spare, None
+        if spare is None:
+            return None
+        with contextlib.ExitStack() as on_failure, log.suppress(FrontendDied):
+            on_failure.enter_context(spare)
+            answer, _ = spare.ask(operation, {**request, "fixups": []})
+            on_failure.pop_all()
+            self._spare = spare
+            return answer
+        return None
 
     def change(self, operation: str, request: Fields) -> Fields:
         """Make a request that alters the snapshot itself."""

@@ -72,6 +72,8 @@ template <result Result, class Call, class... Holders>
     return referred(run(), held...);
   } else if constexpr (Result == result::made || Result == result::constant) {
     return own(::new T(run()), Result == result::constant);
+  } else if constexpr (family_of<T> == family::number) {
+    return make_number(run()); // `give` would do, at the cost of three more instances.
   } else if constexpr (is_value<T>) {
     auto &&value = run();
     return give(value);

@@ -122,7 +122,8 @@ template <class T> handle make_map(const T &map, bool frozen) {
 template <class T> handle make(T &value, bool frozen) {
   using U = std::remove_cv_t<T>;
   constexpr family is = family_of<U>;
-  frozen |= is_view<U>();
+  if constexpr (is_view<U>())
+    frozen = true;
   if constexpr (is == family::number) {
     return make_number<U>(value);
   } else if constexpr (is == family::character) {
