@@ -7,6 +7,7 @@
 // only read, and its bytes are *written ahead*. When the filebuf itself comes to write them, they
 // are skipped.
 
+#include "program.h"
 #include "runtime.h"
 
 #include <fstream>
@@ -111,6 +112,15 @@ public:
       Written += writeWithoutWaiting(fileno(Buffer.file()), Pending.substr(Written));
     });
     return Converting;
+  }
+
+  std::vector<Filebuf *> between(const void *Low, const void *High) {
+    std::vector<Filebuf *> Found;
+    forEach([&](Filebuf &Buffer) {
+      if (Low <= &Buffer && &Buffer < High)
+        Found.push_back(&Buffer);
+    });
+    return Found;
   }
 
   void dropPending(int Descriptor) {
@@ -257,6 +267,16 @@ void livecxx::flushFilebufs() {
         Buffer->pubsync();
     } catch (const std::exception &) {
       // The text cannot be converted, as the program finds when it flushes the stream.
+    }
+  }
+}
+
+void livecxx::closeFilebufsBetween(const void *Low, const void *High) {
+  for (Filebuf *Buffer : OpenFilebufs::get().between(Low, High)) {
+    try {
+      Buffer->close();
+    } catch (const std::exception &) {
+      // The text cannot be converted, and the file is closed all the same.
     }
   }
 }

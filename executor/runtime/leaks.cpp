@@ -5,6 +5,7 @@
 // conservative collector does.
 
 #include "checks.h"
+#include "program.h"
 
 #include <algorithm>
 #include <atomic>
@@ -141,7 +142,7 @@ void describeLeaks(Report &Out) {
 
 void livecxx::stopWatchingForLeaks() { IsWatching = false; }
 
-LIVECXX_EXPORT void __livecxx_before_main() {
+void livecxx::watchForLeaks() {
   if (!sanitizer::isLoaded())
     return;
   [[maybe_unused]] static int Installed = [] {
@@ -152,7 +153,7 @@ LIVECXX_EXPORT void __livecxx_before_main() {
   note([] { Unfreed.clear(); });
 }
 
-LIVECXX_EXPORT void __livecxx_after_main() {
+void livecxx::reportLeaks() {
   if (!IsWatching.exchange(false))
     return;
   OwnCode Scope;

@@ -4,6 +4,7 @@
 // exit() destroys nothing that the rollback brings back, and so that a session
 // can end inside a process that goes on.
 
+#include "program.h"
 #include "runtime.h"
 
 #include <map>
@@ -107,6 +108,8 @@ LIVECXX_EXPORT int __livecxx_cell___cxa_atexit(void (*Function)(void *), void *O
 }
 
 LIVECXX_EXPORT int __livecxx_cell_atexit(void (*Function)()) {
+  if (addExitHandler(Function))
+    return 0;
   auto Call = [](void *Handler) { reinterpret_cast<void (*)()>(Handler)(); };
   Registry::get().add(Call, reinterpret_cast<void *>(Function), nullptr);
   return 0;

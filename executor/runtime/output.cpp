@@ -1,5 +1,6 @@
 // The standard output streams of an executor that has its own process.
 
+#include "program.h"
 #include "runtime.h"
 
 #include <atomic>
@@ -129,8 +130,7 @@ template <typename Stream> void clearState(Stream &Out) {
 void livecxx::captureOutput() {
   for (int Descriptor : {STDOUT_FILENO, STDERR_FILENO})
     Pipes[Descriptor] = fcntl(Descriptor, F_DUPFD_CLOEXEC, channel());
-  bufferAsOnATerminal(stdout);
-  bufferAsOnATerminal(stderr);
+  restoreBuffering();
   // These are never freed, since destructors may print.
   auto *Out = new OrderedBuffer(stdout, STDOUT_FILENO);
   auto *Err = new OrderedBuffer(stderr, STDERR_FILENO);
@@ -150,6 +150,11 @@ void livecxx::repairOutput() {
     clearState(*Out);
   for (std::wostream *Out : {&std::wcout, &std::wcerr, &std::wclog})
     clearState(*Out);
+}
+
+void livecxx::restoreBuffering() {
+  bufferAsOnATerminal(stdout);
+  bufferAsOnATerminal(stderr);
 }
 
 void livecxx::flushOutput() {

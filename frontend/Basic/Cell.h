@@ -55,6 +55,14 @@ struct Cell {
   bool IsHelper = false;
   /// Whether the kernel wrote it to read edited headers again. All that they repeat then stays.
   bool IsEdit = false;
+  /// Whether it is a whole translation unit, to which none of a notebook's rules apply.
+  bool IsProgram = false;
+  /// Whether it is a cell of checks, which runs no `main` by itself.
+  bool IsTest = false;
+  /// The values of array bounds, each by the offset of its `[`. See Parse/RunTimeArrays.h.
+  llvm::DenseMap<unsigned, uint64_t> Bounds = llvm::DenseMap<unsigned, uint64_t>();
+  /// The name of the cell before, if that ran `main` by itself.
+  std::optional<std::string> AfterMainOf = {};
   /// The options of its functions, as CodeGen/CodeOptions.h has them, if the user ever chose any.
   std::optional<std::string> CodeOptions = {};
   /// The symbols to build for a library, whether or not the cell uses them.
@@ -66,6 +74,8 @@ struct Cell {
 
   /// Whether `Fixups` grew, so that the cell must be parsed again in another fork.
   bool NeedsRetry = false;
+  /// Whether one of its events is a call of `main` that the user did not write.
+  bool RunsMain = false;
   std::vector<Event> Events = {};
   std::vector<Succession> Successions = {};
   /// The functions that the user's code in this cell defines outside classes.

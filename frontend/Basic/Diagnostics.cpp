@@ -77,4 +77,13 @@ void DiagnosticLog::reportError(DiagnosticsEngine &Engine, SourceLocation Loc, H
     Entries[Before].Advice = std::move(Cause);
 }
 
+void DiagnosticLog::reportWarning(DiagnosticsEngine &Engine, SourceLocation Loc, Hint Cause) {
+  const StoredDiagnostic Main(DiagnosticsEngine::Warning,
+                              Engine.getCustomDiagID(DiagnosticsEngine::Warning, "%0"), "",
+                              FullSourceLoc(Loc, Engine.getSourceManager()), {}, {});
+  // It may explain an error, and nothing is shown after one that derails the parser.
+  Entries.insert(llvm::find_if(Entries, std::mem_fn(&LoggedDiagnostic::isError)),
+                 {.Main = Main, .Advice = std::move(Cause)});
+}
+
 } // namespace livecxx

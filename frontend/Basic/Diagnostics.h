@@ -44,6 +44,8 @@ public:
 
   /// Reports an error that Clang has no message for: a breach of a notebook's own rules.
   void reportError(clang::DiagnosticsEngine &Engine, clang::SourceLocation Loc, Hint Cause);
+  /// The same, for what is only worth knowing. No flag makes it an error.
+  void reportWarning(clang::DiagnosticsEngine &Engine, clang::SourceLocation Loc, Hint Cause);
 
   std::vector<LoggedDiagnostic> Entries;
 };

@@ -1,6 +1,5 @@
 #include "CodeGen/AddressChecks.h"
 
-#include "Basic/DeclTraits.h"
 #include "CodeGen/CheckSites.h"
 
 #include "llvm/Analysis/AssumptionCache.h"
@@ -44,20 +43,6 @@ void inlineMarked(Function &F, SmallPtrSetImpl<Function *> &Done) {
   }
 }
 
-/// The runtime looks for leaks when `main` returns to the top level.
-void watchMain(Module &M) {
-  for (Function &F : M)
-    if (F.getName().starts_with(StatementPrefix))
-      for (Instruction &I : instructions(F))
-        if (auto *Call = dyn_cast<CallInst>(&I);
-            Call && Call->getCalledOperand()->getName().split('.').first == "main") {
-          IRBuilder<> B(Call);
-          B.CreateCall(M.getOrInsertFunction("__livecxx_before_main", B.getVoidTy()));
-          B.SetInsertPoint(Call->getNextNode());
-          B.CreateCall(M.getOrInsertFunction("__livecxx_after_main", B.getVoidTy()));
-        }
-}
-
 /// The iterators of a map or a set move by calls into libstdc++, which has no checks. And their
 /// end is the tree's header, which is valid memory.
 void checkTreeIterator(Function &F) {
@@ -83,7 +68,6 @@ void checkTreeIterator(Function &F) {
 } // namespace
 
 void checkAddresses(Module &M) {
-  watchMain(M);
   for (Function &F : M)
     checkTreeIterator(F);
   SmallPtrSet<Function *, 32> Done;

@@ -4,6 +4,7 @@
 #include "CodeGen/Checks.h"
 #include "CodeGen/IRStore.h"
 #include "CodeGen/LibraryInterop.h"
+#include "CodeGen/MainCalls.h"
 
 #include "clang/Sema/MultiplexExternalSemaSource.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -193,6 +194,8 @@ void Emitter::review(llvm::GlobalObject &G) {
     return;
   auto *F = dyn_cast<FunctionDecl>(D);
   keepName(G, D);
+  if (F && F->isMain())
+    routeCallsOfMain(cast<llvm::Function>(G));
   if (G.isDeclaration()) {
     if (isInUserCode(D) && !(F ? F->isDefined() : cast<VarDecl>(D)->getDefinition() != nullptr))
       Awaited.insert(D);

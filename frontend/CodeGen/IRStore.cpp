@@ -2,6 +2,7 @@
 
 #include "CodeGen/Checks.h"
 #include "CodeGen/Lowering.h"
+#include "CodeGen/MainCalls.h"
 
 #include "llvm/Analysis/CFG.h"
 #include "llvm/IR/InstIterator.h"
@@ -162,7 +163,7 @@ const Summary &IRStore::summary(Symbol &S) const {
     auto *Call = dyn_cast<CallBase>(&I);
     Sum.CallsIndirectly |= Call && Call->isIndirectCall();
     for (const Use &Operand : I.operands()) {
-      bool Called = Call && Call->isCallee(&Operand);
+      bool Called = Call && (Call->isCallee(&Operand) || isCalledByRunner(*Call, Operand));
       Refer(Operand, !Called, Called || registersCleanup(Call));
     }
   }

@@ -7,6 +7,7 @@
 #include "Lex/HeaderTracker.h"
 #include "Lex/MacroTracker.h"
 #include "Lex/ProcessorMacros.h"
+#include "Lex/StandardModule.h"
 #include "Parse/CellParser.h"
 
 #include "clang/Basic/DiagnosticSema.h"
@@ -119,6 +120,8 @@ void Frontend::parse(Cell &C) {
   if (StringRef(C.Code).contains("include"))
     Headers.refresh();
 
+  const std::optional<unsigned> Import = takeStandardImports(C.Code, Compiler.getLangOpts());
+
   // A cell needs a FileEntry of its own: given bare buffers, Clang misses some redefinitions.
   FileEntryRef File = internals::createFile(Compiler.getFileManager(), C.Name, C.Code.size());
   SM.overrideFileContents(File, llvm::MemoryBuffer::getMemBufferCopy(C.Code, C.Name));
@@ -134,6 +137,8 @@ void Frontend::parse(Cell &C) {
     if (E->Macro)
       Macros.undefine(*E);
   Compiler.getPreprocessor().EnterSourceFile(ID, nullptr, Origin);
+  if (Import)
+    enterStandardModule(Compiler.getPreprocessor(), SM.getComposedLoc(ID, *Import));
   const ParseContext Context{Parser, Log,     Definitions, Tags,    Headers,   Macros,    Generated,
                              Names,  Results, Replacer,    Objects, Templates, Dependents};
   CellParser(Context, C, ID).parse();

@@ -1,5 +1,6 @@
 #include "Lex/CellTokens.h"
 
+#include "Basic/Cell.h"
 #include "Basic/Diagnostics.h"
 #include "Lex/GeneratedNames.h"
 #include "Lex/MacroTracker.h"
@@ -21,21 +22,24 @@ Token makeToken(tok::TokenKind Kind, SourceLocation Loc) {
   return T;
 }
 
-CellTokens::CellTokens(Preprocessor &PP, FileID File, StringRef OriginId, MacroTracker &Macros,
+CellTokens::CellTokens(Preprocessor &PP, FileID File, const Cell &C, MacroTracker &Macros,
                        GeneratedNames &Generated, DiagnosticLog &Log)
     : PP(PP), File(File) {
   SourceManager &SM = PP.getSourceManager();
   for (Token T; PP.Lex(T), T.isNot(tok::eof); All.push_back(T)) {
     for (Entity *Macro : Macros.takeExpanded())
       MacroUses.emplace_back(All.size(), Macro);
-    if (All.size() == MostTokens) {
+    if (!C.Bounds.empty() && T.is(tok::l_square) && SM.getFileID(T.getLocation()) == File)
+      if (auto Known = C.Bounds.find(SM.getFileOffset(T.getLocation())); Known != C.Bounds.end())
+        replaceBound(T, Known->second);
+    if (All.size() >= MostTokens) {
       Log.reportError(PP.getDiagnostics(), SM.getExpansionLoc(T.getLocation()),
                       {"too_many_tokens", {{"limit", std::to_string(MostTokens)}}});
       All.clear();
       break;
     }
   }
-  Generated.stabilise(All, File, OriginId);
+  Generated.stabilise(All, File, C.Source.Id);
   SourceLocation End = SM.getLocForEndOfFile(File);
   if (!All.empty() && All.back().isNot(tok::semi)) {
     SourceLocation Last = SM.getExpansionRange(All.back().getLocation()).getEnd();
@@ -46,6 +50,17 @@ CellTokens::CellTokens(Preprocessor &PP, FileID File, StringRef OriginId, MacroT
   }
   All.push_back(makeToken(tok::eof, End));
   All.back().setEofData(this);
+}
+
+/// Appends `Bracket`, which is a `[`, and `Value`. Then `Bracket` is the `]` that matches.
+void CellTokens::replaceBound(Token &Bracket, uint64_t Value) {
+  Token Number = makeToken(tok::numeric_constant, {});
+  PP.CreateString(std::to_string(Value), Number, Bracket.getLocation(), Bracket.getLocation());
+  All.insert(All.end(), {Bracket, Number});
+  for (int Depth = 1; Depth && Bracket.isNot(tok::eof);) {
+    PP.Lex(Bracket);
+    Depth += Bracket.is(tok::l_square) - Bracket.is(tok::r_square);
+  }
 }
 
 std::optional<unsigned> CellTokens::indexOf(SourceLocation Loc) const {

@@ -10,13 +10,14 @@ namespace livecxx {
 class DiagnosticLog;
 class GeneratedNames;
 class MacroTracker;
+struct Cell;
 struct Entity;
 
 class CellTokens {
 public:
   /// Preprocesses `File`, which was just entered. A last `;` is supplied where there is none.
-  CellTokens(clang::Preprocessor &PP, clang::FileID File, llvm::StringRef OriginId,
-             MacroTracker &Macros, GeneratedNames &Generated, DiagnosticLog &Log);
+  CellTokens(clang::Preprocessor &PP, clang::FileID File, const Cell &C, MacroTracker &Macros,
+             GeneratedNames &Generated, DiagnosticLog &Log);
 
   /// Past the end, this gives `eof`.
   const clang::Token &operator[](size_t Index) const { return All[std::min(Index, size())]; }
@@ -35,6 +36,8 @@ public:
   llvm::SmallVector<Entity *> macrosIn(unsigned Begin, unsigned End) const;
 
 private:
+  void replaceBound(clang::Token &Bracket, uint64_t Value);
+
   clang::Preprocessor &PP;
   clang::FileID File;
   std::vector<clang::Token> All;

@@ -3,9 +3,11 @@
 #include "Basic/Diagnostics.h"
 #include "Basic/Internals.h"
 #include "Lex/MacroTracker.h"
+#include "Parse/CheckOperands.h"
 #include "Parse/HintFacts.h"
 #include "Parse/LambdaCaptures.h"
 #include "Parse/NameShadowing.h"
+#include "Parse/RunTimeArrays.h"
 #include "Redefine/DependentInstances.h"
 #include "Redefine/ObjectLifetime.h"
 #include "Redefine/Redefinitions.h"
@@ -52,11 +54,11 @@ bool isWritten(const Decl *D) {
 } // namespace
 
 CellParser::CellParser(const ParseContext &Context, Cell &C, FileID File)
-    : ParseContext(Context), C(C), S(P.getActions()),
-      T(S.PP, File, C.Source.Id, Macros, Generated, Log), Feeder(P, Definitions, T),
-      Statements(P, Log, Definitions, Results, T, Feeder),
+    : ParseContext(Context), C(C), S(P.getActions()), T(S.PP, File, C, Macros, Generated, Log),
+      Feeder(P, Definitions, T), Statements(P, Log, Definitions, Results, T, Feeder),
       Rules(LanguageRules::create({P, Log, Definitions, Tags, Statements, T, C})),
-      Earlier(S, Definitions, Replacer, C, T), Dropped(S, Definitions, C) {
+      Earlier(S, Definitions, Replacer, C, T), Dropped(S, Definitions, C),
+      Main(S, Log, Definitions, T, C) {
   // A function that is declared afresh must still be whole then, so those fixups come first.
   for (const Fixup &Each : C.Fixups)
     Given.emplace_hint(Each.What == Fixup::Redeclare ? Given.lower_bound(Each.Token) : Given.end(),
@@ -92,11 +94,16 @@ void CellParser::parse() {
   if (S.getPreprocessor().isCodeCompletionEnabled())
     return;
   Rules->finishCell();
+  Main.finishCell();
   Dropped.find(Headers);
   if (C.NeedsRetry || S.getDiagnostics().hasErrorOccurred())
     return;
   LIVECXX_ASSERT(S.CurContext->isTranslationUnit(), "a cell with no errors has left a scope open");
   Feeder.drain();
+  if (C.IsTest && !S.getLangOpts().CPlusPlus)
+    for (const Item &I : Definitions.items())
+      for (Decl *D : I.Cell == Definitions.cell() ? ArrayRef(I.Decls) : ArrayRef<Decl *>())
+        recordCheckOperands(S, Results, D);
   runMain();
   if (Shown)
     C.Events.push_back({Event::Run, Statements.show(Shown)});
@@ -112,7 +119,7 @@ void CellParser::parseItems() {
     unsigned Begin = Feeder.position();
     SourceLocation Start = P.getCurToken().getLocation();
     size_t FirstLogged = Log.Entries.size();
-    bool IsUsers = isInUserCode(S.getSourceManager(), Start);
+    bool IsUsers = !C.IsProgram && isInUserCode(S.getSourceManager(), Start);
     Names.switchSide(IsUsers);
     applyFixups(Begin);
     const Item *I = nullptr;
@@ -120,7 +127,8 @@ void CellParser::parseItems() {
       NameShadowing::FavouredScope Favoured(P, Names);
       I = parseUserItem(Begin);
     } else {
-      parseWithClang(Begin);
+      for (Decl *D : parseWithClang(Begin))
+        Main.noteDeclaration(D, Feeder.position());
     }
     if (IsUsers && llvm::any_of(llvm::drop_begin(Log.Entries, FirstLogged),
                                 std::mem_fn(&LoggedDiagnostic::isError)))
@@ -153,6 +161,10 @@ void CellParser::findFixups(unsigned Begin, size_t FirstLogged, const Item *I) {
     // Looking ahead leaves that name half annotated, and the parser stumbles on it again.
     Logged.Derails = isInLeadingQualifiedName(T, Begin, Logged.Main.getLocation());
     addHint(S, Definitions, Logged);
+    if (C.IsProgram)
+      continue;
+    if (I)
+      locateRunTimeArray(S.getSourceManager(), T, Begin, *I, Logged);
     Earlier.fixConflict(Begin, I, Logged);
     Names.fixClash(C, T, Begin, Logged);
     if (Logged.note(diag::note_constexpr_step_limit_exceeded))
@@ -314,14 +326,7 @@ const Item *CellParser::parseDeclaration(unsigned Begin) {
 void CellParser::noteLast(const Item &I, unsigned End) {
   if (I.Decls.empty())
     return;
-  auto *Function = dyn_cast<FunctionDecl>(I.Decls.back());
-  auto IsCall = [&](unsigned At) {
-    return T[At].is(tok::identifier) && T[At].getIdentifierInfo()->isStr("main") &&
-           T[At + 1].is(tok::l_paren) && !T[At - 1].isOneOf(tok::period, tok::arrow);
-  };
-  if (Function && Function->isMain() && Function->isThisDeclarationADefinition() &&
-      llvm::none_of(llvm::seq<unsigned>(End, T.size()), IsCall))
-    Main = Function;
+  Main.noteDeclaration(I.Decls.back(), End);
   auto *Variable = dyn_cast<VarDecl>(I.Decls.back());
   if (Variable && T.isSupplied(End - 1) && Variable->isThisDeclarationADefinition() &&
       !Variable->isTemplated() && !isa<DecompositionDecl>(Variable) && !I.ReusesTypeOnly)
@@ -333,7 +338,7 @@ SmallVector<Decl *, 1> CellParser::parseWithClang(unsigned Begin) {
   Decl *Last = internals::lastDeclaration(Context);
   Parser::DeclGroupPtrTy Group;
   auto State = Sema::ModuleImportState::NotACXX20Module;
-  if (!Rules->parseDeclaration(Begin))
+  if (C.IsProgram || !Rules->parseDeclaration(Begin))
     P.ParseTopLevelDecl(Group, State);
   if (Group)
     S.getASTConsumer().HandleTopLevelDecl(Group.get());
@@ -359,7 +364,7 @@ void CellParser::skipTo(unsigned End) {
 }
 
 void CellParser::runMain() {
-  if (FunctionDecl *Function = std::exchange(Main, nullptr); Function && !Function->isInvalidDecl())
+  if (FunctionDecl *Function = Main.takeDue())
     C.Events.push_back({Event::Run, Statements.callMain(Function)});
 }
 
@@ -368,7 +373,7 @@ void CellParser::instantiate() {
   size_t FirstLogged = Log.Entries.size();
   finishInstantiations(S);
   for (const LoggedDiagnostic &Logged : ArrayRef(Log.Entries).drop_front(FirstLogged))
-    if (Logged.id() == diag::err_ovl_ambiguous_call)
+    if (Logged.id() == diag::err_ovl_ambiguous_call && !C.IsProgram)
       Names.fixClash(C, T, 0, Logged);
   if (!S.getDiagnostics().hasErrorOccurred())
     Dependents.refresh(C);

@@ -5,6 +5,7 @@
 
 #include "Lex/CellTokens.h"
 #include "Parse/Language.h"
+#include "Parse/MainFunction.h"
 #include "Parse/StatementParser.h"
 #include "Parse/TokenFeeder.h"
 #include "Redefine/DroppedDefinitions.h"
@@ -66,10 +67,9 @@ private:
   std::unique_ptr<LanguageRules> Rules;
   Reruns Earlier;
   DroppedDefinitions Dropped;
+  MainFunction Main;
   /// The fixups that this attempt began with, by token.
   std::multimap<unsigned, Fixup> Given;
-  /// A `main` that the cell has defined and does not call.
-  clang::FunctionDecl *Main = nullptr;
   /// The variable whose definition ends the cell, with no `;`. Its value is the cell's result.
   clang::VarDecl *Shown = nullptr;
 };

@@ -109,6 +109,8 @@ std::optional<StringRef> standardHeaderFor(Sema &S, const LoggedDiagnostic &Erro
   else
     for (const UsingDirectiveDecl *Using : S.Context.getTranslationUnitDecl()->using_directives())
       Search(Using->getNominatedNamespace());
+  if (!Symbol && !Error.Subject) // the C library's, which only a %%program lacks
+    Symbol = tooling::stdlib::Symbol::named("", Error.Name->getName());
   return Symbol && Symbol->header() ? std::optional(Symbol->header()->name()) : std::nullopt;
 }
 

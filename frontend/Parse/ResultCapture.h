@@ -26,12 +26,12 @@ public:
   /// function that Clang instantiates, before CodeGen does.
   void noteInstance(clang::FunctionDecl *Instance);
 
+  /// A literal of the number by which the kernel knows `T`.
+  clang::Expr *captureId(clang::QualType T, clang::SourceLocation Loc);
   /// The canonical, unqualified type that a capture id stands for; null if there is none.
   clang::QualType typeOf(uint64_t Id) const;
 
 private:
-  clang::Expr *captureId(clang::QualType T, clang::SourceLocation Loc);
-
   clang::Sema &S;
   llvm::UniqueVector<const clang::Type *> Types;
 };

@@ -189,15 +189,13 @@ FunctionDecl *StatementParser::show(VarDecl *V) {
 
 FunctionDecl *StatementParser::callMain(FunctionDecl *Main) {
   SourceLocation Loc = Main->getLocation();
-  auto Refer = [&](ValueDecl *D) { return S.BuildDeclRefExpr(D, D->getType(), VK_LValue, Loc); };
   return wrap(Loc, [&](Body &Out) {
     SmallVector<Expr *> Arguments;
-    for (StringRef Name : {"__livecxx_argc", "__livecxx_argv", "environ"})
-      if (Arguments.size() < Main->getNumParams())
-        Arguments.push_back(Refer(Main->getTranslationUnitDecl()
-                                      ->lookup(&S.Context.Idents.get(Name))
-                                      .find_first<VarDecl>()));
-    ExprResult Call = S.BuildCallExpr(S.getCurScope(), Refer(Main), Loc, Arguments, Loc);
+    for (const ParmVarDecl *Parameter : Main->parameters()) // The runtime fills them in.
+      Arguments.push_back(new (S.Context) ImplicitValueInitExpr(Parameter->getType()));
+    Expr *Callee = S.BuildDeclRefExpr(Main, Main->getType(),
+                                      S.getLangOpts().CPlusPlus ? VK_LValue : VK_PRValue, Loc);
+    ExprResult Call = S.BuildCallExpr(S.getCurScope(), Callee, Loc, Arguments, Loc);
     if (StmtResult Done = S.ActOnExprStmt(Call, /*DiscardedValue=*/false); Done.isUsable())
       Out.push_back(Done.get());
   });

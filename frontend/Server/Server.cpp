@@ -133,6 +133,13 @@ private:
       llvm::append_range(C.Deleted, Found);
     }
     C.IsEdit = flag(Fields, "is_edit");
+    C.IsProgram = flag(Fields, "is_program");
+    C.IsTest = flag(Fields, "is_test");
+    if (const json::Array *Bounds = Fields.getArray("bounds"))
+      for (const json::Value &Each : *Bounds)
+        C.Bounds[number(*Each.getAsObject(), "offset")] = number(*Each.getAsObject(), "value");
+    if (Last.RunsMain)
+      C.AfterMainOf = Last.Name;
     if (const json::Array *Moved = Fields.getArray("moved"))
       outdateImports(F, *Moved);
     declareAliases(*Fields.getObject("types"));

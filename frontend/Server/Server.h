@@ -6,7 +6,8 @@
 //       This process moves to that socket, where it first says {pid}, and a copy of it stays on the
 //       old one. No other answer.
 //   compile {name, code, origin, is_file?, delete, fixups, policy, types, helper?, holders?,
-//            everything?, members?, show?, code_options?, exports?, trace?}
+//            everything?, members?, show?, code_options?, exports?, trace?, is_program?, is_test?,
+//            bounds?: [{offset, value}]}
 //       {fixups}                     to try again, in another fork, with those;
 //       {undefined: name}            if there is no such name to delete;
 //       {diagnostics, pragmas}       if the cell is refused; or

@@ -24,6 +24,7 @@ _MODULES = (
     "help",
     "state",
     "names",
+    "standalone",
     "testing",
     "seeing",
     "timing",

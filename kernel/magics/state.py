@@ -18,14 +18,14 @@ def undo(call: Call) -> None:
 
 @magic("%reset [-f]")
 def reset(call: Call) -> None:
-    """Forget every definition, variable and loaded library.
+    """Destroy every variable, and forget all definitions and loaded libraries.
 
     The folder, the environment, the flags and the search paths stay. It never asks; -f is accepted
     for those who know it from IPython.
     """
     if call.argument not in ("", "-f"):
         raise call.misuse()
-    call.session.reset()
+    call.session.reset(call.console)
 
 
 @magic("%checkpoint [on|off]")

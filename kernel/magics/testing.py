@@ -36,7 +36,9 @@ def test(call: Call) -> None:
     call.session.remember(call.cell, call.code())
     try:
         call.session.try_source(
-            Source(_cell(call), generated.CELL, follows_edits=False), call.console, report.take
+            Source(_cell(call), generated.CELL, follows_edits=False, is_test=True),
+            call.console,
+            report.take,
         )
     except Interrupted:  # doctest has taken the stop for an exception of the test's.
         raise
@@ -60,10 +62,9 @@ def _cell(call: Call) -> str:
     return (
         f"{generated.HIDDEN}{''.join(_header(call))}__livecxx_begin_tests();\n"
         f"{generated.as_users_code(call, code[:cut])}"
-        f'void {_BODY}() asm("{_BODY}");\n'
-        f"void {_BODY}() {{\n#line {line} {name}\n{' ' * column}{code[cut:]}\n;}}\n"
-        f"{generated.HIDDEN}doctest::detail::regTest(doctest::detail::TestCase("
-        f'{_BODY}, {name}, {first_line}, doctest::detail::TestSuite() * "") * "");\n'
+        f'void {_BODY}(void) __asm__("{_BODY}");\n'
+        f"void {_BODY}(void) {{\n#line {line} {name}\n{' ' * column}{code[cut:]}\n;}}\n"
+        f'{generated.HIDDEN}__livecxx_add_test({_BODY}, "", {name}, {first_line});\n'
         "__livecxx_run_tests();"
     )
 
@@ -76,7 +77,7 @@ def _header(call: Call) -> Iterator[str]:
         if each.kind == "macro" and not each.name.startswith(("_", "DOCTEST_"))
     ]
     yield from (f'#pragma push_macro("{name}")\n#undef {name}\n' for name in macros)
-    yield "#include <livecxx/testing.hpp>\n"
+    yield f"#include <livecxx/testing{call.session.config.language.header_suffix}>\n"
     # A CHECK of the user's must not come back in place of doctest's.
     yield from (f'#ifndef {name}\n#pragma pop_macro("{name}")\n#endif\n' for name in macros)
 

@@ -52,6 +52,8 @@ class TestFailure(CellError):
 class Crash(CellError):
     """A signal, ``abort`` or ``exit`` ended the cell. Memory and names are as before it."""
 
+    exit_status: int | None = None  # if it was ``exit`` or ``_exit``
+
 
 class Interrupted(CellError):
     """The cell was stopped. What ran stays, unless the report says that it was rolled back."""

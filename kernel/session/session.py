@@ -25,14 +25,15 @@ from livecxx.executor.messages import (
 from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.compiler import Compiler, CompilerLost
+from livecxx.kernel.session.compiling.diagnostics import NeedsBounds
 from livecxx.kernel.session.config import SessionConfig, StrPath
-from livecxx.kernel.session.console import Console
+from livecxx.kernel.session.console import Console, SilentConsole
 from livecxx.kernel.session.display.publisher import DisplayPublisher
 from livecxx.kernel.session.display.relay import PythonRelay
 from livecxx.kernel.session.errors import CompileError, SetupError, UsageError
 from livecxx.kernel.session.flags import classify
 from livecxx.kernel.session.journal import Journal, JournaledList, Loss
-from livecxx.kernel.session.lifetime.old_objects import OldObjects
+from livecxx.kernel.session.lifetime.old_objects import OldObjects, Outcome
 from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from livecxx.kernel.session.project.workspace import Workspace
     from livecxx.kernel.session.remote_calls import RemoteCalls
     from livecxx.kernel.session.running.profile import Profile
+    from livecxx.kernel.session.standalone import Program
 
 
 class Session:
@@ -150,10 +152,14 @@ class Session:
         self._forget_names()
         self._journal.undo(console or self._console)
 
-    def reset(self) -> None:
-        """Start afresh. The folder, the environment, the flags and the search paths stay."""
+    def reset(self, console: Console | None = None) -> None:
+        """Start afresh. The folder, the environment, the flags and the search paths stay.
+
+        What destructors print goes to ``console``, if one is given.
+        """
         self._check_open()
         self._forget_names()
+        self._runner.begin(console or SilentConsole())
         self._journal.reset()
 
     def close(self) -> None:
@@ -295,20 +301,18 @@ class Session:
             self.own_files.follow_edits(console)
         self.remember(source.name, source.code)
         with self._journal.transaction(), self._with_cxx():
-            started = time.perf_counter()
-            self._report_remarks(source, console)
-            cell = self.libraries.link_cell(lambda: self._compile(source, console), console)
-            linked = time.perf_counter()
-            if cell.warnings:
-                console.warning(cell.warnings)
-            self._display.begin(console, cell.printing_revision)
-            with log.timed("run"):
-                outcome = self._old_objects.run(cell, console)
-            self.timing = (linked - started, time.perf_counter() - linked)
+            self.timing = (0.0, 0.0)
+            try:
+                outcome = self._run_part(source, console)
+            except NeedsBounds as refusal:
+                from livecxx.kernel.session.run_time_arrays import DividedCell
+
+                parts = (self.compiler, self.libraries, self._runner, self._display)
+                outcome = DividedCell(*parts, console, self._run_part).run(source, refusal)
             self._history.append((source.name, source.code))
             self.relay.has_new_code = True
         if not self._journal.is_discarding:
-            outcome.tell_what_stays(console, cell, self.checkpoints)
+            outcome.tell_what_stays(console, self.checkpoints)
         result = self._display.take_result()
         if outcome.thrown:
             raise outcome.thrown
@@ -322,6 +326,11 @@ class Session:
         self.own_files.follow_edits(console)
         with trial(self._runner, self._journal, self._display, listen):
             self.run_source(source, console)
+
+    def run_program(self, program: Program, console: Console) -> int:
+        """Build and run a whole program apart from the session, and give its exit status."""
+        self._check_open()
+        return program.run(self.config, self._interrupts, console)
 
     @contextlib.contextmanager
     def sampling(self) -> Iterator[None]:
@@ -455,6 +464,21 @@ class Session:
             console.stderr(f"Since the last cell: {crash.report}\n")
             if self._journal.rollback() is Loss.NOTHING:  # Other losses have their own notices.
                 console.stderr("Memory was rolled back to the end of the last cell.\n")
+
+    def _run_part(self, source: Source, console: Console, more: bool = False) -> Outcome:
+        """Compile, link and run a cell, or with ``more`` a part of one that is not its last."""
+        started = time.perf_counter()
+        self._report_remarks(source, console)
+        cell = self.libraries.link_cell(lambda: self._compile(source, console), console)
+        linked = time.perf_counter()
+        if cell.warnings:
+            console.warning(cell.warnings)
+        self._display.begin(console, cell.printing_revision)
+        with log.timed("run"):
+            outcome = self._old_objects.run(cell, console, more)
+        compiling, running = self.timing
+        self.timing = (compiling + linked - started, running + time.perf_counter() - linked)
+        return outcome
 
     def _compile(self, source: Source, console: Console) -> CompiledCell:
         while True:

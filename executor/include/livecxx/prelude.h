@@ -4,6 +4,9 @@
 
 #pragma once
 
+// A %%program has only what it includes.
+#ifndef __LIVECXX_PROGRAM
+
 // A cell could not ask for these any more: the C library's headers are read once.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
@@ -33,7 +36,4 @@ __attribute__((deprecated("it cannot know the size of the array: use fgets"))) c
 /// Blocks until the kernel has read what it needs of the object. See <livecxx/capture.hpp>.
 void __livecxx_send(unsigned long, unsigned long, const void *);
 
-// The arguments of a `main` that its cell does not call.
-static int __livecxx_argc = 1;
-static char __livecxx_program[] = "main";
-static char *__livecxx_argv[] = {__livecxx_program, NULL};
+#endif

@@ -4,6 +4,9 @@
 
 #include <livecxx/checks.hpp>
 
+// A %%program has only what it includes.
+#ifndef __LIVECXX_PROGRAM
+
 #include <algorithm>
 #include <any>
 #include <array>
@@ -74,13 +77,9 @@
 #include <livecxx/printing.hpp>
 #include <livecxx/python/proxies.hpp>
 
-// The arguments of a `main` that its cell does not call.
-inline int __livecxx_argc = 1;
-inline char __livecxx_program[] = "main";
-inline char *__livecxx_argv[] = {__livecxx_program, nullptr};
-extern "C" char **environ;
-
 /// What a lambda holds when it captures a top-level array by copy.
 template <class T, std::size_t N> auto __livecxx_copy(T (&array)[N]) {
   return reinterpret_cast<const std::array<std::remove_cv_t<T>, N> &>(array);
 }
+
+#endif

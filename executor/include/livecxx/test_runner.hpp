@@ -27,6 +27,17 @@ inline void send(std::initializer_list<std::string_view> fields) {
   __livecxx_send(record_message, record.size(), record.data());
 }
 
+/// How the object would read as a cell's result.
+inline const char *text_of(unsigned long type, const void *object) {
+  constexpr unsigned long value_message = 91; // as in kernel/session/trial.py
+  static thread_local char text[1000];
+  if (failures >= most_failures)
+    return "";
+  __livecxx_send(value_message, type, object);
+  __livecxx_reply(text, sizeof text - 1);
+  return text;
+}
+
 class reporter : public doctest::IReporter {
 public:
   explicit reporter(const doctest::ContextOptions &) {}
@@ -100,8 +111,13 @@ private:
 
 } // namespace __livecxx::testing
 
-extern "C" bool __livecxx_wants_values() {
-  return __livecxx::testing::failures < __livecxx::testing::most_failures;
+extern "C" const char *__livecxx_text_of(unsigned long type, const void *object) {
+  return __livecxx::testing::text_of(type, object);
+}
+
+extern "C" void __livecxx_add_test(void (*body)(), const char *name, const char *file, int line) {
+  using namespace doctest::detail;
+  regTest(TestCase(body, file, line, TestSuite() * "") * name);
 }
 
 /// Has doctest take the statements between a cell's definitions for one test case. Its public way

@@ -8,7 +8,9 @@
 #include <type_traits>
 
 extern "C" void __livecxx_begin_tests();
+extern "C" void __livecxx_add_test(void (*)(), const char *, const char *, int);
 extern "C" void __livecxx_run_tests();
+extern "C" const char *__livecxx_text_of(unsigned long, const void *);
 
 #ifdef DOCTEST_LIBRARY_IMPLEMENTATION
 // A cell has compiled a doctest of its own, and the checks will call that one.
@@ -34,8 +36,6 @@ template <bool IsMessage, class T> doctest::String stringify(const T &value);
 #pragma clang optimize off
 #include <doctest/doctest.h>
 
-extern "C" bool __livecxx_wants_values();
-
 template <bool IsMessage, class T> doctest::String __livecxx::testing::stringify(const T &value) {
   using doctest::String, doctest::toString;
   constexpr bool is_doctests =
@@ -45,13 +45,7 @@ template <bool IsMessage, class T> doctest::String __livecxx::testing::stringify
   if constexpr (IsMessage || is_doctests || std::is_function_v<T>) {
     return String(toString(value));
   } else {
-    constexpr unsigned long value_message = 91; // as in kernel/session/trial.py
-    char text[1000] = "";
-    if (__livecxx_wants_values()) {
-      __livecxx_send(value_message, type_id<T>(), (const void *)__builtin_addressof(value));
-      __livecxx_reply(text, sizeof text - 1);
-    }
-    return String(text);
+    return __livecxx_text_of(type_id<T>(), (const void *)__builtin_addressof(value));
   }
 }
 #pragma clang optimize on

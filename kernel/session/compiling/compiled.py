@@ -25,6 +25,10 @@ class Source:
     is_edit: bool = False  # Whether it only reads edited headers again: what they repeat stays.
     follows_edits: bool = True  # Whether edited files are taken up first.
     deleted: Sequence[str] = ()  # names to forget before the code
+    is_program: bool = False  # Whether it is a whole translation unit, under no notebook's rules.
+    is_test: bool = False  # Then it runs no ``main`` by itself.
+    # The values of array bounds, each by the offset of its [ in the code's UTF-8.
+    bounds: Mapping[int, int] = dataclasses.field(default_factory=dict)
 
 
 @dataclass(frozen=True)

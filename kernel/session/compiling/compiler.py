@@ -123,6 +123,9 @@ class Compiler(Participant[Snapshot | None]):
             origin=source.origin,
             is_file=source.is_file,
             is_edit=source.is_edit,
+            is_program=source.is_program,
+            is_test=source.is_test,
+            bounds=[{"offset": at, "value": value} for at, value in source.bounds.items()],
             delete=source.deleted,
             holders=holders,
         )

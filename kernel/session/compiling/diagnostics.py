@@ -17,7 +17,8 @@ _MAX_USERS = 8
 
 # The dozen macros that a CHECK goes through, each with its source line and caret.
 _INSIDE_CHECK = (
-    r"(?m)^(.*/doctest/doctest\.h:.*expanded from.*|.*<scratch space>.*expanded from here.*"
+    r"(?m)^(.*(/doctest/doctest|/livecxx/testing)\.h:.*expanded from.*"
+    r"|.*<scratch space>.*expanded from here.*"
     r"|.*note: .*\(skipping \d+ expansions.*)\n((\x1b\[[\d;]*m)* +\d* \|.*\n)*"
 )
 _GENERATED = [
@@ -52,11 +53,24 @@ class Stale(NamedTuple):
         return cls(fields["name"], [User(**each) for each in fields["users"]])
 
 
+class NeedsBounds(CompileError):
+    """All that is wrong with a cell is a top-level array of run-time size."""
+
+    facts: Mapping[str, str]  # where that is, as run_time_arrays.py reads them
+
+
 def refusal(diagnostics: Sequence[Fields], environment: Mapping[str, str]) -> CompileError:
     """The error for a cell that Clang refused."""
+    others = [each for each in diagnostics if not _is_run_time_array(each)]
+    if any(each["is_error"] for each in others):
+        diagnostics = others
     first = next(each for each in diagnostics if each["is_error"])
     summary = _clean(first["message"] + _advice(first))
     report = render(diagnostics)
+    if _is_run_time_array(first):
+        error = NeedsBounds(summary, report.rstrip("\n"))
+        error.facts = first["hint"]["facts"]
+        return error
     if header := missing_header(diagnostics):
         from livecxx.kernel.session.pkg_config import include_hint
 
@@ -121,6 +135,10 @@ def rivals_notice(rivals: Sequence[User]) -> str:
     )
 
 
+def _is_run_time_array(diagnostic: Fields) -> bool:
+    return "hint" in diagnostic and "brackets" in diagnostic["hint"]["facts"]
+
+
 def _advice(diagnostic: Fields) -> str:
     """What to add to the message of a diagnostic, which may be empty."""
     if "hint" not in diagnostic:
@@ -145,7 +163,7 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _clean(text: str) -> str:
-    if "/doctest/doctest.h:" in text:
+    if "/doctest/doctest.h:" in text or "/livecxx/testing.h:" in text:
         text = re.sub(_INSIDE_CHECK, "", text)
     for pattern, replacement in _GENERATED:
         text = pattern.sub(replacement, text)

@@ -19,6 +19,12 @@ _SENTENCES = {
         "to change the one that exists, write '{assignment};'"
     ),
     "return_outside_function": "'return' is only allowed inside a function",
+    "program_without_main": "a program needs a 'main' function",
+    "earlier_name": (
+        "this '{name}' is the one from {cell}, and not the library's; "
+        "to have the library's, run '%del {name}' first, or begin this cell with %%program"
+    ),
+    "main_ran_before": "'main' has run once already, when {cell} defined it; this runs it again",
     "too_many_tokens": "this cell expands to more than {limit} tokens",
 }
 

@@ -9,9 +9,15 @@ from typing import TYPE_CHECKING
 from livecxx.executor.messages import Patch, Step
 from livecxx.kernel.session.compiling.compiled import CompiledCell
 from livecxx.kernel.session.compiling.compiler import Compiler
-from livecxx.kernel.session.compiling.diagnostics import Stale, listed, rivals_notice, stale_notice
+from livecxx.kernel.session.compiling.diagnostics import (
+    Stale,
+    User,
+    listed,
+    rivals_notice,
+    stale_notice,
+)
 from livecxx.kernel.session.console import Console
-from livecxx.kernel.session.errors import Interrupted, UncaughtException
+from livecxx.kernel.session.errors import CellError, Interrupted, UncaughtException
 from livecxx.kernel.session.journal import Participant
 from livecxx.kernel.session.running.runner import CutShort, Runner
 
@@ -35,12 +41,13 @@ class Outcome:
     """How a cell's run ended, if it is to be committed."""
 
     stale: list[Stale]
-    thrown: CutShort | None = None
+    thrown: CellError | None = None
     notices: list[str] = field(default_factory=list)
+    rivals: Sequence[User] = ()
 
-    def tell_what_stays(self, console: Console, cell: CompiledCell, can_undo: bool) -> None:
+    def tell_what_stays(self, console: Console, can_undo: bool) -> None:
         """Once the cell is committed, give its notices, and add to the report of its exception."""
-        for notice in (stale_notice(self.stale), *self.notices, rivals_notice(cell.rivals)):
+        for notice in (stale_notice(self.stale), *self.notices, rivals_notice(self.rivals)):
             if notice:
                 console.notice(notice)
         if self.thrown:
@@ -59,10 +66,10 @@ class OldObjects(Participant[_State]):
     def any_linger(self) -> bool:
         return bool(self._state.lingering)
 
-    def run(self, cell: CompiledCell, console: Console) -> Outcome:
+    def run(self, cell: CompiledCell, console: Console, more: bool = False) -> Outcome:
         """Take the cell's steps, which are linked, and destroy old objects between them.
 
-        Raises ``CellError`` if the cell must be rolled back.
+        With ``more``, the cell goes on after them. Raises ``CellError`` if it must be rolled back.
         """
         program = _Program(self._runner, self._runner.take_steps(), cell.opening_patches)
         collector = self._collector(cell, console)
@@ -71,7 +78,7 @@ class OldObjects(Participant[_State]):
                 while collector and (stop := collector.next_stop()) is not None:
                     program.run_until(stop)
                     collector.collect(stop)
-                program.finish()
+                program.finish(more)
         except CutShort as thrown:
             if collector and (lost := collector.lost_by_ending_at(program.done)):
                 why = f"The cell was rolled back, to bring back the old {listed(lost)}."
@@ -83,11 +90,12 @@ class OldObjects(Participant[_State]):
                 found, are_replaced = self._compiler.retract(cell.positions[program.done])
                 stale = list(found)
             self._keep(collector, are_replaced)
-            return Outcome(stale, thrown)
+            return Outcome(stale, thrown, rivals=cell.rivals)
         self._keep(collector, are_replaced=True)
         if collector is None:
-            return Outcome(list(cell.stale))
-        return Outcome([*cell.stale, *collector.stale()], notices=list(collector.notices()))
+            return Outcome(list(cell.stale), rivals=cell.rivals)
+        stale = [*cell.stale, *collector.stale()]
+        return Outcome(stale, notices=list(collector.notices()), rivals=cell.rivals)
 
     def mark(self) -> _State:
         return self._state
@@ -127,8 +135,8 @@ class _Program:
     def run_until(self, count: int) -> None:
         self._run(self._cuts[count], more=True)
 
-    def finish(self) -> None:
-        self._run(len(self._steps), more=False)
+    def finish(self, more: bool) -> None:
+        self._run(len(self._steps), more)
 
     def skip_rest(self) -> None:
         """After an exception, the functions that the cell defined further down are in force too."""

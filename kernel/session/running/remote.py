@@ -208,11 +208,13 @@ class RemoteHost:
         return Loss.LAST_CELL if self._restore(self._store.take_previous()) else self._restart()
 
     def reset(self) -> None:
+        self._guard.is_in_cell = False
         self._shut_down()
         self._start()
 
     def close(self) -> None:
         self._guard.close()
+        self._streams.begin(SilentConsole())
         self._shut_down()
         self._streams.close()
 
@@ -402,8 +404,7 @@ class RemoteHost:
         return Loss.EVERYTHING
 
     def _shut_down(self) -> None:
-        """Give destructors a little time, so that files are flushed. Their output is dropped."""
-        self._streams.begin(SilentConsole())
+        """Give destructors a little time, so that files are flushed."""
         self._store.take_notices()
         if self._live.pid:
             until = time.monotonic() + SHUTDOWN_SECONDS

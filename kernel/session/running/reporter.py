@@ -47,7 +47,12 @@ class Reporter:
         is_unplaced = report.is_bad_access and not self.line_of([f.address for f in report.frames])
         if (is_unplaced or mistakes.is_found_late(report)) and not self._has_all_checks:
             text += f"\n{_SUGGESTION}"
-        return Crash(summary.partition("\n")[0], text)
+        crash = Crash(summary.partition("\n")[0], text)
+        if "exit" in report.facts:
+            crash.exit_status = report.number("exit")
+        elif not report.facts and death.status is not None and death.status >= 0:
+            crash.exit_status = death.status
+        return crash
 
     def warning(self, report: CrashReport) -> str | None:
         from livecxx.kernel.session.running import mistakes

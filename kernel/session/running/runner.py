@@ -391,7 +391,10 @@ class Runner:
 
     def _answer(self, question: m.Sent | m.InputWanted | m.Warned | m.PythonQuestion) -> bytes:
         if isinstance(question, m.Warned):
-            if warning := self.reporter.warning(CrashReport.parse(question.report)):
+            report = CrashReport.parse(question.report)
+            if report.facts.get("check") == "status":
+                self._console.notice(f"main ended with status {report.number('status')}")
+            elif warning := self.reporter.warning(report):
                 self._console.warning(warning)
             return b"heard"
         if isinstance(question, m.PythonQuestion):

@@ -1,0 +1,166 @@
+// What a process does around `main`, for a `main` that runs in a session and for %%program.
+
+#include "program.h"
+#include "checks.h"
+
+#include <csetjmp>
+#include <cstdlib>
+#include <cstring>
+#include <cxxabi.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <vector>
+
+using namespace livecxx;
+
+LIVECXX_EXPORT void livecxx_heap_inspect(bool IsShared);
+LIVECXX_EXPORT void livecxx_heap_report();
+
+namespace {
+
+using MainFunction = int (*)(int, char **, char **);
+
+/// Those of the program that has this process to itself, and a null; or else none.
+auto &ProgramArguments = *new std::vector<char *>;
+
+bool isProgram() { return !ProgramArguments.empty(); }
+
+nlink_t threadCount() {
+  struct stat Tasks{};
+  stat("/proc/self/task", &Tasks);
+  return Tasks.st_nlink;
+}
+
+/// The Itanium ABI's record of the exceptions that a thread is throwing and handling.
+struct ExceptionState {
+  void *Caught;
+  unsigned Uncaught;
+
+  static ExceptionState &get() {
+    return *reinterpret_cast<ExceptionState *>(abi::__cxa_get_globals());
+  }
+};
+
+/// The outermost call of `main` on a thread. The session gets its streams back when it ends.
+struct Invocation {
+  static constinit inline thread_local Invocation *Current = nullptr;
+
+  Invocation() { Current = this; }
+  ~Invocation() {
+    Current = nullptr;
+    stopWatchingForLeaks();
+  }
+
+  void runExitHandlers() {
+    while (!ExitHandlers.empty()) {
+      void (*Handler)() = ExitHandlers.back();
+      ExitHandlers.pop_back();
+      Handler();
+    }
+  }
+
+  /// A thread that `main` started may be using its local variables.
+  bool canReturn() const {
+    return Process == getpid() && (threadCount() <= Threads || ask(Question::Threads).empty());
+  }
+
+  const SavedStreams Streams;
+  const pid_t Process = getpid();
+  const nlink_t Threads = threadCount();
+  const ExceptionState Exceptions = ExceptionState::get();
+  std::vector<void (*)()> ExitHandlers;
+  sigjmp_buf Exit;
+  volatile int Status = 0;
+};
+
+[[noreturn]] void exitProgram(int Status) {
+  runAllDestructors(); // before those of the libraries, which they may need
+  std::exit(Status);
+}
+
+/// This comes before the handler that reports the exit to the kernel, and ends the process.
+void finishProgram(int, void *) {
+  runAllDestructors();
+  fflush(nullptr);
+  if (isOwnProcess()) {
+    livecxx_heap_inspect(/*IsShared=*/false);
+    livecxx_heap_report();
+  }
+}
+
+} // namespace
+
+bool livecxx::addExitHandler(void (*Handler)()) {
+  if (Invocation::Current)
+    Invocation::Current->ExitHandlers.push_back(Handler);
+  return Invocation::Current;
+}
+
+/// Give this process to one program. `Arguments` has `Count` strings, one after another.
+LIVECXX_EXPORT void __livecxx_begin_program(int Count, const char *Arguments, const char *Input) {
+  OwnCode Scope;
+  for (; Count--; Arguments += std::strlen(Arguments) + 1)
+    ProgramArguments.push_back(strdup(Arguments));
+  ProgramArguments.push_back(nullptr);
+  on_exit(finishProgram, nullptr);
+  if (int File = *Input ? open(Input, O_RDONLY) : -1; File >= 0) {
+    dup2(File, STDIN_FILENO);
+    close(File);
+  }
+}
+
+/// Every call of `main` from outside it comes here (frontend/CodeGen/MainCalls.h). With no
+/// `Arguments`, it gets those of a program.
+LIVECXX_EXPORT int __livecxx_run_main(MainFunction Main, int HasStatus, int Count, char **Arguments,
+                                      char **Environment) {
+  static thread_local bool HasProgramStarted;
+  char Name[] = "main", *OnlyName[] = {Name, nullptr};
+  if (!Count && !Arguments) {
+    Count = isProgram() ? ProgramArguments.size() - 1 : 1;
+    Arguments = isProgram() ? ProgramArguments.data() : OnlyName;
+  }
+  auto Call = [=] {
+    const int Returned = Main(Count, Arguments, Environment ? Environment : environ);
+    return HasStatus ? Returned : 0;
+  };
+  if (Invocation::Current || HasProgramStarted)
+    return Call();
+  if (isProgram()) {
+    HasProgramStarted = true;
+    watchForLeaks();
+    const int Status = Call();
+    reportLeaks();
+    exitProgram(Status);
+  }
+
+  Invocation This;
+  if (!sigsetjmp(This.Exit, /*savemask=*/1)) {
+    watchForLeaks();
+    This.Status = Call();
+    This.runExitHandlers();
+    reportLeaks();
+  }
+  if (This.Process != getpid()) // It is a fork that `main` made, and its parent wants the status.
+    std::exit(This.Status);
+  flushOutput();
+  if (This.Status)
+    warn("status", [&](Report &Out) { Out.add("status", This.Status); });
+  return This.Status;
+}
+
+/// Inside `main` this leaves it as it would a program, and so destroys no local variable.
+LIVECXX_EXPORT void __livecxx_cell_exit(int Status) {
+  if (isProgram())
+    exitProgram(Status);
+  Invocation *This = Invocation::Current;
+  if (This)
+    This->runExitHandlers();
+  if (!This || !This->canReturn())
+    std::exit(Status);
+  flushFiles();
+  closeFilebufsBetween(__builtin_frame_address(0), This);
+  ExceptionState::get() = This->Exceptions;
+  This->Status = Status;
+  siglongjmp(This->Exit, 1);
+}
