@@ -19,7 +19,9 @@ class Table(np.ndarray[Any, Any], Rows):
     @staticmethod
     def empty(record: type[Record], codes: Sequence[Any], count: int) -> Table:
         """``codes`` has the dtype of each field. Rows have no padding, as C++ expects."""
-        table = np.empty(count, list(zip(record._fields, codes, strict=True))).view(Table)
+        # Where a field holds objects, ``np.empty`` takes several times as long.
+        make = np.zeros if "O" in codes else np.empty
+        table = make(count, list(zip(record._fields, codes, strict=True))).view(Table)
         table._record = record
         return table
 

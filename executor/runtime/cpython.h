@@ -94,6 +94,7 @@ handle PySequence_Tuple(handle);
 handle PyTuple_GetItem(handle, std::ptrdiff_t);
 std::ptrdiff_t PyTuple_Size(handle);
 const char *PyUnicode_AsUTF8AndSize(handle, std::ptrdiff_t *);
+handle PyUnicode_DecodeUTF8(const char *, std::ptrdiff_t, const char *);
 handle PyUnicode_Decode(const char *, std::ptrdiff_t, const char *, const char *);
 }
 #pragma GCC visibility pop

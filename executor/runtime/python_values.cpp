@@ -42,9 +42,11 @@ handle py::make_list() { return checked(PyList_New(0)); }
 handle py::to_tuple(handle List) { return checked(PyList_AsTuple(ref(List).get())); }
 
 handle py::make_text(const void *Units, std::size_t Count, int Width) {
-  const char *Encoding = Width == 1 ? "utf-8" : Width == 2 ? "utf-16-le" : "utf-32-le";
-  return checked(PyUnicode_Decode(static_cast<const char *>(Units), Count * Width, Encoding,
-                                  Width == 1 ? "surrogateescape" : "surrogatepass"));
+  const auto *Bytes = static_cast<const char *>(Units);
+  if (Width == 1)
+    return checked(PyUnicode_DecodeUTF8(Bytes, Count, "surrogateescape"));
+  const char *Encoding = Width == 2 ? "utf-16-le" : "utf-32-le";
+  return checked(PyUnicode_Decode(Bytes, Count * Width, Encoding, "surrogatepass"));
 }
 
 void py::append(handle List, handle Item) {
