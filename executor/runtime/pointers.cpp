@@ -61,7 +61,7 @@ struct Region {
   const Word *Table;
 };
 
-/// The holders that are no variable. The same numbers are in executor/messages.py.
+/// The holders that are no variable. The same numbers are in executor/messages/.
 constexpr Word AThread = -1, ALibrary = -2, AStream = -3;
 
 Word wordAt(Word Address) {

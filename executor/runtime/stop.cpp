@@ -27,7 +27,7 @@ extern "C" bool livecxx_call(); // Only its address is taken.
 
 namespace {
 
-/// These two are also in messages.py.
+/// These two are also in executor/messages/.
 constexpr int StopSignal = 62, InterruptSignal = 63;
 
 pthread_t MainThread;

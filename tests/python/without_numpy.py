@@ -1,4 +1,4 @@
-"""A script for test_cxx.py, in a Python that cannot import NumPy."""
+"""A script for test_calls.py, in a Python that cannot import NumPy."""
 
 import sys
 
