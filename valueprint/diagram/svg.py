@@ -60,10 +60,14 @@ class Picture:
     width: int
     height: int
 
-    def html(self, description: str) -> str:
-        """As an image, which is the only SVG that JupyterLab shows of an untrusted notebook."""
+    def html(self, description: str, widest: int = 0) -> str:
+        """As an image, which is the only SVG that JupyterLab shows of an untrusted notebook.
+
+        On a narrow page it shrinks, as much as a picture would that is ``widest`` wide.
+        """
         data = base64.b64encode(self.svg.encode()).decode()
-        style = f"max-width:100%;min-width:{self.width * _SMALLEST_SCALE:.0f}px;margin:0"
+        share, least = self.width / (widest or self.width), self.width * _SMALLEST_SCALE
+        style = f"max-width:{share:.1%};min-width:{least:.0f}px;margin:0"
         source = f"data:image/svg+xml;base64,{data}"
         return f'<img alt="{escape(description)}" style="{style}" src="{source}">'
 
