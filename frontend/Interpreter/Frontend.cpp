@@ -108,10 +108,13 @@ Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &Code
 
 void Frontend::noteTopLevel(Decl *D) {
   Printers.noteDeclaration(D);
-  if (auto *Function = dyn_cast<FunctionDecl>(D); Function && Function->isTemplateInstantiation()) {
+  auto *Function = dyn_cast<FunctionDecl>(D);
+  if (Function && Function->isTemplateInstantiation()) {
     Results.noteInstance(Function);
     Dependents.noteInstance(Function);
   }
+  if (Function && Function->getBody() && !Compiler.getLangOpts().CPlusPlus)
+    Results.replaceTypeIdCalls(Function);
 }
 
 void Frontend::parse(Cell &C) {

@@ -86,6 +86,24 @@ void ResultCapture::noteInstance(FunctionDecl *Instance) {
   }
 }
 
+void ResultCapture::replaceTypeIdCalls(FunctionDecl *Function) {
+  const IdentifierInfo &Name = S.Context.Idents.get("__livecxx_type_id");
+  if (!Name.getFETokenInfo()) // Nothing has declared it.
+    return;
+  SmallVector<Stmt *> Pending{Function->getBody()};
+  while (!Pending.empty())
+    for (Stmt *&Child : Pending.pop_back_val()->children()) {
+      auto *Call = dyn_cast_or_null<CallExpr>(Child);
+      const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+      if (Callee && Callee->getIdentifier() == &Name && Call->getNumArgs() == 1) {
+        if (QualType T = Call->getArg(0)->IgnoreImpCasts()->getType()->getPointeeType(); !T.isNull())
+          Child = captureId(T, Call->getExprLoc());
+      } else if (Child) {
+        Pending.push_back(Child);
+      }
+    }
+}
+
 QualType ResultCapture::typeOf(uint64_t Id) const {
   return Id >= 1 && Id <= Types.size() ? QualType(Types[Id], 0) : QualType();
 }

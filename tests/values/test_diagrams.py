@@ -242,6 +242,26 @@ def test_all_variables_and_what_undo_then_takes_back(check):
         assert run("%undo\nn").result == "(int) 1"
 
 
+def test_in_c():
+    with Session(std="c17") as session:
+        run = Notebook(session)
+        run("""
+            struct node { int v; struct node *next; } last = {2}, *head = calloc(1, sizeof *head);
+            struct text { long size; char letters[]; } *text = calloc(1, 32);
+            head->next = &last;""")
+        assert run("%draw head->next text").displays[0]["text/plain"].split("\n") == [
+            "head->next: struct node * = -> last",
+            "text: struct text * = -> #1",
+            "#1: struct text = { size = 0, letters = <incomplete type> }",
+            "last: struct node = { v = 2, next = null }",
+        ]
+        outcome = run("""
+            #include <livecxx/draw.h>
+            void show(void) { int *row = calloc(2, sizeof *row); if (row) livecxx_draw(row); }
+            show();""")
+        assert outcome.said == "row: int * = -> #1[0]\n#1: int[2] = { 0, 0 }"
+
+
 def test_without_graphviz_the_error_says_how_to_install_it(run_alone, tmp_path, monkeypatch):
     (tmp_path / "pygraphviz.py").write_text("raise ImportError")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

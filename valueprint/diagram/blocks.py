@@ -25,11 +25,12 @@ def object_in(block: HeapBlock, target: Object, pointer: Type) -> Object:
     is_raw = not pointer.template or pointer.template == "__gnu_cxx::__normal_iterator"
     if not is_raw and not re.match(r"[^<]*<[^,]*\[\]", pointer.name):
         return target
-    if offset and _is_shared_with_counts(target.at(block.start)):
+    has_flexible_array = any(not target.types[each.type].size for each in element.fields[-1:])
+    if has_flexible_array or (offset and _is_shared_with_counts(target.at(block.start))):
         return target
     skipped = _cookie(block, target) if offset else 0
     count, rest = divmod(block.size - skipped, element.size)
-    # A class may be allocated with room to spare, for a flexible array or a derived class.
+    # A class may be allocated with room to spare, or be the base of a larger one.
     if (offset - skipped) % element.size or (rest and element.category is Category.RECORD):
         return target
     if count <= 1 and not skipped:

@@ -36,9 +36,11 @@ struct display_request {
   bool update;
 };
 
+/// <livecxx/draw.h> makes one too.
 struct draw_request {
   display_request shown;
   const void *stack_end; ///< Whatever lies beyond it on the stack has gone out of scope.
+  text name = {};
 };
 
 struct plot_request {

@@ -133,9 +133,9 @@ class Diagrams:
             "text/html": f'<div style="overflow-x:auto">{image}</div>',
         }
 
-    def show_sent(self, capture_id: int, address: int, innermost: int) -> dict[str, str]:
+    def show_sent(self, name: str, capture_id: int, address: int, innermost: int) -> dict[str, str]:
         memory = self.memory()
-        return self.show(memory, [Variable("", memory.sent(capture_id, address))], innermost)
+        return self.show(memory, [Variable(name, memory.sent(capture_id, address))], innermost)
 
     def linked(self, entities: Sequence[Entity]) -> list[Located]:
         """Those of the entities that are variables which code has reached."""

@@ -33,7 +33,7 @@ class Message(IntEnum):
 
 
 _DISPLAY = struct.Struct("<3Q?")
-_DRAW = struct.Struct("<3Q?7xQ")
+_DRAW = struct.Struct("<3Q?7x3Q")
 _POINTER = struct.Struct("<Q")
 _PLOT = struct.Struct("<9Q")
 
@@ -151,12 +151,12 @@ class DisplayPublisher(Participant[None]):
         return None
 
     def _draw(self, capture_id: int, request: int) -> bytes | None:
-        shown, *name, update, stack_end = self._unpack(_DRAW, request)
+        shown, id_at, id_size, update, stack_end, *name = self._unpack(_DRAW, request)
         try:
-            bundle = self.diagrams.show_sent(capture_id, shown, innermost=stack_end)
+            bundle = self.diagrams.show_sent(self._text(*name), capture_id, shown, stack_end)
         except UsageError as error:
             return error.summary.encode(errors="replace")
-        display_id = self._text(*name) or None
+        display_id = self._text(id_at, id_size) or None
         self._console.display(bundle, display_id, bool(update and display_id))
         return None
 
