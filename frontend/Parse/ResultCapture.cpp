@@ -96,7 +96,8 @@ void ResultCapture::replaceTypeIdCalls(FunctionDecl *Function) {
       auto *Call = dyn_cast_or_null<CallExpr>(Child);
       const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
       if (Callee && Callee->getIdentifier() == &Name && Call->getNumArgs() == 1) {
-        if (QualType T = Call->getArg(0)->IgnoreImpCasts()->getType()->getPointeeType(); !T.isNull())
+        if (QualType T = Call->getArg(0)->IgnoreImpCasts()->getType()->getPointeeType();
+            !T.isNull())
           Child = captureId(T, Call->getExprLoc());
       } else if (Child) {
         Pending.push_back(Child);

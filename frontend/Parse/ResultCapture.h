@@ -26,8 +26,8 @@ public:
   /// function that Clang instantiates, before CodeGen does.
   void noteInstance(clang::FunctionDecl *Instance);
 
-  /// C has no templates, so there each call of `__livecxx_type_id(&object)` gives way to the capture
-  /// id. Must see each function definition of C, before CodeGen does.
+  /// C has no templates, so there each call of `__livecxx_type_id(&object)` gives way to the
+  /// capture id. Must see each function definition of C, before CodeGen does.
   void replaceTypeIdCalls(clang::FunctionDecl *Function);
 
   /// A literal of the number by which the kernel knows `T`.

@@ -18,8 +18,8 @@ unsigned long __livecxx_type_id(const volatile void *);
 __attribute__((noinline, unused)) static void
 __livecxx_draw(const volatile void *_Object, unsigned long _Type, const char *_Name) {
   const void *_End = __builtin_frame_address(0);
-  const unsigned long _Request[] = {(unsigned long)_Object, 0, 0, 0, (unsigned long)_End,
-                                    (unsigned long)_Name, strlen(_Name)};
+  const unsigned long _Request[] = {
+      (unsigned long)_Object, 0, 0, 0, (unsigned long)_End, (unsigned long)_Name, strlen(_Name)};
   char _Error[512] = {0};
   __livecxx_send(4, _Type, _Request);
   __livecxx_reply(_Error, sizeof _Error - 1);
