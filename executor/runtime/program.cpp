@@ -2,12 +2,14 @@
 
 #include "program.h"
 #include "checks.h"
+#include "stop.h"
 
 #include <csetjmp>
 #include <cstdlib>
 #include <cstring>
 #include <cxxabi.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <vector>
@@ -30,6 +32,11 @@ nlink_t threadCount() {
   struct stat Tasks{};
   stat("/proc/self/task", &Tasks);
   return Tasks.st_nlink;
+}
+
+/// OpenMP's wait for work, and do not count.
+bool hasThreadsBeyond(nlink_t Count) {
+  return threadCount() > Count && !ask(Question::Threads).empty();
 }
 
 /// The Itanium ABI's record of the exceptions that a thread is throwing and handling.
@@ -60,11 +67,6 @@ struct Invocation {
     }
   }
 
-  /// A thread that `main` started may be using its local variables.
-  bool canReturn() const {
-    return Process == getpid() && (threadCount() <= Threads || ask(Question::Threads).empty());
-  }
-
   const SavedStreams Streams;
   const pid_t Process = getpid();
   const nlink_t Threads = threadCount();
@@ -73,6 +75,19 @@ struct Invocation {
   sigjmp_buf Exit;
   volatile int Status = 0;
 };
+
+/// Jumps out of `main`, and so destroys no local variable, as in a program. It returns if there is
+/// no `main` to leave, or if a thread that `main` started may be using those variables.
+void leaveMain(int Status) {
+  Invocation *This = Invocation::Current;
+  if (!This || This->Process != getpid() || hasThreadsBeyond(This->Threads))
+    return;
+  flushFiles();
+  closeFilebufsBetween(__builtin_frame_address(0), This);
+  ExceptionState::get() = This->Exceptions;
+  This->Status = Status;
+  siglongjmp(This->Exit, 1);
+}
 
 [[noreturn]] void exitProgram(int Status) {
   runAllDestructors(); // before those of the libraries, which they may need
@@ -149,18 +164,30 @@ LIVECXX_EXPORT int __livecxx_run_main(MainFunction Main, int HasStatus, int Coun
   return This.Status;
 }
 
-/// Inside `main` this leaves it as it would a program, and so destroys no local variable.
 LIVECXX_EXPORT void __livecxx_cell_exit(int Status) {
   if (isProgram())
     exitProgram(Status);
-  Invocation *This = Invocation::Current;
-  if (This)
-    This->runExitHandlers();
-  if (!This || !This->canReturn())
-    std::exit(Status);
-  flushFiles();
-  closeFilebufsBetween(__builtin_frame_address(0), This);
-  ExceptionState::get() = This->Exceptions;
-  This->Status = Status;
-  siglongjmp(This->Exit, 1);
+  if (Invocation::Current)
+    Invocation::Current->runExitHandlers();
+  leaveMain(Status);
+  std::exit(Status);
+}
+
+LIVECXX_EXPORT void __livecxx_cell__exit(int Status) {
+  leaveMain(Status);
+  _exit(Status);
+}
+
+LIVECXX_EXPORT void __livecxx_cell__Exit(int Status) { __livecxx_cell__exit(Status); }
+
+/// In `main` this lets the other threads finish, and then exits.
+LIVECXX_EXPORT void __livecxx_cell_pthread_exit(void *Result) {
+  const Invocation *This = Invocation::Current;
+  if (!isOwnProcess() || !isMainThread() || !(This || isProgram()))
+    pthread_exit(Result);
+  while (hasThreadsBeyond(This ? This->Threads : 0)) {
+    safePoint();
+    usleep(5000);
+  }
+  __livecxx_cell_exit(EXIT_SUCCESS);
 }
