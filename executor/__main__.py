@@ -1,10 +1,10 @@
 """The launcher: loads LLVM once, and forks optimisers and executors when the kernel asks.
 
-    python -m livecxx.executor FOLDER [NAME[=VALUE]...]
+    python -m livecxx.executor FOLDER VERSIONS [NAME[=VALUE]...]
 
-FOLDER holds the runtime's libraries, and descriptor 3 is the channel. No cell ever runs here, so
-a session that starts afresh gets a clean executor at the price of a fork. The other arguments
-put back the environment variables that were set only for the loader.
+FOLDER and VERSIONS are for ``native.runtime``, and descriptor 3 is the channel. No cell ever runs
+here, so a session that starts afresh gets a clean executor at the price of a fork. The other
+arguments put back the environment variables that were set only for the loader.
 """
 
 import contextlib
@@ -48,14 +48,14 @@ def _fork_orphan() -> bool:
 
 
 def main() -> None:
-    for name, has_value, value in (each.partition("=") for each in sys.argv[2:]):
+    for name, has_value, value in (each.partition("=") for each in sys.argv[3:]):
         if has_value:
             os.environ[name] = value
         else:
             del os.environ[name]
     with contextlib.suppress(OSError):  # The kernel has reported that.
         log.start()
-    runtime = native.runtime(sys.argv[1])
+    runtime = native.runtime(sys.argv[1], sys.argv[2])
     # This loads llvmlite, which must come after the runtime's libstdc++.
     from livecxx.executor.server import Server
 

@@ -54,6 +54,7 @@ _declare(libc, "dlopen", c_void_p, c_char_p, c_int)
 _declare(libc, "dlclose", c_int, c_void_p)
 _declare(libc, "dlerror", c_char_p)
 _declare(libc, "dlsym", c_void_p, c_void_p, c_char_p)
+_declare(libc, "dlvsym", c_void_p, c_void_p, c_char_p, c_char_p)
 _declare(libc, "dladdr", c_int, c_void_p, POINTER(DlInfo))
 _declare(libc, "mprotect", c_int, c_void_p, c_size_t, c_int)
 _declare(libc, "munmap", c_int, c_void_p, c_size_t)
@@ -92,8 +93,9 @@ def library_symbol_at(address: int) -> tuple[str, int] | None:
 class Runtime:
     """Lives as long as the process: the libraries that it loads are never unloaded."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, versions_file: str) -> None:
         self._folder = folder
+        self._versions_file = versions_file
         self.is_sanitized = bool(libc.dlsym(None, b"__asan_init"))
         self._has_allocator = self.is_sanitized or bool(_if_loaded("liblivecxx_heap.so"))
         # These must come before llvmlite, which would bring in the system's under their names.
@@ -137,6 +139,11 @@ class Runtime:
         path = os.fsencode(f"{self._folder}/liblivecxx_instances.so")
         handle: int | None = libc.dlopen(path, os.RTLD_NOW | os.RTLD_LOCAL)
         return handle
+
+    @functools.cached_property
+    def _versions(self) -> dict[bytes, bytes]:
+        with open(self._versions_file, "rb") as lines:
+            return dict(line.strip().split(b"@@") for line in lines)
 
     def read(self, address: int, size: int) -> bytes:
         """As many bytes as can be read from ``address`` on."""
@@ -194,13 +201,24 @@ class Runtime:
             handles = (self._openmp,)
         elif name.startswith("_Z") and self._instances:
             handles += (self._instances,)
-        return next(filter(None, (libc.dlsym(handle, symbol) for handle in handles)), None)
+        found = (libc.dlsym(handle, symbol) for handle in handles)
+        return next(filter(None, found), None) or self._find_hidden(symbol)
+
+    def _find_hidden(self, symbol: bytes) -> int | None:
+        """What an older glibc's headers declare, and this one keeps only under its old version."""
+        if not (version := self._versions_file and self._versions.get(symbol)):
+            return None
+        found = (libc.dlvsym(handle, symbol, version) for handle in self._c_handles)
+        return next(filter(None, found), None)
 
 
 @functools.cache
-def runtime(folder: str) -> Runtime:
-    """Load the runtime from the bundle's ``lib`` folder, once."""
-    return Runtime(folder)
+def runtime(folder: str, versions_file: str = "") -> Runtime:
+    """Load the runtime from the bundle's ``lib`` folder, once.
+
+    If cells' C headers are not this machine's, ``versions_file`` has a NAME@@VERSION a line.
+    """
+    return Runtime(folder, versions_file)
 
 
 def _if_loaded(name: str, flags: int = 0) -> int | None:

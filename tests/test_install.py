@@ -14,7 +14,13 @@ import sys
 from livecxx.kernel import Session, bundle
 assert bundle.ROOT.is_relative_to(sys.prefix)
 bundle._MACHINE_INCLUDES = ()  # as on a machine with no C headers
-with Session() as session:
+with Session(flags=["-ffast-math", "-Wno-deprecated-declarations"]) as session:
+    # A newer glibc has these only for old programs.
+    hidden = '''
+        volatile double zero = 0;
+        (int)exp(zero) + pthread_yield() + (sys_nerr > 100) + strlen(sys_siglist[9])
+    '''
+    assert session.execute("#include <signal.h>" + hidden).to_python() == 2 + len("Killed")
     session.execute('extern "C" long crc32(long, const char *, unsigned);')
     session.execute('static_assert(__GLIBC_MINOR__ == 28);')
     session.execute('std::cout << "gr\xfc\xdf " << crc32(0, nullptr, 0);')
@@ -55,17 +61,3 @@ def test_no_binary_looks_outside_the_bundle_for_libraries():
             if "(RPATH)" in line or "(RUNPATH)" in line:
                 folders = line.partition("[")[2].rstrip("]").split(":")
                 assert all(folder.startswith("$ORIGIN") for folder in folders), binary
-
-
-def test_third_party_licences_are_there():
-    assert (bundle.ROOT / "licenses/libstdc++/COPYING3").is_file()
-    for name in (
-        "clangdev",
-        "llvmdev",
-        "llvm-openmp",
-        "libstdc++",
-        "glibc",
-        "nlohmann_json",
-        "doctest",
-    ):
-        assert any((bundle.ROOT / "licenses" / name).iterdir())

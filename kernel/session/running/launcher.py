@@ -82,6 +82,7 @@ class Launcher:
             "-m",
             "livecxx.executor",
             preload.RUNTIME_FOLDER,
+            preload.symbol_versions(),
             *before,
         ]
         return Channel(self._processes.spawn(command, variables))

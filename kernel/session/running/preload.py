@@ -40,6 +40,12 @@ def variables(is_sanitized: bool) -> Mapping[str, str]:
     return {"LD_PRELOAD": " ".join(preloaded).strip(), **options}
 
 
+def symbol_versions() -> str:
+    """The file that lists the symbols of the bundled C headers, if cells use those; or ""."""
+    sysroot = bundle.ROOT / "sysroot"
+    return str(sysroot / "symbols.txt") if sysroot / "include" in bundle.include_folders() else ""
+
+
 def _for_the_loader(path: str) -> str:
     """The loader cuts its list at spaces and colons, and has no way to quote them."""
     if " " not in path and ":" not in path:
