@@ -19,6 +19,7 @@ _TOPICS = (
     "libraries",
     "projects",
     "python",
+    "debugging",
 )
 
 

@@ -131,6 +131,14 @@ class TypeTable:
             self._types[type_id] = self._require(type_id=type_id)
         return self._types[type_id]
 
+    def array_of(self, element_id: int, count: int) -> int:
+        """A temporary id for the type of a variable-length array, as it now is."""
+        element, made = self[element_id], min([0, *self._types]) - 1
+        base, bracket, inner = element.name.partition("[")
+        name, size = f"{base}[{count}]{bracket}{inner}", count * element.size
+        self._types[made] = Type(made, name, Category.ARRAY, size, element.align, element.id, count)
+        return made
+
     def captured(self, capture_id: int) -> Type:
         """The type of an object that running code sent."""
         if capture_id not in self._captured:

@@ -64,6 +64,10 @@ class Returned:
     value: int
 
 
+# With this, ``Sent`` has the size and the address of news from the hooks in runtime/frames.cpp.
+DEBUG_MESSAGE = 17
+
+
 @dataclass(frozen=True)
 class Sent:
     """The cell called ``__livecxx_send``."""

@@ -1,5 +1,6 @@
 // Calls from the executor into cells, and from cells back into the executor.
 
+#include "frames.h"
 #include "runtime.h"
 #include "stop.h"
 
@@ -65,6 +66,23 @@ bool takeTurn() {
   }
 }
 
+/// Adds an exception that is still looking for its handler. The Itanium ABI has the object follow
+/// the unwinder's header, unless it is thrown again from an `exception_ptr`.
+void addExceptionInFlight(Report &Out, _Unwind_Exception *Header) {
+  constexpr Word Primary = 0x474E5543'432B2B00, Dependent = Primary + 1; // "GNUCC++"
+  constexpr int PrimaryOfDependent = -10;                                // in words
+  if (Header->exception_class != Primary && Header->exception_class != Dependent)
+    return;
+  void *Object = Header->exception_class == Primary
+                     ? Header + 1
+                     : reinterpret_cast<void **>(Header)[PrimaryOfDependent];
+  try {
+    std::rethrow_exception(*std::launder(reinterpret_cast<std::exception_ptr *>(&Object)));
+  } catch (...) {
+    Out.addException();
+  }
+}
+
 /// The unwinder searches for a handler before it unwinds anything. If the
 /// search gets here, no cell catches the exception, and the frame that threw it
 /// is still on the stack. Exceptions that cells do catch cost nothing extra.
@@ -72,11 +90,16 @@ bool takeTurn() {
                                             _Unwind_Exception *,
                                             _Unwind_Context *) asm("noteThrow");
 _Unwind_Reason_Code noteThrow(int, _Unwind_Action Actions, _Unwind_Exception_Class,
-                              _Unwind_Exception *, _Unwind_Context *) {
+                              _Unwind_Exception *Header, _Unwind_Context *) {
   if (Actions & _UA_SEARCH_PHASE) {
     makeRoom();
     ThrowReport.clear();
     Report(ThrowReport).addFrames();
+    if (hasLastStop() && !isStopDue())
+      lastStop([&](Report &Out) {
+        Out.add("uncaught", "");
+        addExceptionInFlight(Out, Header);
+      });
   }
   return _URC_CONTINUE_UNWIND;
 }
@@ -109,6 +132,8 @@ std::string livecxx::ask(Question Kind, Word First, Word Second, const void *Obj
   return Answer;
 }
 
+bool livecxx::isAsking() { return AwaitedAnswer; }
+
 void livecxx::forgetCell() {
   CurrentTurn = Turn::NoCell;
   AwaitedAnswer = nullptr;
@@ -125,6 +150,7 @@ LIVECXX_EXPORT void livecxx_begin_cell(Listener ForCell, Word Session) {
     takeReserve();
   }
   setOwner(Session);
+  beginDebugging();
   CurrentListener = ForCell;
   setTurn(Turn::Taken);
 }
@@ -174,8 +200,11 @@ LIVECXX_EXPORT bool livecxx_call(Function Callee, const Word *Args, Word *Result
   bool YieldsTurn = !AwaitedAnswer && !Yields && CurrentTurn != Turn::NoCell;
   bool Returned = true;
   pid_t Caller = getpid();
-  if (YieldsTurn)
+  Frame *const CallersFrame = newestFrame();
+  if (YieldsTurn) {
+    pollSoon();
     setTurn(Turn::Free);
+  }
   try {
     OwnCode OfCell(false);
     OfCells.restore();
@@ -196,6 +225,7 @@ LIVECXX_EXPORT bool livecxx_call(Function Callee, const Word *Args, Word *Result
     Report(ThrowReport).addException();
     Returned = false;
   }
+  newestFrame() = CallersFrame;
   OfCells = ThreadState();
   if (OfCells.Error == ENOMEM)
     makeRoom();

@@ -2,6 +2,7 @@
 //
 // Nothing here tries to go on. The kernel has a checkpoint for that.
 
+#include "frames.h"
 #include "runtime.h"
 #include "stop.h"
 
@@ -13,6 +14,7 @@
 #include <cxxabi.h>
 #include <dlfcn.h>
 #include <exception>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -30,7 +32,8 @@ constexpr int InterruptSignal = 63;
 constexpr unsigned SecondsForDestructors = 1;
 
 bool IsShuttingDown;
-alignas(16) char HandlerStack[1 << 17];
+/// At a last stop the executor's Python, and its linker, run on this stack.
+constexpr std::size_t HandlerStackSize = 1 << 21;
 
 /// glibc keeps here what it printed before it aborted.
 struct AbortMessage {
@@ -72,6 +75,30 @@ struct AbortMessage {
   // Freeing a large process takes a while, and descriptors are closed last.
   shutdown(channel(), SHUT_WR);
   _exit(EXIT_FAILURE);
+}
+
+/// As `die`, for a mistake of the cell's. If it has frames, the kernel may first look at those.
+[[noreturn]] void fail(Describer Describe) {
+  abandonCondition();
+  static std::atomic<pid_t> Failing;
+  static const Describer *FirstCause;
+  constexpr auto Finish = [](int) { die(*FirstCause); };
+  const pid_t Self = syscall(SYS_gettid);
+  if (Failing == Self) // The last stop has failed in its turn.
+    Finish(0);
+  if (IsShuttingDown || !hasLastStop())
+    die(Describe);
+  if (pid_t None = 0; !Failing.compare_exchange_strong(None, Self))
+    for (;;)
+      pause();
+  FirstCause = &Describe;
+  lastStop(
+      [&](Report &Out) {
+        Describe(Out);
+        Out.addFrames();
+      },
+      Finish);
+  die(Describe);
 }
 
 template <typename T> bool peek(greg_t Address, T &Value) {
@@ -117,7 +144,7 @@ void onSignal(int Signal, siginfo_t *Info, void *Context) {
     raise(Signal);
     return;
   }
-  die([&](Report &Out) {
+  (Signal == SIGINT || Signal == InterruptSignal ? die : fail)([&](Report &Out) {
     describeSignal(Out, *Info, static_cast<ucontext_t *>(Context)->uc_mcontext);
   });
 }
@@ -135,7 +162,7 @@ void onTerminate() {
   // A stop has met what it cannot unwind, such as a std::thread that was not joined.
   if (isStopDue())
     stopByRollback();
-  die([](Report &Out) {
+  fail([](Report &Out) {
     Out.add("terminate", "");
     Out.addException();
   });
@@ -145,7 +172,9 @@ void onTerminate() {
 
 void livecxx::reportFaults() {
   GlibcAbortMessage = static_cast<AbortMessage **>(dlsym(RTLD_DEFAULT, "__abort_msg"));
-  stack_t Stack{HandlerStack, 0, sizeof HandlerStack};
+  stack_t Stack{mmap(nullptr, HandlerStackSize, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0),
+                0, HandlerStackSize};
   sigaltstack(&Stack, nullptr);
   struct sigaction Action{};
   Action.sa_sigaction = onSignal;
@@ -173,12 +202,12 @@ void livecxx::beginShutdown() {
   alarm(SecondsForDestructors);
 }
 
-void livecxx::reportAndDie(Describer Describe) { die(Describe); }
+void livecxx::reportAndDie(Describer Describe) { fail(Describe); }
 
 /// libstdc++'s would end in a std::terminate() that gives no reason.
 LIVECXX_EXPORT void __livecxx_cell___cxa_pure_virtual() {
   if (isOwnProcess())
-    die([](Report &Out) { Out.add("pure", ""); });
+    fail([](Report &Out) { Out.add("pure", ""); });
   abi::__cxa_pure_virtual();
 }
 
@@ -186,7 +215,7 @@ LIVECXX_EXPORT void __livecxx_cell___cxa_pure_virtual() {
 LIVECXX_EXPORT void __livecxx_cell___assert_fail(const char *Condition, const char *File,
                                                  unsigned Line, const char *) {
   if (isOwnProcess())
-    die([&](Report &Out) { Out.add("assertion", Condition); });
+    fail([&](Report &Out) { Out.add("assertion", Condition); });
   fprintf(stderr, "%s:%u: Assertion `%s' failed.\n", File, Line, Condition);
   abort();
 }

@@ -46,6 +46,9 @@ enum class Question { Send, Input, Closed, Warn, Threads };
 std::string ask(Question Kind, std::uint64_t First = 0, std::uint64_t Second = 0,
                 const void *Object = nullptr);
 
+/// Whether this thread waits in ask(), so that what it runs meanwhile is run for the kernel.
+bool isAsking();
+
 /// From now on no cell is running here, so nothing is asked.
 void forgetCell();
 

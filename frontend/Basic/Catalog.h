@@ -43,6 +43,8 @@ struct Item {
 
   /// The last cell that had this item.
   unsigned LastSeen = 0;
+  /// Where it begins in that cell, if that is not its first.
+  clang::SourceLocation RepeatedAt = {};
   /// How many events of that cell came before it.
   unsigned Position = 0;
   /// How many origins have it in their last version.

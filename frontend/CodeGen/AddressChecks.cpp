@@ -100,7 +100,17 @@ void checkAddresses(Module &M) {
   Passes.addPass(createModuleToFunctionPassAdaptor(SROAPass(SROAOptions::PreserveCFG)));
   Passes.addPass(AddressSanitizerPass(Options, /*UseGlobalGC=*/false, /*UseOdrIndicator=*/false,
                                       AsanDtorKind::None, AsanCtorKind::None));
+
+  // The pass has no way to exempt a variable, but it leaves alone one that is `inalloca`.
+  auto Exempt = [&](bool IsExempt) {
+    for (Function &F : M)
+      for (Instruction &I : instructions(F))
+        if (isa<AllocaInst>(I) && I.hasMetadata(LLVMContext::MD_nosanitize))
+          cast<AllocaInst>(I).setUsedWithInAlloca(IsExempt);
+  };
+  Exempt(true);
   Passes.run(M, OfModule);
+  Exempt(false);
 }
 
 } // namespace livecxx

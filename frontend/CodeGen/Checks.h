@@ -12,11 +12,14 @@ namespace livecxx {
 /// The kernel's choices; kernel/session/build_profile.py explains them.
 struct CheckPolicy {
   enum class Overflow { AsEmitted, Ignore, Warn };
+  /// Whether the user's functions keep the shadow stack of Frames.h, and whether they can stop.
+  enum class Frames { None, ForReports, WithStops };
 
   bool Bounds = false, Addresses = false, Undefined = false;
   /// Whether the executor runs under AddressSanitizer, whatever is checked now.
   bool HasSanitizer = false;
   Overflow OnOverflow = Overflow::Ignore;
+  Frames Stack = Frames::None;
 
   bool operator==(const CheckPolicy &) const = default;
 };

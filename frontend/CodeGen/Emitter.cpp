@@ -293,7 +293,7 @@ bool Emitter::HandleTopLevelDecl(DeclGroupRef Group) {
     Prebuilt.review(D);
   hold([=, this] {
     for (Decl *D : Group)
-      Loops.mark(D);
+      mark(D);
     emitTopLevel(Group);
   });
   return true;
@@ -329,7 +329,7 @@ void Emitter::emitTopLevel(DeclGroupRef Group) {
 }
 
 void Emitter::HandleInlineFunctionDefinition(FunctionDecl *D) {
-  hold([=, this] { Loops.mark(D); });
+  hold([=, this] { mark(D); });
   pass(&ASTConsumer::HandleInlineFunctionDefinition, D);
 }
 void Emitter::HandleInterestingDecl(DeclGroupRef D) {

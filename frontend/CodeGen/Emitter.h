@@ -5,6 +5,7 @@
 #include "Basic/Cell.h"
 #include "CodeGen/LoopMarks.h"
 #include "CodeGen/PrebuiltInstances.h"
+#include "CodeGen/StatementMarks.h"
 
 namespace livecxx {
 
@@ -28,6 +29,7 @@ public:
 
   /// The symbols of the `type_info` names of types that cells define, which no library shares.
   const llvm::StringSet<> &ownTypeNames() const { return OwnTypeNames; }
+  StatementMarker &statements() { return Statements; }
   /// What one module defines, later ones only declare. This lets `D` have another definition.
   void definitionWithdrawn(clang::Decl *D) override;
   /// Starts to tell the AST which definitions are stored. Call it once the PCH is attached.
@@ -52,6 +54,7 @@ public:
 
 private:
   void hold(llvm::unique_function<void()> Callback);
+  void mark(clang::Decl *D) { Loops.mark(D), Statements.mark(D); }
   void emitTopLevel(clang::DeclGroupRef Group);
   void keepName(llvm::GlobalObject &G, const clang::DeclaratorDecl *D);
   template <class Callback, class... Arguments> void pass(Callback Member, Arguments... Values);
@@ -70,6 +73,7 @@ private:
   std::unique_ptr<clang::MangleContext> Mangler;
   llvm::StringSet<> OwnTypeNames;
   LoopMarker Loops;
+  StatementMarker Statements;
   std::vector<llvm::unique_function<void()>> Held;
   bool Emitting = false;
   /// The canonical declarations that some module has defined.

@@ -6,7 +6,7 @@
 
 #pragma once
 
-#include "Basic/Clang.h"
+#include "CodeGen/Frames.h"
 
 #include <deque>
 
@@ -82,6 +82,8 @@ struct Symbol {
 
 class IRStore {
 public:
+  FramePlans Frames;
+
   /// Keeps `M`. Of several definitions of one name, the first counts.
   void absorb(std::unique_ptr<llvm::Module> M);
   /// The last module absorbed, whose target and flags are those of every module.

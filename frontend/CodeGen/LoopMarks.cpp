@@ -3,27 +3,11 @@
 #include "Basic/DeclTraits.h"
 
 #include "clang/AST/StmtOpenMP.h"
-#include "clang/Basic/Builtins.h"
 
 using namespace clang;
 
 namespace livecxx {
 namespace {
-
-/// Declares a function that lookup never finds.
-FunctionDecl *declare(ASTContext &Context, StringRef Name, QualType Result,
-                      ArrayRef<QualType> Types) {
-  auto *F = FunctionDecl::Create(Context, Context.getTranslationUnitDecl(), {}, {},
-                                 &Context.Idents.get(Name),
-                                 Context.getFunctionType(Result, Types, {}), nullptr, SC_Extern);
-  SmallVector<ParmVarDecl *, 2> Parameters;
-  for (QualType Type : Types)
-    Parameters.push_back(
-        ParmVarDecl::Create(Context, F, {}, {}, nullptr, Type, nullptr, SC_None, nullptr));
-  F->setParams(Parameters);
-  F->setImplicit();
-  return F;
-}
 
 /// Whether `S` calls only what compares or observes, as `i < v.size()` does.
 bool onlyObserves(const Stmt *S) {
@@ -67,7 +51,7 @@ uint64_t constantBound(const ASTContext &Context, const Expr *Condition, const E
 
 class LoopMarker::Visitor : public DynamicRecursiveASTVisitor {
 public:
-  Visitor(LoopMarker &Owner, ASTContext &Context) : Owner(Owner), Context(Context) {}
+  explicit Visitor(LoopMarker &Owner) : Owner(Owner), Build(*Owner.Build), Context(Build.Context) {}
 
   // Each instance of a template reaches the consumer by itself.
   bool TraverseDecl(Decl *D) override {
@@ -103,14 +87,14 @@ public:
   }
 
 private:
-  /// Turns the condition into `(__builtin_is_constant_evaluated() ? void() : mark(), condition)`.
+  /// Turns the condition into `(mark(), condition)`.
   template <class Loop> void mark(Loop *S, LoopShape Shape, uint64_t Bound = 0) {
     if (!Owner.Marked.insert(S).second)
       return;
-    At = S->getBeginLoc();
+    const SourceLocation At = S->getBeginLoc();
     Expr *Condition = S->getCond();
     if (!Condition)
-      Condition = CXXBoolLiteralExpr::Create(Context, true, Context.BoolTy, At);
+      Condition = Build.truth(At);
     if (bool IsTrue; Condition->isValueDependent()) {
       return;
     } else if (Condition->EvaluateAsBooleanCondition(IsTrue, Context)) {
@@ -122,46 +106,23 @@ private:
       Shape = LoopShape::Stepping;
     }
 
-    Expr *Nothing = new (Context) CXXScalarValueInitExpr(
-        Context.VoidTy, Context.getTrivialTypeSourceInfo(Context.VoidTy, At), At);
-    Expr *Mark = call(Owner.Mark, {number(uint64_t(Shape)), number(Bound)});
-    Expr *AtRunTime =
-        new (Context) ConditionalOperator(call(Owner.IsConstantEvaluated, {}), At, Nothing, At,
-                                          Mark, Context.VoidTy, VK_PRValue, OK_Ordinary);
-    S->setCond(BinaryOperator::Create(Context, AtRunTime, Condition, BO_Comma, Condition->getType(),
-                                      Condition->getValueKind(), OK_Ordinary, At, {}));
-  }
-
-  Expr *number(uint64_t Value) {
-    return IntegerLiteral::Create(Context, llvm::APInt(64, Value), Context.UnsignedLongLongTy, At);
-  }
-
-  Expr *call(FunctionDecl *F, ArrayRef<Expr *> Arguments) {
-    Expr *Name = DeclRefExpr::Create(Context, {}, {}, F, false, At, F->getType(), VK_LValue);
-    Expr *Callee =
-        ImplicitCastExpr::Create(Context, Context.getPointerType(F->getType()),
-                                 CK_FunctionToPointerDecay, Name, nullptr, VK_PRValue, {});
-    return CallExpr::Create(Context, Callee, Arguments, F->getReturnType(), VK_PRValue, At, {});
+    Expr *Arguments[] = {Build.number(uint64_t(Shape), At), Build.number(Bound, At)};
+    S->setCond(Build.before(Build.call(Owner.Mark, Arguments, At), Condition));
   }
 
   LoopMarker &Owner;
+  MarkBuilder &Build;
   ASTContext &Context;
-  SourceLocation At;
 };
 
 void LoopMarker::mark(Decl *D) {
   if (!isInUserCode(D))
     return;
-  ASTContext &Context = D->getASTContext();
-  if (!Mark) {
-    QualType Number = Context.UnsignedLongLongTy;
-    Mark = declare(Context, LoopMark, Context.VoidTy, {Number, Number});
-    Mark->addAttr(AsmLabelAttr::CreateImplicit(Context, LoopMark));
-    IsConstantEvaluated = declare(Context, "__builtin_is_constant_evaluated", Context.BoolTy, {});
-    IsConstantEvaluated->addAttr(
-        BuiltinAttr::CreateImplicit(Context, Builtin::BI__builtin_is_constant_evaluated));
+  if (!Build) {
+    QualType Number = D->getASTContext().UnsignedLongLongTy;
+    Mark = Build.emplace(D->getASTContext()).declare(LoopMark, {Number, Number});
   }
-  Visitor(*this, Context).TraverseDecl(D);
+  Visitor(*this).TraverseDecl(D);
 }
 
 } // namespace livecxx

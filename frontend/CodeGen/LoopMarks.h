@@ -6,7 +6,7 @@
 
 #pragma once
 
-#include "Basic/Clang.h"
+#include "CodeGen/Marks.h"
 
 namespace livecxx {
 
@@ -29,7 +29,8 @@ public:
 private:
   class Visitor;
 
-  clang::FunctionDecl *Mark = nullptr, *IsConstantEvaluated = nullptr;
+  std::optional<MarkBuilder> Build;
+  clang::FunctionDecl *Mark = nullptr;
   llvm::DenseSet<const clang::Stmt *> Marked;
 };
 

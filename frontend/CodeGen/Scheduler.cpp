@@ -18,6 +18,8 @@ struct Scheduler::Generated {
   llvm::Function *Initialiser = nullptr;
   /// A pointer to the variable: its slot, or the new value of the slot that it takes over.
   llvm::GlobalVariable *Pointer = nullptr;
+  /// Where the debugger stops for a variable that has no initialiser to run.
+  llvm::Function *Stop = nullptr;
 };
 
 namespace {
@@ -59,9 +61,12 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
       llvm::append_range(Forced, variantsOf(E.Subject));
   }
 
+  if (C.IsHelper)
+    CodeGen.statements().skipCell(C.Name);
   std::unique_ptr<llvm::Module> M = CodeGen.emit(Forced);
   if (!M)
     return {};
+  Code.Frames.takeMarks(*M);
   lowerIndirectFunctions(*M);
   relaxVectorAlignment(*M);
   if (C.CodeOptions)
@@ -77,8 +82,11 @@ std::optional<Schedule> Scheduler::schedule(const Cell &C, const LinkPolicy &Pol
       Unordered.push_back(Each);
   }
   std::vector<Generated> PerEvent;
-  for (auto [E, Name, Initialiser] : llvm::zip(C.Events, EventSymbols, Initialisers))
+  for (auto [E, Name, Initialiser] : llvm::zip(C.Events, EventSymbols, Initialisers)) {
     PerEvent.push_back(prepare(E, M->getNamedValue(Name), Initialiser));
+    if (Policy.Checks.Stack == CheckPolicy::Frames::WithStops && !C.IsHelper)
+      addStop(E, PerEvent.back(), *M);
+  }
   registerCleanupsWithObjects(*M);
   Code.absorb(std::move(M));
 
@@ -174,6 +182,15 @@ Scheduler::Generated Scheduler::prepare(const Event &E, llvm::GlobalValue *Globa
   return G;
 }
 
+/// To the debugger, the definition of a variable is a statement like any other.
+void Scheduler::addStop(const Event &E, Generated &G, llvm::Module &M) {
+  if (E.What != Event::Construct || !G.Subject || !isInCell(E.Subject))
+    return;
+  const unsigned Site = CodeGen.statements().addDefinition(cast<VarDecl>(E.Subject));
+  if (llvm::Function &Holder = Code.Frames.addDefinition(M, G.Initialiser, Site); !G.Initialiser)
+    G.Stop = &Holder;
+}
+
 void Scheduler::addSteps(const Event &E, const Generated &G, unsigned Position, Timeline &Order) {
   if (E.What == Event::Restart) {
     if (Object *O = Objects.find(cast<VarDecl>(E.Subject)); O && O->isLinked())
@@ -186,6 +203,10 @@ void Scheduler::addSteps(const Event &E, const Generated &G, unsigned Position, 
   if (E.What == Event::Run) {
     Subject->IsStep = true;
     return Order.addStep({Step::Call, Position, Subject});
+  }
+  if (G.Stop) {
+    Code.symbolOf(*G.Stop).IsStep = true;
+    Order.addStep({Step::Call, Position, &Code.symbolOf(*G.Stop)});
   }
   auto *Variable = cast<VarDecl>(E.Subject);
   Symbol *Initialiser = G.Initialiser ? &Code.symbolOf(*G.Initialiser) : nullptr;

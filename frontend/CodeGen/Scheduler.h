@@ -36,6 +36,7 @@ private:
   void nameSuccessors(const Cell &C, std::vector<clang::GlobalDecl> &Forced, Timeline &Order);
   std::vector<std::string> freeNames(const clang::DeclaratorDecl *D);
   Generated prepare(const Event &E, llvm::GlobalValue *Global, llvm::Function *Initialiser);
+  void addStop(const Event &E, Generated &G, llvm::Module &M);
   void addSteps(const Event &E, const Generated &G, unsigned Position, Timeline &Order);
   void enterStatics(llvm::Module &M);
 

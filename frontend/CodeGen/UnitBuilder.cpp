@@ -66,6 +66,10 @@ Unit UnitBuilder::build() {
   for (auto [S, R] : Plan.Roles)
     if (R != Role::Declare && !S->isFunction())
       copyInitialiser(*S);
+  for (auto [S, R] : Plan.Roles)
+    if (R != Role::Declare && S->isFunction())
+      Code.Frames.instrument(cast<Function>(*S->Definition), cast<Function>(*Globals[S]), Copies,
+                             Policy.Checks.Stack);
   Copies.clear();
 
   for (auto [S, G] : SmallVector<std::pair<Symbol *, GlobalObject *>>(Globals.getArrayRef())) {

@@ -9,6 +9,7 @@ Query findQuery(llvm::StringRef Name) {
       .Case("declarations", describeDeclarations)
       .Case("definitions", findDefinitions)
       .Case("describe_types", describeTypes)
+      .Case("frame_tables", describeFrames)
       .Case("complete", complete)
       .Case("inspect", inspect)
       .Case("entities", listEntities)

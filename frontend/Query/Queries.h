@@ -59,6 +59,9 @@ llvm::json::Value listOutdatedInclusions(Frontend &F, const llvm::json::Object &
 /// Those of `symbols` that the session defines, each with whether it is a function.
 llvm::json::Value findDefinitions(Frontend &F, const llvm::json::Object &Request);
 
+/// The sites and variables of each of the user's functions, for the debugger.
+llvm::json::Value describeFrames(Frontend &F, const llvm::json::Object &Request);
+
 /// How a type lies in memory, and the types that it leads to. valueprint/types.py states the
 /// answer.
 ///

@@ -90,6 +90,7 @@ Item *Reruns::findUnchanged(unsigned Begin) {
     if (I->LastSeen == Definitions.cell() || !isUnchanged(*I, Begin))
       continue;
     I->LastSeen = Definitions.cell();
+    I->RepeatedAt = T[Begin].getLocation();
     I->Position = C.Events.size();
     noteDeclared(*I, Begin);
     return I;

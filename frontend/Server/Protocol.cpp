@@ -185,9 +185,12 @@ json::Value encodePragma(const ClingPragmas::Request &R) {
 }
 
 LinkPolicy decodePolicy(const json::Object &Fields) {
-  CheckPolicy Checks{flag(Fields, "bounds"), flag(Fields, "addresses"), flag(Fields, "undefined"),
+  CheckPolicy Checks{flag(Fields, "bounds"),
+                     flag(Fields, "addresses"),
+                     flag(Fields, "undefined"),
                      flag(Fields, "has_sanitizer"),
-                     CheckPolicy::Overflow(number(Fields, "overflow"))};
+                     CheckPolicy::Overflow(number(Fields, "overflow")),
+                     CheckPolicy::Frames(number(Fields, "frames"))};
   return {number(Fields, "level"),
           number(Fields, "copy_limit"),
           number(Fields, "import_limit"),

@@ -143,9 +143,11 @@ private:
     if (const json::Array *Moved = Fields.getArray("moved"))
       outdateImports(F, *Moved);
     declareAliases(*Fields.getObject("types"));
+    F.compiler().getLangOpts().AccessControl = HasAccessControl && !flag(Fields, "sees_private");
     // Clang's recovery from an error can crash, and the error is then what the user needs to see.
     if (!llvm::CrashRecoveryContext().RunSafely([&] { F.parse(C); }) && !F.log().getNumErrors())
       _exit(EXIT_FAILURE);
+    F.compiler().getLangOpts().AccessControl = HasAccessControl;
     if (C.NeedsRetry)
       return reply(retryWith(C));
     Log.endPhase("parsing");
@@ -220,6 +222,7 @@ private:
 
   Frontend &F;
   int &Socket;
+  const bool HasAccessControl = F.compiler().getLangOpts().AccessControl;
   /// The last cell of the user's.
   Cell Last;
   /// What the code that is linked was built with.

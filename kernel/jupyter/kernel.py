@@ -6,11 +6,13 @@ What only an editor asks for is imported when it first asks, so that launch does
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import importlib
 import signal
+import threading
 import traceback
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ipykernel._version import kernel_protocol_version
 from ipykernel.kernelbase import Kernel
@@ -24,6 +26,9 @@ from livecxx.kernel.jupyter.history import History
 from livecxx.kernel.magics import Shell
 from livecxx.kernel.session import Session
 from livecxx.kernel.session.errors import CellError, LivecxxError, PythonError
+
+if TYPE_CHECKING:
+    from livecxx.kernel.debug.adapter import DebugAdapter
 
 Json = dict[str, Any]
 
@@ -49,6 +54,9 @@ class LivecxxKernel(Kernel):
         # Not `shell` and `session`: ipykernel has its own meanings for those.
         self._cells = Shell(session)
         self._history = History()
+        self._debugger: DebugAdapter | None = None
+        self._turn = threading.Lock()  # to use the session, which the debugger does too
+        self._texts: dict[str, str] = {}  # of cells, by their names
         self._awaiting_input = self._is_interrupted = False
         self._unimported = list(_IMPORTED_WHEN_IDLE)
         self._idle_timer: asyncio.TimerHandle | None = None
@@ -77,8 +85,8 @@ class LivecxxKernel(Kernel):
             },
             "banner": f"livecxx {version}, {standard.upper()}. %help lists the magics.\n",
             "help_links": [{"text": f"{language.name} reference", "url": language.reference}],
-            "debugger": False,
-            "supported_features": [],
+            "debugger": True,
+            "supported_features": ["debugger"],
         }
 
     async def execute_request(self, stream: Any, ident: Any, parent: Json) -> None:
@@ -107,13 +115,11 @@ class LivecxxKernel(Kernel):
         console = JupyterConsole(publish, ask, lambda: self._is_interrupted, self._request_id)
         if is_numbered:
             self._history.add(self.execution_count, _encodable(code))
+        name = f"In[{self.execution_count}]" if is_numbered else _UNNUMBERED
+        self._texts[name] = _encodable(code)
         try:
-            value = self._cells.execute(
-                code,
-                name=f"In[{self.execution_count}]" if is_numbered else _UNNUMBERED,
-                console=console,
-                cell_id=cell_id,
-            )
+            with self._debugger.watching() if self._debugger else contextlib.nullcontext():
+                value = self._cells.execute(code, name=name, console=console, cell_id=cell_id)
             console.finish()
             if value is not None:
                 data = value.mime_bundle()
@@ -189,6 +195,21 @@ class LivecxxKernel(Kernel):
         rows = [(e.session, e.line, (e.code, e.output) if output else e.code) for e in entries]
         return {"status": "ok", "history": rows}
 
+    async def do_debug_request(self, msg: Json) -> Json:
+        if self._debugger is None:
+            from livecxx.kernel.debug.adapter import DebugAdapter
+
+            self._debugger = DebugAdapter(
+                self._cells.session, self._turn, self._texts, self._publish_debug_event
+            )
+        return self._debugger.answer(msg)
+
+    def _publish_debug_event(self, event: Json) -> None:
+        # With a cell as its parent, each event would make JupyterLab ask for the idle variables.
+        assert self.session
+        parent, topic = self.get_parent("control"), self._topic("debug_event")
+        self.session.send(self.iopub_socket, "debug_event", event, parent, topic)
+
     async def do_shutdown(self, restart: bool) -> Json:
         # This is the control thread. The main one leaves its loop once no cell is running.
         self._send_interrupt_children()
@@ -196,9 +217,10 @@ class LivecxxKernel(Kernel):
 
     def pre_handler_hook(self) -> None:
         """Keep our handler: ipykernel's would raise KeyboardInterrupt in mid-transaction."""
+        self._turn.acquire()
 
     def post_handler_hook(self) -> None:
-        pass
+        self._turn.release()
 
     def _import_when_idle(self, seconds: float) -> None:
         def import_one() -> None:
@@ -213,6 +235,8 @@ class LivecxxKernel(Kernel):
     def _on_interrupt(self, *_: object) -> None:
         self._is_interrupted = True
         self._cells.interrupt()
+        if self._debugger:
+            self._debugger.interrupt()
         if self._awaiting_input:
             self._awaiting_input = False
             raise KeyboardInterrupt

@@ -6,13 +6,11 @@ import itertools
 import re
 import textwrap
 import urllib.parse
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from livecxx.executor import log
 from livecxx.kernel.session.errors import CompileError
-from livecxx.valueprint import ValueResultManager, ValueToString
+from livecxx.valueprint import ValueToString
 
 if TYPE_CHECKING:
     from livecxx.kernel.session import Session
@@ -32,29 +30,8 @@ _LABEL, _NOTE, _PLAIN = "\x1b[1m", "\x1b[32m", "\x1b[0m"
 
 def value_text(session: Session, entity: Entity) -> str:
     """What a variable holds now; empty if that is unknown."""
-    value = session.peek(entity.symbol, entity.type_id) if entity.symbol else None
-    if entity.image is not None:
-        values = ValueResultManager(session.queries.describe_types)
-        value = values.peek(entity.type_id, _Image.ADDRESS, _Image(bytes.fromhex(entity.image)))
+    value = session.peek(entity)
     return entity.constant if value is None else ValueToString().body(value)
-
-
-@dataclass(frozen=True)
-class _Image:
-    """The ``MemoryAccess`` of a variable's initial bytes, which zeros follow."""
-
-    ADDRESS = 1 << 62  # No process has it, so no pointer in the variable leads here.
-    data: bytes
-
-    def read(self, ranges: Sequence[tuple[int, int]]) -> list[bytes | None]:
-        offsets = ((address - self.ADDRESS, size) for address, size in ranges)
-        return [
-            self.data[at : at + size].ljust(size, b"\0") if at >= 0 else None
-            for at, size in offsets
-        ]
-
-    def symbol_at(self, address: int) -> None:
-        return None
 
 
 def trailing_identifier(text: str) -> str:

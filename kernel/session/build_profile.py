@@ -27,6 +27,12 @@ class _Overflow(enum.IntEnum):
     AS_EMITTED, IGNORE, WARN = range(3)
 
 
+class _Frames(enum.IntEnum):
+    """``CheckPolicy::Frames`` of the same."""
+
+    NONE, FOR_REPORTS, WITH_STOPS = range(3)
+
+
 # Clang emits these at every level, and the frontend takes them out of a unit while checks are off.
 _DEFAULT = (
     "-fsanitize=array-bounds,signed-integer-overflow",
@@ -79,12 +85,14 @@ class BuildProfile:
     def in_force(self, wanted: CheckLevel) -> CheckLevel:
         return CheckLevel.ON if wanted is CheckLevel.FULL and not self.is_sanitized else wanted
 
-    def passes(self, wanted: CheckLevel) -> Mapping[str, int]:
+    def passes(self, wanted: CheckLevel, is_observed: bool) -> Mapping[str, int]:
         """The fields of the frontend's ``CheckPolicy``."""
         level = self.in_force(wanted)
         is_on = level is not CheckLevel.OFF
         overflow = _Overflow.WARN if is_on else _Overflow.IGNORE
+        frames = _Frames.FOR_REPORTS if level is CheckLevel.FULL else _Frames.NONE
         return {
+            "frames": _Frames.WITH_STOPS if is_observed else frames,
             "bounds": is_on,
             # The sanitizer's blocks have no guard pages, so only its own checks can see them.
             "addresses": is_on and self.is_sanitized,

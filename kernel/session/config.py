@@ -33,6 +33,7 @@ class SessionConfig:
         self.libraries: list[str] = []  # the -l flags
         self.optimisation = 2
         self.check = CheckLevel.ON  # as it was asked for: all checks need processes of their own
+        self.is_observed = False  # whether cells have the debugger's hooks
         self.code_flags: CodeFlags | None = None  # until the first is given
         # An executor has a folder and an environment of its own, and one that is restored from a
         # checkpoint has missed the latest changes. So each change has the next revision number.

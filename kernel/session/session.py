@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from livecxx.executor import log
 from livecxx.executor.messages import (
     BRIDGE_MESSAGE,
+    DEBUG_MESSAGE,
     CallingBack,
     DeliverComm,
     FileWanted,
@@ -43,7 +44,8 @@ from livecxx.valueprint import Value
 
 if TYPE_CHECKING:
     from livecxx.kernel.session.bridge_service import BridgeService
-    from livecxx.kernel.session.compiling.queries import Queries
+    from livecxx.kernel.session.compiling.queries import Entity, Queries
+    from livecxx.kernel.session.debugging.debugger import Debugger
     from livecxx.kernel.session.project.workspace import Workspace
     from livecxx.kernel.session.remote_calls import RemoteCalls
     from livecxx.kernel.session.running.profile import Profile
@@ -402,10 +404,20 @@ class Session:
         """The assembly of a unit, or its IR after optimisation."""
         return self._runner.listing(unit, assembly)
 
-    def peek(self, symbol: str, type_id: int) -> Value | None:
-        """Read a variable between cells, and run none of the user's code."""
-        address = self._runner.address_of(symbol)
-        return self._display.peek(type_id, address) if address else None
+    def peek(self, variable: Entity) -> Value | None:
+        """Read a variable between cells or at a stop, and run none of the user's code."""
+        if variable.image is not None:
+            return self._display.peek_image(variable.type_id, bytes.fromhex(variable.image))
+        address = self._runner.address_of(variable.symbol) if variable.symbol else None
+        return self._display.peek(variable.type_id, address) if address else None
+
+    @functools.cached_property
+    def debugger(self) -> Debugger:
+        """Stops cells at their statements."""
+        from livecxx.kernel.session.debugging.debugger import Debugger
+
+        parts = (self.compiler, self.libraries, self._runner, self._display)
+        return Debugger(self.config, *parts, self._sources)
 
     @functools.cached_property
     def _bridge_service(self) -> BridgeService:
@@ -417,6 +429,8 @@ class Session:
         if message == BRIDGE_MESSAGE:
             self.compiler.wait(self._runner.console.notice)
             return self._bridge_service.answer(self._runner.read([(address, number)])[0])
+        if message == DEBUG_MESSAGE:
+            return self.debugger.answer(self._runner.read([(address, number)])[0])
         return self._display.on_send(message, number, address)
 
     def _follow_redefinitions(self, console: Console) -> None:

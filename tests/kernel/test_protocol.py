@@ -52,7 +52,7 @@ def published(kernel, code, **options):
 def test_kernel_info_claims_only_what_is_there(kernel):
     info = kernel.ask("kernel_info")
     assert (info["implementation"], info["language_info"]["version"]) == ("livecxx", "23")
-    assert info["supported_features"] == []
+    assert info["supported_features"] == ["debugger"]
 
 
 @pytest.mark.parametrize(("name", "year"), [("livecxx17", 2017), ("livecxx20", 2020)])

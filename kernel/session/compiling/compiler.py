@@ -136,13 +136,17 @@ class Compiler(Participant[Snapshot | None]):
         return self._keep(self._request("", "exports", helper=True, exports=symbols))
 
     def compile_helper(
-        self, code: str, types: Mapping[str, object], level: int = 0
+        self, code: str, types: Mapping[str, object], level: int = 0, sees_private: bool = False
     ) -> CompiledCell:
         """Add generated code to the pending cell.
 
         ``types`` gives it aliases, for type ids or for what frontend/Query/Reflection.h describes.
         """
-        return self._keep(self._request(code, "helper", level=level, helper=True, types=types))
+        return self._keep(
+            self._request(
+                code, "helper", level=level, helper=True, types=types, sees_private=sees_private
+            )
+        )
 
     def relink_users(self, symbols: Sequence[str]) -> None:
         """Have the code that names these imports linked again when it is next needed."""
@@ -243,7 +247,9 @@ class Compiler(Participant[Snapshot | None]):
             "storage_limit": _STORAGE_LIMIT,
             "partition_size": _PARTITION_SIZE,
             "most_partitions": partitions or self._config.jobs,
-            **self.profile.passes(check or self._config.check),
+            **self.profile.passes(
+                check or self._config.check, self._config.is_observed and not check
+            ),
         }
         if self._config.code_flags and not options.get("helper"):
             options["code_options"] = ",".join(sorted(self._config.code_flags.options))

@@ -5,10 +5,13 @@ frontend/Query/Queries.h is the other side. No other module sees the JSON of a q
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from livecxx.kernel.session.compiling.frontend import Fields
 from livecxx.valueprint import Category, Field, Form, Printer, Type, TypeQuery, limits
+
+if TYPE_CHECKING:
+    from livecxx.kernel.session.compiling.frame_tables import FrameTable
 
 
 @dataclass(frozen=True)
@@ -224,6 +227,12 @@ class Queries:
     def definitions(self, symbols: Iterable[str]) -> dict[str, bool]:
         """Those of the symbols that the session defines, each with whether it is a function."""
         return dict(self._ask("definitions", {"symbols": list(symbols)}))
+
+    def frame_tables(self) -> list["FrameTable"]:
+        """The sites and variables of each of the user's functions."""
+        from livecxx.kernel.session.compiling.frame_tables import FrameTable
+
+        return list(map(FrameTable.decode, self._ask("frame_tables", {})))
 
     def describe_types(self, query: TypeQuery) -> list[Type]:
         """The type that was asked for, and then those that it leads to. Empty if there is none."""

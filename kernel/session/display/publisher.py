@@ -57,6 +57,25 @@ class _ExecutorMemory:
         return demangle(symbol.name) if symbol and symbol.offset == 0 else None
 
 
+class _Image:
+    """The ``MemoryAccess`` of a variable's initial bytes, which zeros follow."""
+
+    ADDRESS = 1 << 62  # No process has it, so no pointer in the variable leads here.
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+
+    def read(self, ranges: Sequence[tuple[int, int]]) -> list[bytes | None]:
+        offsets = ((address - self.ADDRESS, size) for address, size in ranges)
+        return [
+            self._data[at : at + size].ljust(size, b"\0") if at >= 0 else None
+            for at, size in offsets
+        ]
+
+    def symbol_at(self, address: int) -> None:
+        return None
+
+
 class DisplayPublisher(Participant[None]):
     """Shows the values of one session.
 
@@ -120,6 +139,13 @@ class DisplayPublisher(Participant[None]):
     def peek(self, type_id: int, address: int) -> Value:
         """Read a variable between cells, from memory alone."""
         return self._values.peek(type_id, address, self._memory)
+
+    def array_type(self, element_id: int, count: int) -> int:
+        return self._values.types.array_of(element_id, count)
+
+    def peek_image(self, type_id: int, data: bytes) -> Value:
+        """As ``peek``, for a variable that no code has reached, and that is in no memory yet."""
+        return self._values.peek(type_id, _Image.ADDRESS, _Image(data))
 
     def mark(self) -> None:
         return None

@@ -21,6 +21,7 @@ _MAX_CALLS = 20
 _LONGEST_CYCLE = 4
 _LONGEST_NAME = 100
 _LONGEST_LINE = 200
+_LONGEST_VALUE, _MOST_VALUES = 80, 12
 _BOLD, _FAINT, _PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[0m"
 
 
@@ -36,16 +37,34 @@ class CallSite:
         return self.source is not None
 
 
+@dataclass(frozen=True)
+class FrameValues:
+    """The text of each argument and local in one call of a function, which has these lines."""
+
+    file: str
+    lines: range
+    values: Mapping[str, str]
+
+
 def backtrace(
-    report: CrashReport, code: CodeMap, sources: Mapping[str, str], folders: Sequence[Path]
+    report: CrashReport,
+    code: CodeMap,
+    sources: Mapping[str, str],
+    folders: Sequence[Path],
+    frames: Sequence[FrameValues] = (),
 ) -> list[str]:
     """The lines to show, innermost call first. Files are looked for in ``folders``, in order."""
     calls = list(_users_calls(list(_calls(report.frames, code, sources, folders))))
     if calls and not calls[0].is_users and report.facts.get("check") == "precondition":
         del calls[0]  # The summary has named it.
     blocks = []
+    values = _values_of(calls, frames)
     for cycle, count in _cycles(calls):
-        blocks += [_describe(call, sources) for call in cycle]
+        rounds = list(itertools.islice(values, len(cycle) * count))
+        blocks += [
+            _describe(call, sources) + _listed(held)
+            for call, held in zip(cycle, rounds, strict=False)
+        ]
         if count > 1:
             what = "that call" if len(cycle) == 1 else f"those {len(cycle)} calls"
             times = "many" if "deeper" in report.facts else count - 1
@@ -53,6 +72,27 @@ def backtrace(
     if len(blocks) > _MAX_CALLS:
         blocks[_MAX_CALLS - 5 : -4] = [[f"  {_FAINT}... and more calls{_PLAIN}"]]
     return list(itertools.chain.from_iterable(blocks))
+
+
+def _values_of(
+    calls: Sequence[CallSite], frames: Sequence[FrameValues]
+) -> Iterator[Mapping[str, str]]:
+    """For each call. Some have no frame: those of libraries, source files and coroutines."""
+    pending = list(reversed(frames))
+    for call in calls:
+        is_next = pending and call.line in pending[-1].lines
+        is_next = is_next and os.path.basename(call.file) == os.path.basename(pending[-1].file)
+        yield pending.pop().values if is_next else {}
+
+
+def _listed(values: Mapping[str, str]) -> list[str]:
+    lines = [
+        f"{name} = {shorten(' '.join(map(str.strip, text.splitlines())), _LONGEST_VALUE)}"
+        for name, text in values.items()
+    ]
+    if len(lines) > _MOST_VALUES:
+        lines[_MOST_VALUES - 1 :] = [f"... and {len(lines) - _MOST_VALUES + 1} more"]
+    return [f"{'':10}{line}" for line in lines]
 
 
 def users_line(

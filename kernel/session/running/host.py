@@ -53,6 +53,9 @@ class Host(Protocol):
     def invoke(self, request: m.Invoke, timeout: float) -> object:
         """Call a helper in a sandbox, which is a fork. Raises ``ExecutorDied`` or ``TimedOut``."""
 
+    def drop_sandbox(self) -> None:
+        """Forget what helpers have done, and go back to reading the executor itself."""
+
     def reconfigure(self) -> None:
         """Apply the latest changes to the session's folder and environment."""
 

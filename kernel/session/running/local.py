@@ -87,6 +87,9 @@ class LocalHost:
     def invoke(self, request: m.Invoke, timeout: float) -> object:
         return self.request(request)
 
+    def drop_sandbox(self) -> None:
+        pass
+
     def reconfigure(self) -> None:
         self.request(self._config.changes_since(self._config_revision))
         self._config_revision = self._config.revision

@@ -166,6 +166,11 @@ class RemoteHost:
         finally:
             self._streams.drain()
 
+    def drop_sandbox(self) -> None:
+        if sandbox := self._sandbox:
+            self._sandbox = None
+            sandbox.kill()
+
     def reconfigure(self) -> None:
         with log.suppress(ExecutorDied):  # The next cell reports that.
             self.inspect(self._config.changes_since(self._config_revision))
@@ -324,9 +329,8 @@ class RemoteHost:
             return self._answer(question)
         finally:
             self._open_questions -= 1
-            if self._sandbox and not self._open_questions:
-                self._sandbox.kill()
-                self._sandbox = None
+            if not self._open_questions:
+                self.drop_sandbox()
 
     # The executor's lifetime.
 

@@ -12,6 +12,7 @@ from livecxx.kernel.session.running.crash_report import CrashReport, cause
 from livecxx.kernel.session.running.host import ExecutorDied
 
 if TYPE_CHECKING:
+    from livecxx.kernel.session.running.backtrace import FrameValues
     from livecxx.kernel.session.running.profile import Profile
 
 _WARNING = "\x1b[1;35mwarning:\x1b[0m "
@@ -28,6 +29,7 @@ class Reporter:
         self._config = config
         self._code = code
         self._sources = sources
+        self.values: Sequence[FrameValues] = ()  # at the last stop of the failure that is coming
 
     def crash(self, death: ExecutorDied, is_stop_overdue: bool = False) -> CellError:
         from livecxx.kernel.session.running import mistakes
@@ -40,10 +42,8 @@ class Reporter:
             if is_stop_overdue:
                 text += "\nIt did not come to a loop, a sleep or an input at which it could stop."
             return Interrupted("interrupted", text)
-        summary = mistakes.explain(report, self.line_of) or cause(report, death.status)
-        if "thread" in report.facts:
-            summary = f"in a thread, {summary}"
-        text = self.with_backtrace(summary, report)
+        summary = self.summary(report, death.status)
+        text = self.with_values(summary, report)
         is_unplaced = report.is_bad_access and not self.line_of([f.address for f in report.frames])
         if (is_unplaced or mistakes.is_found_late(report)) and not self._has_all_checks:
             text += f"\n{_SUGGESTION}"
@@ -53,6 +53,14 @@ class Reporter:
         elif not report.facts and death.status is not None and death.status >= 0:
             crash.exit_status = death.status
         return crash
+
+    def summary(self, report: CrashReport, status: int | None = None) -> str:
+        from livecxx.kernel.session.running import mistakes
+
+        if "uncaught" in report.facts:
+            return f"uncaught {report.exception}"
+        summary = mistakes.explain(report, self.line_of) or cause(report, status)
+        return f"in a thread, {summary}" if "thread" in report.facts else summary
 
     def warning(self, report: CrashReport) -> str | None:
         from livecxx.kernel.session.running import mistakes
@@ -64,12 +72,19 @@ class Reporter:
             return f"{_WARNING}{summary if is_leak else self.with_backtrace(summary, report)}\n"
         return None
 
-    def with_backtrace(self, summary: str, report: CrashReport) -> str:
+    def with_values(self, summary: str, report: CrashReport) -> str:
+        """As ``with_backtrace``, for a failure that may have had a last stop."""
+        values, self.values = self.values, ()
+        return self.with_backtrace(summary, report, values)
+
+    def with_backtrace(
+        self, summary: str, report: CrashReport, values: Sequence["FrameValues"] = ()
+    ) -> str:
         if not report.frames:
             return summary
         from livecxx.kernel.session.running.backtrace import backtrace
 
-        calls = backtrace(report, self._code, self._sources, self._config.past_folders)
+        calls = backtrace(report, self._code, self._sources, self._config.past_folders, values)
         return "\n".join([summary, *calls])
 
     def line_of(self, calls: Sequence[int]) -> str | None:

@@ -131,6 +131,7 @@ class Runner:
         """Begin a cell. If a thread has crashed since the last, give that error: roll back then."""
         self._interrupts.is_pending = False
         self._console = console
+        self.reporter.values = ()
         try:
             self._host.begin(console)
         except ExecutorDied as death:
@@ -257,7 +258,7 @@ class Runner:
         if "stopped" in report.facts:
             text = self.reporter.with_backtrace("interrupted", report)
             return InterruptedAtSafePoint("interrupted", text, answer.step)
-        text = self.reporter.with_backtrace(f"uncaught {report.exception}", report)
+        text = self.reporter.with_values(f"uncaught {report.exception}", report)
         return Thrown(report.exception.partition("\n")[0], text, answer.step)
 
     def commit(self, amend: bool) -> None:
@@ -328,6 +329,10 @@ class Runner:
         except TimedOut:
             raise Crash(f"took over {timeout:g} s") from None
         return self._expect(answer, m.Returned).value
+
+    def drop_sandbox(self) -> None:
+        """End the fork of ``call`` now."""
+        self._host.drop_sandbox()
 
     def listing(self, unit: Unit, assembly: bool) -> str:
         """The assembly of a unit, or its IR after optimisation."""

@@ -1,0 +1,1 @@
+"""Seeing a cell run: the debug adapter, for an editor."""

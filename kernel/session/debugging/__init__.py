@@ -1,0 +1,1 @@
+"""Stopping a cell at its statements, and looking at its frames."""
