@@ -130,6 +130,9 @@ class Linker:
                 self._constructors += (ctypes.c_uint64 * count).from_address(addresses[marker])
             for marker, count in image.finalisers:
                 self._finalisers += (ctypes.c_uint64 * count).from_address(addresses[marker])
+        for upgrade in request.upgrades:
+            if not self._is_patched(upgrade.entry):
+                self.patch(upgrade)
         return Linked(tuple(tuple(addresses[name] for name in image.markers) for image in images))
 
     def load(self, request: Load) -> None:
@@ -217,6 +220,10 @@ class Linker:
         self.sharing.rollback()
         self._constructors.clear()
         self._finalisers.clear()
+
+    def _is_patched(self, entry: str) -> bool:
+        size = len(_JUMP_THROUGH_PREFIX)
+        return ctypes.string_at(self.address(entry), size) == _JUMP_THROUGH_PREFIX
 
     def _define(self, symbols: Iterable[tuple[str, int]]) -> None:
         for name, address in symbols:

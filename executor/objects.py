@@ -14,8 +14,10 @@ _IDENTITY = b"\x7fELF\x02\x01"
 _SECTION_TABLE = struct.Struct("<40xQ12xHH")
 _SECTION = struct.Struct("<IIQQQQIIQQ")
 SYMBOL = struct.Struct("<IBBHQQ")
+_RELOCATION = struct.Struct("<8xII8x")  # its type and its symbol
 
-_SHT_SYMTAB, _SHT_DYNSYM, _SHT_INIT_ARRAY, _SHT_FINI_ARRAY = 2, 11, 14, 15
+_SHT_SYMTAB, _SHT_RELA, _SHT_DYNSYM, _SHT_INIT_ARRAY, _SHT_FINI_ARRAY = 2, 4, 11, 14, 15
+_R_X86_64_PLT32 = 4
 _SHF_ALLOC = 2
 _SHN_UNDEF, _SHN_ABS, _SHN_COMMON = 0, 0xFFF1, 0xFFF2
 _STB_LOCAL, _STB_GLOBAL, _STB_WEAK, _STB_GNU_UNIQUE = 0, 1, 2, 10
@@ -129,6 +131,17 @@ class ObjectFile:
 
     def undefined(self) -> list[str]:
         return [name for name, symbol in self._globals() if symbol.section == _SHN_UNDEF]
+
+    def addressed(self) -> set[str]:
+        """The symbols that it uses in another way than to call them."""
+        indices = {
+            symbol
+            for index, section in enumerate(self._sections)
+            if section.type == _SHT_RELA
+            for kind, symbol in _RELOCATION.iter_unpack(self._contents(index))
+            if kind != _R_X86_64_PLT32
+        }
+        return {_string(self._names, self._symbols[index].name) for index in indices}
 
     def rebound(self, rebindings: Mapping[str, Rebinding]) -> bytes:
         """A copy in which global symbols have other names."""

@@ -15,6 +15,9 @@ from livecxx.executor.cache import ObjectCache
 # Raise this when the same bitcode should give other code, so that no cache answers with the old.
 _PIPELINE_VERSION = 2
 _WORTH_CACHING = 0.02  # seconds
+# As a level: 0, but with variables in registers. That makes code several times faster, and costs
+# nothing, since less of it is inlined and emitted.
+_BASELINE = -1
 _STDERR = 2  # a file in memory, where LLVM writes its remarks
 _OPTIONS = (
     # Every cell is compiled with -fopenmp, and this pass, which is for devices, then takes time
@@ -55,6 +58,9 @@ class Optimiser:
     def handle(self, request: object) -> m.Output | m.Refused:
         try:
             match request:
+                case m.Compile(bitcode, level, is_urgent=True):
+                    optimised = self._cache.get(self._cache.key(bitcode, level))
+                    return m.Output(optimised or self._compile(bitcode, _BASELINE))
                 case m.Compile(bitcode, level):
                     return m.Output(self._compile(bitcode, level))
                 case m.EmitListing(bitcode, level, assembly):
@@ -78,7 +84,7 @@ class Optimiser:
         if (code := self._cache.get(key)) is None:
             start = time.process_time()
             with self._optimised(bitcode, level) as module:
-                code = self._machine(level).emit_object(module)
+                code = self._machine(max(level, 0)).emit_object(module)
             if time.process_time() - start > _WORTH_CACHING:
                 self._cache.put(key, code)
         return code
@@ -98,6 +104,7 @@ class Optimiser:
 
     @contextlib.contextmanager
     def _optimised(self, bitcode: bytes, level: int) -> Iterator[llvm.ModuleRef]:
+        is_baseline, level = level == _BASELINE, max(level, 0)
         # A context never frees its types and constants, so each module has its own.
         with llvm.create_context() as context, llvm.parse_bitcode(bitcode, context) as module:
             tuning = llvm.create_pipeline_tuning_options(speed_level=level)
@@ -109,6 +116,10 @@ class Optimiser:
                 llvm.create_pass_builder(self._machine(level), tuning) as builder,
                 builder.getModulePassManager() as passes,
             ):
+                if is_baseline:
+                    with llvm.create_new_module_pass_manager() as first:
+                        first.add_sroa_pass()
+                        first.run(module, builder)
                 passes.run(module, builder)
             yield module
 

@@ -31,6 +31,8 @@ class Link:
     images: tuple[Image, ...]
     storage: tuple[Storage, ...] = ()
     is_prebuilt: bool = False  # They come from files: they have no checks, and take exports.
+    # Of baseline functions, to their optimised code. One that is patched already has a newer body.
+    upgrades: tuple[Patch, ...] = ()
 
 
 @dataclass(frozen=True)

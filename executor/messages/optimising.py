@@ -9,6 +9,7 @@ class Compile:
 
     bitcode: bytes
     level: int
+    is_urgent: bool = False  # Then baseline code will do, unless the cache has the optimised.
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@ INTERRUPT_SIGNAL = 63
 # Asks it to end the cell at a safe point. stop.cpp has the same number.
 STOP_SIGNAL = 62
 
+# With this, ``Sent`` says that the cell has spent some more time in baseline code.
+BASELINE_MESSAGE = 47
+
 
 @dataclass(frozen=True)
 class Run:

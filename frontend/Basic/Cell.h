@@ -69,6 +69,12 @@ struct Cell {
   std::vector<std::string> Exports = {};
   /// Called with the cell's file, before it is preprocessed.
   std::function<void(clang::FileEntryRef)> OnFile = {};
+  /// Whether something outside may time its code.
+  bool IsTimed = false;
+  /// How the paths of its files in CodeGen/InstanceCache.h start. Empty if it is to have none.
+  std::string CachePrefix = {};
+  /// Called once it has parsed with no error, to do the instantiating that Clang has put off.
+  std::function<void()> Instantiate = {};
 
   // Parsing fills in the rest.
 

@@ -32,6 +32,8 @@ public:
   StatementMarker &statements() { return Statements; }
   /// What one module defines, later ones only declare. This lets `D` have another definition.
   void definitionWithdrawn(clang::Decl *D) override;
+  /// Has the next module generate `D` if it is defined by then, though no code there uses it.
+  void await(clang::DeclaratorDecl *D) { Awaited.insert(D); }
   /// Starts to tell the AST which definitions are stored. Call it once the PCH is attached.
   void attach(clang::ASTContext &Context);
 

@@ -79,7 +79,7 @@ void IRStore::define(Symbol &S, GlobalObject &G) {
     Held->second = &G;
     return;
   }
-  if (!G.hasAvailableExternallyLinkage())
+  if (!G.hasAvailableExternallyLinkage() && !S.Cached)
     outdate(S);
   S.Definition = &G;
   S.AwaitsSuccessor = false;

@@ -12,6 +12,7 @@
 
 namespace livecxx {
 
+struct CachedUnits;
 struct Symbol;
 
 /// The attribute of a function that is from a system header.
@@ -65,6 +66,10 @@ struct Symbol {
   llvm::SmallVector<Symbol *, 1> Destructors;
   /// It runs once, as a step of its cell.
   bool IsStep = false;
+  /// It is a library's function with a loop and much code under it, which callers only call.
+  bool IsBulky = false;
+  /// The units, built by an earlier session, that have its code. It then needs no `Definition`.
+  CachedUnits *Cached = nullptr;
   /// The next definition of this name takes the place of `Definition`.
   bool AwaitsSuccessor = false;
   std::optional<Summary> Summarised;
@@ -122,6 +127,10 @@ public:
   std::string takeAssembly() { return std::exchange(Assembly, {}); }
   /// A new link name: `Name` on its first use, and a numbered variant after that.
   std::string linkName(llvm::StringRef Name);
+  bool isLinkName(llvm::StringRef Name) const { return LinkNames.contains(Name); }
+
+  /// Whether any unit was tiered, so that the executor may have baseline code.
+  bool HasTieredCode = false;
 
 private:
   Symbol &create(llvm::StringRef Name);

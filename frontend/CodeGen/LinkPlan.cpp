@@ -82,6 +82,8 @@ Role hotRole(const IRStore &Code, const LinkPolicy &Policy, const Reference &R) 
     return Role::Declare;
   if (isLiteral(S))
     return Role::Copy;
+  if (S.IsBulky)
+    return isServed(R, Tier::Hot) ? Role::Declare : Role::Define;
   const Summary &Sum = Code.summary(S);
   auto *F = dyn_cast<Function>(S.Definition);
   if (!isServed(R, Tier::Hot)) {
@@ -184,7 +186,9 @@ LinkPlan planCold(const IRStore &Code, ArrayRef<Root> Roots) {
 }
 
 std::string describe(const LinkPlan &Plan) {
-  std::string Text = Plan.Tier == Tier::Hot ? "hot unit" : "cold unit";
+  std::string Text = Plan.IsTiered            ? "tiered unit"
+                     : Plan.Tier == Tier::Hot ? "hot unit"
+                                              : "cold unit";
   for (auto [Wanted, Verb] :
        {std::pair(Role::Define, "defines"), {Role::Copy, "copies"}, {Role::Import, "imports"}}) {
     SmallVector<StringRef> Names;

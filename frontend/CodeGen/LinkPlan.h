@@ -13,6 +13,7 @@ namespace livecxx {
 /// The kernel's choices; kernel/session/compiling/compiler.py explains them.
 struct LinkPolicy {
   uint64_t Level, CopyLimit, ImportLimit, StorageLimit, PartitionSize, MostPartitions;
+  uint64_t TieredSize, BulkySize;
   CheckPolicy Checks;
 };
 
@@ -28,6 +29,8 @@ struct LinkPlan {
   Symbol::Tier Tier;
   llvm::MapVector<Symbol *, Role> Roles = {};
   llvm::SmallPtrSet<Symbol *, 8> AddressTaken = {};
+  /// See Tiering.h.
+  bool IsTiered = false;
 };
 
 /// A symbol that the cell needs, whatever else refers to it.

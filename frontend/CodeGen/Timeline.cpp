@@ -2,6 +2,7 @@
 
 #include "Basic/Catalog.h"
 #include "CodeGen/Lowering.h"
+#include "CodeGen/Tiering.h"
 
 using namespace clang;
 
@@ -137,11 +138,23 @@ void Timeline::endPhase(ArrayRef<Root> Wanted, bool MayRun) {
     Current.Plans.push_back(Plan);
   };
   if (Policy.Level > 0) {
-    for (const std::vector<Root> &Partition : partition(Code, Policy, planHot(Code, Policy, Roots)))
+    LinkPlan Whole = planHot(Code, Policy, Roots);
+    const auto Tiered = partitionLibraryCode(Code, Policy, Whole);
+    for (const std::vector<Root> &Partition : Tiered) {
+      LinkPlan Plan = planHot(Code, Policy, Partition);
+      Plan.IsTiered = true;
+      if (!Plan.Roles.empty())
+        Build(Plan);
+    }
+    if (!Tiered.empty())
+      Whole = planHot(Code, Policy, Roots);
+    for (const std::vector<Root> &Partition : partition(Code, Policy, Whole))
       Build(planHot(Code, Policy, Partition));
     Build(planHot(Code, Policy, Roots));
   }
   Build(planCold(Code, Roots));
+  if (Code.HasTieredCode && !Current.Units.empty())
+    Current.Units.back().IsTimed = C.IsTimed || readsClock(Code, Roots);
   Result.Phases.push_back(std::exchange(Current, {}));
   Graph.beginPhase();
 }

@@ -7,6 +7,7 @@
 #include "CodeGen/Lowering.h"
 #include "CodeGen/PointerChecks.h"
 #include "CodeGen/SafePoints.h"
+#include "CodeGen/Tiering.h"
 
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/DebugInfo.h"
@@ -56,7 +57,8 @@ private:
 
 Unit UnitBuilder::build() {
   copyModuleProperties();
-  findUserCode();
+  if (!Plan.IsTiered)
+    findUserCode();
   for (auto [S, R] : Plan.Roles)
     recordLinked(*S, R);
   // Functions come first, since an initialiser may hold the address of a label.
@@ -90,6 +92,8 @@ Unit UnitBuilder::build() {
   placeSafePoints(M);
   if (Plan.Tier == Symbol::Tier::Hot)
     inlineSmallFirst(M, Policy.CopyLimit);
+  if (Plan.IsTiered)
+    addBaselineHooks(M);
   if (Policy.Checks.Addresses)
     checkAddresses(M);
   for (DICompileUnit *CU : CompileUnits)
@@ -102,6 +106,7 @@ Unit UnitBuilder::build() {
   Writer.writeStrtab();
   Built.Bitcode.assign(Bitcode.begin(), Bitcode.end());
   Built.Level = Plan.Tier == Symbol::Tier::Hot ? Policy.Level : 0;
+  Built.IsTiered = Plan.IsTiered;
   return std::move(Built);
 }
 
@@ -109,7 +114,8 @@ void UnitBuilder::copyModuleProperties() {
   Module &Source = Code.newest();
   M.setTargetTriple(Source.getTargetTriple());
   M.setDataLayout(Source.getDataLayout());
-  M.setModuleInlineAsm(Code.takeAssembly());
+  if (!Plan.IsTiered)
+    M.setModuleInlineAsm(Code.takeAssembly());
   for (MDNode *Flag : Source.getModuleFlagsMetadata()->operands())
     M.addModuleFlag(Flag);
 }
@@ -166,7 +172,8 @@ GlobalObject &UnitBuilder::globalFor(Symbol &S, const GlobalValue &Mention) {
   else if (Source.hasExternalWeakLinkage())
     Linkage = GlobalValue::ExternalWeakLinkage;
 
-  const std::string &Name = R == Role::Copy || S.isExternal() ? S.Name : S.LinkName;
+  const bool IsOwn = !S.isExternal() || S.Cached;
+  const std::string &Name = R == Role::Copy || !IsOwn ? S.Name : S.LinkName;
   LIVECXX_ASSERT(R != Role::Define || !Name.empty(), "a definition has no link name");
   if (GlobalValue *Holder = M.getNamedValue(Name); Holder && Holder->hasLocalLinkage())
     Holder->setName(Name + ".copy");
@@ -179,7 +186,7 @@ GlobalObject &UnitBuilder::globalFor(Symbol &S, const GlobalValue &Mention) {
       F->setCallingConv(Original->getCallingConv());
       F->setAlignment(Original->getAlign());
     }
-    if (!S.isExternal())
+    if (IsOwn)
       F->addFnAttr(OwnAttribute);
     G = F;
   } else {
@@ -211,7 +218,7 @@ void UnitBuilder::copyBody(Symbol &S) {
     stripDebugInfo(F);
   if (DISubprogram *Description = F.getSubprogram())
     CompileUnits.insert(Description->getUnit());
-  if (Plan.Roles.lookup(&S) == Role::Define && S.Entry == S.LinkName) {
+  if (Plan.Roles.lookup(&S) == Role::Define && (S.Entry == S.LinkName || Plan.IsTiered)) {
     // Room for the executor to write a jump, and the address that it jumps to.
     F.addFnAttr("patchable-function-entry", "6");
     F.addFnAttr("patchable-function-prefix", "16");

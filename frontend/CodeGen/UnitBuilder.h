@@ -20,6 +20,7 @@ struct Unit {
 
   std::string Bitcode;
   unsigned Level = 0;
+  bool IsTiered = false, IsTimed = false;
   std::vector<PlacedVariable> Storage;
   std::vector<Patch> Patches;
 };

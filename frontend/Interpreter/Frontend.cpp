@@ -5,6 +5,7 @@
 #include "Lex/ClingPragmas.h"
 #include "Lex/GeneratedNames.h"
 #include "Lex/HeaderTracker.h"
+#include "Lex/InputDigests.h"
 #include "Lex/MacroTracker.h"
 #include "Lex/ProcessorMacros.h"
 #include "Lex/StandardModule.h"
@@ -45,6 +46,14 @@ private:
         for (Decl *D : Group)
           Owner.Session->noteTopLevel(D);
       return true;
+    }
+    void HandleCXXImplicitFunctionInstantiation(FunctionDecl *D) override {
+      if (Owner.Session)
+        Owner.Session->Cache.noteRequest(D);
+    }
+    void HandleCXXStaticMemberVarInstantiation(VarDecl *D) override {
+      if (Owner.Session)
+        Owner.Session->Cache.noteInstance(D);
     }
     Action &Owner;
   };
@@ -87,7 +96,9 @@ Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &Code
       Results(sema()), Headers(attach(sema().PP, new HeaderTracker(sema().PP))),
       Macros(attach(sema().PP, new MacroTracker(sema().PP, Definitions))),
       Generated(attach(sema().PP, new GeneratedNames(sema().PP))),
-      Processor(attach(sema().PP, new ProcessorMacros(sema().PP))), Pragmas(*new ClingPragmas) {
+      Processor(attach(sema().PP, new ProcessorMacros(sema().PP))), Pragmas(*new ClingPragmas),
+      Inputs(attach(sema().PP, new InputDigests(sema().PP))), Meaning(Definitions, Inputs),
+      Cache(sema(), CodeGen, Code, Tags) {
   Preprocessor &PP = Compiler.getPreprocessor();
   PP.AddPragmaHandler(&Pragmas);
   PP.enableIncrementalProcessing();
@@ -144,7 +155,25 @@ void Frontend::parse(Cell &C) {
     enterStandardModule(Compiler.getPreprocessor(), SM.getComposedLoc(ID, *Import));
   const ParseContext Context{Parser, Log,     Definitions, Tags,    Headers,   Macros,    Generated,
                              Names,  Results, Replacer,    Objects, Templates, Dependents};
+  C.Instantiate = [&] { instantiate(C); };
   CellParser(Context, C, ID).parse();
+}
+
+void Frontend::instantiate(const Cell &C) {
+  if (Meaning.add(C))
+    Cache.changeContext();
+  if (Cache.isSkipping() && Meaning.mayChangeInstances(C))
+    Cache.stopSkipping();
+  Cache.beginInstantiating(C.CachePrefix.empty() ? "" : C.CachePrefix + Meaning.digest().str());
+  finishInstantiations(sema());
+  Cache.endInstantiating();
+}
+
+void Frontend::instantiateSkipped() {
+  if (!Cache.isSkipping() || sema().getDiagnostics().hasErrorOccurred())
+    return;
+  Cache.stopSkipping();
+  finishInstantiations(sema());
 }
 
 std::optional<Schedule> Frontend::schedule(const Cell &C, const LinkPolicy &Policy,
@@ -152,6 +181,8 @@ std::optional<Schedule> Frontend::schedule(const Cell &C, const LinkPolicy &Poli
   std::optional<Schedule> Planned = Steps.schedule(C, Policy, Everything);
   if (!Planned)
     return {};
+  if (!Everything)
+    Cache.exchange(*Planned, Policy, C.Exports);
   llvm::erase_if(Planned->Replacements, [&](const Replacement &Each) {
     if (Each.UnlinkedHolders.empty())
       return false;
@@ -162,6 +193,7 @@ std::optional<Schedule> Frontend::schedule(const Cell &C, const LinkPolicy &Poli
 }
 
 bool Frontend::retract(const Cell &C, unsigned Position) {
+  Meaning.retract(Position);
   bool RestoresNames = false;
   for (const Event &Missed : ArrayRef(C.Events).drop_front(Position)) {
     if (Missed.What != Event::Run)

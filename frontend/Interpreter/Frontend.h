@@ -4,7 +4,9 @@
 #pragma once
 
 #include "Basic/AbiTags.h"
+#include "CodeGen/InstanceCache.h"
 #include "CodeGen/Scheduler.h"
+#include "Interpreter/InstantiationContext.h"
 #include "Interpreter/PrinterTracker.h"
 #include "Parse/NameShadowing.h"
 #include "Parse/ResultCapture.h"
@@ -31,6 +33,8 @@ public:
 
   /// Parses `C`, and fills in what it found. Generates no code.
   void parse(Cell &C);
+  /// Instantiates what the cache has stood in for, so that it can be built again.
+  void instantiateSkipped();
   /// Generates the code of `C`, which is parsed; nothing if CodeGen reports an error.
   std::optional<Schedule> schedule(const Cell &C, const LinkPolicy &Policy, bool Everything);
   /// An exception left `C`, the newest cell, at the event at `Position`. Takes back the variables
@@ -51,6 +55,7 @@ public:
   const ResultCapture &results() const { return Results; }
   const PrinterTracker &printers() const { return Printers; }
   Emitter &emitter() { return CodeGen; }
+  const InstanceCache &instanceCache() const { return Cache; }
   IRStore &store() { return Code; }
   ObjectTable &objects() { return Storage; }
 
@@ -62,6 +67,7 @@ private:
 
   Frontend(clang::CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &CodeGen);
   void noteTopLevel(clang::Decl *D);
+  void instantiate(const Cell &C);
   void takeBack(const clang::VarDecl *Released);
 
   clang::CompilerInstance &Compiler;
@@ -90,6 +96,10 @@ private:
   GeneratedNames &Generated;
   ProcessorMacros &Processor;
   ClingPragmas &Pragmas;
+  InputDigests &Inputs;
+
+  InstantiationContext Meaning;
+  InstanceCache Cache;
 };
 
 } // namespace livecxx

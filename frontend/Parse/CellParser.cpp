@@ -371,7 +371,7 @@ void CellParser::runMain() {
 /// Does what Clang leaves for the end of the translation unit.
 void CellParser::instantiate() {
   size_t FirstLogged = Log.Entries.size();
-  finishInstantiations(S);
+  C.Instantiate();
   for (const LoggedDiagnostic &Logged : ArrayRef(Log.Entries).drop_front(FirstLogged))
     if (Logged.id() == diag::err_ovl_ambiguous_call && !C.IsProgram)
       Names.fixClash(C, T, 0, Logged);

@@ -79,10 +79,9 @@ json::Value encodeUnit(const Unit &U) {
                                    {"is_constant", Each.IsConstant}});
   for (const Unit::Patch &Each : U.Patches)
     Patches.push_back(json::Object{{"entry", Each.Entry}, {"body", Each.Body}});
-  return json::Object{{"size", U.Bitcode.size()},
-                      {"level", U.Level},
-                      {"storage", std::move(Storage)},
-                      {"patches", std::move(Patches)}};
+  return json::Object{{"size", U.Bitcode.size()},      {"level", U.Level},
+                      {"is_tiered", U.IsTiered},       {"is_timed", U.IsTimed},
+                      {"storage", std::move(Storage)}, {"patches", std::move(Patches)}};
 }
 
 json::Value encodeStep(const Step &S) {
@@ -197,6 +196,8 @@ LinkPolicy decodePolicy(const json::Object &Fields) {
           number(Fields, "storage_limit"),
           number(Fields, "partition_size"),
           number(Fields, "most_partitions"),
+          number(Fields, "tiered_size"),
+          number(Fields, "bulky_size"),
           Checks};
 }
 

@@ -39,6 +39,11 @@ public:
     Lines.push_back(llvm::formatv("{0} took {1:f1} ms", Name, Taken.count()).str());
   }
 
+  void addCount(StringRef What, size_t Count) {
+    if (IsOn && Count)
+      Lines.push_back((Twine(Count) + " " + What).str());
+  }
+
   void addPlans(ArrayRef<LinkPlan> Plans) {
     if (IsOn)
       for (const LinkPlan &Plan : Plans)
@@ -125,6 +130,8 @@ private:
     C.Source = {text(Fields, "origin").str(), flag(Fields, "is_file")};
     C.IsHelper = flag(Fields, "helper");
     C.CodeOptions = Fields.getString("code_options");
+    C.IsTimed = flag(Fields, "timed");
+    C.CachePrefix = Fields.getString("instance_cache").value_or("");
     C.Exports = texts(Fields, "exports");
     for (const json::Value &Name : *Fields.getArray("delete")) {
       const SmallVector<Entity *> Found = F.entitiesCalled(*Name.getAsString());
@@ -150,14 +157,20 @@ private:
     F.compiler().getLangOpts().AccessControl = HasAccessControl;
     if (C.NeedsRetry)
       return reply(retryWith(C));
+    if (const json::Array *Moved = Fields.getArray("moved"); Moved && !Moved->empty())
+      F.instantiateSkipped();
     Log.endPhase("parsing");
+    Log.addCount("bodies are skipped, as their code is cached", F.instanceCache().countSkipped());
     if (C.IsEdit && !F.sema().getDiagnostics().hasErrorOccurred())
       separateRetiredImports(F, C);
 
     LinkPolicy Policy = decodePolicy(*Fields.getObject("policy"));
     // A listing is to show only the cell's own code.
-    if (!flag(Fields, "everything") && std::exchange(Checks, Policy.Checks) != Policy.Checks)
+    if (!flag(Fields, "everything") &&
+        std::exchange(Checks, Policy.Checks).value_or(Policy.Checks) != Policy.Checks) {
+      F.instantiateSkipped();
       F.store().outdateFunctions();
+    }
     if (!flag(Fields, "members"))
       C.Members.clear();
     if (std::optional<StringRef> Name = Fields.getString("show"))
@@ -225,8 +238,8 @@ private:
   const bool HasAccessControl = F.compiler().getLangOpts().AccessControl;
   /// The last cell of the user's.
   Cell Last;
-  /// What the code that is linked was built with.
-  CheckPolicy Checks;
+  /// What the code that is linked was built with, once there is any.
+  std::optional<CheckPolicy> Checks;
 };
 
 } // namespace

@@ -7,7 +7,7 @@
 //       old one. No other answer.
 //   compile {name, code, origin, is_file?, delete, fixups, policy, types, helper?, holders?,
 //            everything?, members?, show?, code_options?, exports?, trace?, is_program?, is_test?,
-//            sees_private?, bounds?: [{offset, value}]}
+//            sees_private?, bounds?: [{offset, value}], timed?, instance_cache?}
 //       {fixups}                     to try again, in another fork, with those;
 //       {undefined: name}            if there is no such name to delete;
 //       {diagnostics, pragmas}       if the cell is refused; or

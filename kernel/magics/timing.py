@@ -28,9 +28,10 @@ def time(call: Call) -> Value | None:
     if not call.code().strip():
         raise call.misuse()
     copied_before = call.session.copying_seconds
-    value = call.session.execute(
-        call.code(), name=call.cell, console=call.console, cell_id=call.cell_id
-    )
+    with call.session.at_full_speed():
+        value = call.session.execute(
+            call.code(), name=call.cell, console=call.console, cell_id=call.cell_id
+        )
     compiling, running = call.session.timing
     call.console.stdout(f"Wall time: {duration(running)}, after {duration(compiling)} to compile\n")
     if copying := min(call.session.copying_seconds - copied_before, running):

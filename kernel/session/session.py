@@ -107,6 +107,7 @@ class Session:
                     self.compiler,
                     self.libraries,
                     self._runner.code_map,
+                    self._runner.baselines,
                     self._display,
                     self._old_objects,
                     self.own_files,
@@ -342,6 +343,15 @@ class Session:
             yield
         finally:
             self._runner.is_sampling = False
+
+    @contextlib.contextmanager
+    def at_full_speed(self) -> Iterator[None]:
+        """Meanwhile cells wait until all library code is optimised, since they are being timed."""
+        self._runner.is_timing = True
+        try:
+            yield
+        finally:
+            self._runner.is_timing = False
 
     def take_profile(self) -> Profile:
         """Where the last cell spent its time, if that was sampled."""

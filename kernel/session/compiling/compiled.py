@@ -71,7 +71,8 @@ class CompiledCell:
         """Lines for the log, on what the executor is to link and run."""
         for number, unit in enumerate(self.units):
             size = len(unit.bitcode)
-            yield f"unit {number}: {size} bytes of bitcode at level {unit.level}"
+            tiered = ", tiered" if unit.is_tiered else ""
+            yield f"unit {number}: {size} bytes of bitcode at level {unit.level}{tiered}"
             yield from (f"  {each}" for each in (*unit.storage, *unit.steps))
 
 
@@ -84,7 +85,8 @@ def _units(phases: Sequence[Fields], bitcode: bytes) -> Iterator[Unit]:
             end = start + fields["size"]
             storage = tuple(Storage(**each) for each in fields["storage"])
             patches = tuple(Patch(**each) for each in fields["patches"])
-            units.append(Unit(bitcode[start:end], fields["level"], storage, patches))
+            tiering = {name: fields[name] for name in ("is_tiered", "is_timed")}
+            units.append(Unit(bitcode[start:end], fields["level"], storage, patches, **tiering))
             start = end
         last = units.pop() if units else Unit(b"", 0)
         yield from units

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from livecxx.executor import log
 from livecxx.executor.messages import Unit
 from livecxx.kernel.session.build_profile import BuildProfile, CheckLevel
-from livecxx.kernel.session.compiling import diagnostics, prelude
+from livecxx.kernel.session.compiling import diagnostics, instance_cache, prelude
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
 from livecxx.kernel.session.compiling.header_policy import header_policy
@@ -39,6 +39,10 @@ _IMPORT_LIMIT = 300
 _STORAGE_LIMIT = 64 << 10
 # This many instructions, counting those to be inlined, are worth a partition of their own.
 _PARTITION_SIZE = 2500
+# From this many instructions, library code takes about half a second to optimise, and is tiered.
+_TIERED_SIZE = 8000
+# A tiered function with a loop and this many instructions under it is called, and never inlined.
+_BULKY_SIZE = 2000
 
 Notify = Callable[[str], None]
 
@@ -142,11 +146,17 @@ class Compiler(Participant[Snapshot | None]):
 
         ``types`` gives it aliases, for type ids or for what frontend/Query/Reflection.h describes.
         """
-        return self._keep(
-            self._request(
-                code, "helper", level=level, helper=True, types=types, sees_private=sees_private
-            )
+        # Only what Python calls is optimised, and Python may be timing it.
+        request = self._request(
+            code,
+            "helper",
+            level=level,
+            helper=True,
+            types=types,
+            sees_private=sees_private,
+            timed=level > 0,
         )
+        return self._keep(request)
 
     def relink_users(self, symbols: Sequence[str]) -> None:
         """Have the code that names these imports linked again when it is next needed."""
@@ -240,12 +250,16 @@ class Compiler(Participant[Snapshot | None]):
     ) -> Fields:
         """The fields of a compile request. frontend/Server/Server.h lists the options."""
         _check_text(code)
+        # A caller's code flags apply to the library code in its own unit alone.
+        is_tiered = not (partitions or self._config.code_flags or self.profile.is_sanitized)
         policy = {
             "level": self._config.optimisation if level is None else level,
             "copy_limit": _COPY_LIMIT,
             "import_limit": _IMPORT_LIMIT,
             "storage_limit": _STORAGE_LIMIT,
             "partition_size": _PARTITION_SIZE,
+            "tiered_size": _TIERED_SIZE if is_tiered else 0,
+            "bulky_size": _BULKY_SIZE,
             "most_partitions": partitions or self._config.jobs,
             **self.profile.passes(
                 check or self._config.check, self._config.is_observed and not check
@@ -253,6 +267,9 @@ class Compiler(Participant[Snapshot | None]):
         }
         if self._config.code_flags and not options.get("helper"):
             options["code_options"] = ",".join(sorted(self._config.code_flags.options))
+        if is_tiered and not options.get("helper"):
+            settings = (self._startup.identity, self._config.flags, policy)
+            options["instance_cache"] = instance_cache.file_prefix(*settings)
         if log.is_on():
             options["trace"] = True
         defaults: Fields = {"types": {}, "origin": "", "delete": [], _FIXUPS: []}

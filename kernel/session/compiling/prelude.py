@@ -43,6 +43,7 @@ class Startup:
     def __init__(self, processes: Processes, profile: BuildProfile) -> None:
         self._processes = processes
         self.profile = profile
+        self.identity = ""  # of the frontend, its arguments and its prelude, once it has started
         self._begin()
 
     def wait(self, interrupts: Interrupts, notify: Callable[[str], None]) -> Frontend:
@@ -134,8 +135,9 @@ class Startup:
 
     def _load(self, path: Path) -> Frontend:
         # Clang reads it piece by piece, so damage would show only as a crash in some later cell.
-        if _checksum(path) != path.with_suffix(".sum").read_bytes():
+        if (checksum := _checksum(path)) != path.with_suffix(".sum").read_bytes():
             raise SetupError(f"{path} is damaged")
+        self.identity = f"{path.name} {checksum.decode()}"
         with contextlib.suppress(OSError):
             os.utime(path)  # so that it is pruned last
         validate = ("-Xclang", "-fmodules-validate-system-headers")

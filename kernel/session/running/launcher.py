@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import threading
 from collections.abc import Sequence
 
 from livecxx.executor import log
@@ -47,21 +48,23 @@ class Launcher:
 
     def __init__(self, processes: Processes) -> None:
         self._processes = processes
+        self._lock = threading.Lock()  # Optimisers in the background are started on threads.
         self._channels = {False: self._spawn(False)}  # by whether it is under the sanitizer
 
     def start(
         self, request: object, descriptors: Sequence[int], is_sanitized: bool = False
     ) -> Worker:
         """Ask for a process, without waiting. If none can be made, its channel reads as closed."""
-        old = self._channels.get(is_sanitized)
-        if old is None or old.is_hung_up():
-            self._channels[is_sanitized] = self._spawn(is_sanitized)
-            if old:
-                log.debug("the launcher has died, and is started again")
-                old.close()
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._channels[is_sanitized].send(request, [theirs.fileno(), *descriptors])
+        with self._lock:
+            old = self._channels.get(is_sanitized)
+            if old is None or old.is_hung_up():
+                self._channels[is_sanitized] = self._spawn(is_sanitized)
+                if old:
+                    log.debug("the launcher has died, and is started again")
+                    old.close()
+            ours, theirs = socket.socketpair()
+            with theirs:
+                self._channels[is_sanitized].send(request, [theirs.fileno(), *descriptors])
         return Worker(ours)
 
     def close(self) -> None:

@@ -22,6 +22,7 @@ from livecxx.kernel.session.errors import (
 from livecxx.kernel.session.journal import Loss
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
+from livecxx.kernel.session.running.baselines import Baselines
 from livecxx.kernel.session.running.code_map import CodeMap, LinkedObject
 from livecxx.kernel.session.running.crash_report import CrashReport
 from livecxx.kernel.session.running.host import ExecutorDied, Host, TimedOut
@@ -87,12 +88,15 @@ class Runner:
             self._host = LocalHost(config, self._answer)
         else:
             self._host = RemoteHost(config, processes, self._launcher, interrupts, self._answer)
+        self.baselines = Baselines(config, self._launcher, interrupts, self._link_upgrade)
         self.code_map = CodeMap()
         self.reporter = Reporter(config, self.code_map, sources)
         self._console = Console()
         self.on_send: OnSend = lambda *_: None  # It serves a cell's display messages.
         self.on_python: Callable[[m.PythonQuestion], bytes] = lambda _: b""
         self.is_sampling = False  # whether cells are profiled
+        self.is_timing = False  # whether they are timed from outside
+        self._can_patch = True
         self._linked: list[Unit] = []  # and not yet run
         self._first: list[m.Step] = []
         self._objects: dict[m.Compile, bytes] = {}  # of this cell, for when it is linked again
@@ -138,9 +142,11 @@ class Runner:
             return self.reporter.crash(death)
         return None
 
-    def machine_code(self, units: Sequence[Unit]) -> list[bytes]:
-        """An object file for each unit that is not empty."""
-        jobs = {unit: m.Compile(unit.bitcode, unit.level) for unit in units if unit.bitcode}
+    def machine_code(self, units: Sequence[Unit], urgent: bool = False) -> list[bytes]:
+        """An object file for each unit that is not empty. If ``urgent``, baseline code will do."""
+        jobs = {
+            u: m.Compile(u.bitcode, u.level, urgent and u.is_tiered) for u in units if u.bitcode
+        }
         new = [job for job in jobs.values() if job not in self._objects]
         with log.timed("optimise"):
             self._objects.update(zip(new, self._optimisers.run(new), strict=True))
@@ -148,12 +154,18 @@ class Runner:
 
     def link(self, units: Sequence[Unit]) -> Sequence[str]:
         """Optimise and link, or give the symbols that are missing and keep nothing."""
-        objects = self.machine_code(units)
+        is_timed = self.is_timing or self.is_sampling or any(unit.is_timed for unit in units)
+        objects = self.machine_code(units, urgent=self._can_patch and not is_timed)
         storage = tuple(each for unit in units for each in unit.storage)
         with log.timed("link"):
             if missing := self._link(objects, storage, any(unit.object for unit in units)):
                 return missing
         self._linked += units
+        for unit, code in zip((u for u in units if u.object or u.bitcode), objects, strict=True):
+            if unit.is_tiered:
+                self.baselines.add(unit, code)
+        if is_timed:
+            self.baselines.replace_all()
         return ()
 
     def load_objects(self, objects: Sequence[bytes]) -> Sequence[str]:
@@ -162,6 +174,8 @@ class Runner:
 
     def load(self, path: str, first: bool = False, wanted: Sequence[tuple[str, str]] = ()) -> None:
         """Open a shared library, as ``m.Load`` says. Raises ``LinkError``."""
+        if first:  # It could take over symbols that baseline code has from elsewhere.
+            self.baselines.replace_all()
         self._request(m.Load(path, first, tuple(wanted)), m.Done)
 
     def export(self, request: m.Export) -> None:
@@ -195,6 +209,7 @@ class Runner:
         Raises ``CutShort``, ``Crash``, ``Interrupted``, or what ``on_send`` raises.
         """
         self._interrupts.check()
+        self.baselines.replace_ready()
         if self._first:
             first, self._first = tuple(self._first), []
             try:
@@ -214,7 +229,7 @@ class Runner:
         After a crash or the timeout, memory is as it was before them.
         """
         self._interrupts.check()
-        with self._raising_crashes():
+        with self._raising_crashes(), self.baselines.frozen():
             answer = self._host.attempt(self._run_of(steps, more=True), timeout)
         if isinstance(answer, TimedOut):
             return f"it took over {timeout:g} s"
@@ -356,26 +371,42 @@ class Runner:
         if not self._is_closed:
             self._is_closed = True
             self._interrupts.is_pending = False
-            for part in (self._optimisers, self._host, self._launcher):
+            for part in (self.baselines, self._optimisers, self._host, self._launcher):
                 part.close()
 
     def _link(
-        self, objects: Sequence[bytes], storage: tuple[m.Storage, ...], is_prebuilt: bool = False
+        self,
+        objects: Sequence[bytes],
+        storage: tuple[m.Storage, ...],
+        is_prebuilt: bool = False,
+        upgrades: tuple[m.Patch, ...] = (),
     ) -> Sequence[str]:
         if not objects and not storage:
             return ()
+        if is_prebuilt:  # As for a library that is loaded first.
+            self.baselines.replace_all()
         try:
             images = tuple(ObjectFile(data).image(number) for number, data in enumerate(objects))
         except BadObject as error:
             raise LinkError(str(error)) from error
         with self._raising_crashes():
-            answer = self._host.request(m.Link(images, storage, is_prebuilt))
+            answer = self._host.request(m.Link(images, storage, is_prebuilt, upgrades))
         if isinstance(answer, m.Missing):
             return answer.symbols
         placements = self._expect(answer, m.Linked).addresses
         for data, image, addresses in zip(objects, images, placements, strict=True):
             self.code_map.append(LinkedObject(data, image.sizes, addresses))
         return ()
+
+    def _link_upgrade(self, code: bytes, patches: tuple[m.Patch, ...]) -> None:
+        try:
+            missing = self._link([code], (), upgrades=patches)
+            fault = missing and f"nothing defines {missing[0]}"
+        except LinkError as error:
+            fault = error.summary
+        if fault:
+            self._can_patch = False
+            self._console.notice(f"Some library code stays unoptimised, since {fault}")
 
     def _run_of(self, steps: Sequence[m.Step], more: bool) -> m.Run:
         is_checked = self._config.check is not CheckLevel.OFF
@@ -408,8 +439,12 @@ class Runner:
                 return self.on_python(question)
             finally:
                 self.is_answering = was_answering
+        if isinstance(question, m.Sent) and question.message == m.BASELINE_MESSAGE:
+            self.baselines.answer()
+            return b""
         if isinstance(question, m.Sent):
-            return self.on_send(question.message, question.type, question.address) or b""
+            with self.baselines.frozen():
+                return self.on_send(question.message, question.type, question.address) or b""
         line = self._console.ask(question.prompt)
         return b"" if line is None else f"{line}\n".encode(errors="replace")
 
