@@ -17,6 +17,7 @@ _TOPICS = (
     "completion",
     "recovery",
     "libraries",
+    "templates",
     "projects",
     "python",
     "debugging",
