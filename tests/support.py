@@ -15,6 +15,7 @@ from pathlib import Path
 from jupyter_client.manager import start_new_kernel
 
 from livecxx.kernel import CellError, Console
+from livecxx.kernel.jupyter.status import ID_PREFIX
 from livecxx.kernel.magics import Shell
 
 ROOT = Path(__file__).parent.parent
@@ -186,6 +187,18 @@ class Kernel(Cells):
         return send(*arguments, **options, reply=True, timeout=PATIENCE)["content"]
 
     def messages(self, request, stdin=(), interrupt=None):
+        """What a request publishes, less the status line that a busy machine may bring."""
+        has_line = False
+        for kind, content in self.all_messages(request, stdin, interrupt):
+            is_ours = content.get("transient", {}).get("display_id", "").startswith(ID_PREFIX)
+            if is_ours and "text/plain" not in content["data"]:
+                has_line = True
+            elif has_line and kind == "clear_output":
+                has_line = False
+            elif not (is_ours and kind == "update_display_data"):
+                yield kind, content
+
+    def all_messages(self, request, stdin=(), interrupt=None):
         """What a request publishes, until the kernel is idle."""
         lines, started = iter(stdin), time.monotonic()
         while (elapsed := time.monotonic() - started) < PATIENCE:

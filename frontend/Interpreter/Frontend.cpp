@@ -118,6 +118,7 @@ Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &Code
 }
 
 void Frontend::noteTopLevel(Decl *D) {
+  OnDeclaration(D);
   Printers.noteDeclaration(D);
   auto *Function = dyn_cast<FunctionDecl>(D);
   if (Function && Function->isTemplateInstantiation()) {

@@ -61,6 +61,8 @@ public:
 
   /// The cell that a query parses, if it needs to.
   Cell Probe{"this cell", ""};
+  /// Hears of each top-level declaration, and of each instance of a function, once it is complete.
+  std::function<void(const clang::Decl *)> OnDeclaration = [](const clang::Decl *) {};
 
 private:
   class Action;

@@ -7,6 +7,7 @@
 #include "Lex/HeaderTracker.h"
 #include "Query/Queries.h"
 #include "Query/Reflection.h"
+#include "Server/ProgressReporter.h"
 #include "Server/Protocol.h"
 #include "Server/Wire.h"
 
@@ -60,9 +61,12 @@ private:
 
 class Server {
 public:
-  Server(Frontend &F, int &Socket) : F(F), Socket(Socket) {}
+  Server(Frontend &F, int &Socket) : F(F), Socket(Socket), Progress(F.sema(), Socket) {
+    F.OnDeclaration = [this](const Decl *D) { Progress.note(D); };
+  }
 
   void answer(const Request &R) {
+    Progress.beginRequest();
     StringRef Operation = text(R.Fields, "op");
     if (Operation == "fork")
       return fork(R);
@@ -236,6 +240,7 @@ private:
   Frontend &F;
   int &Socket;
   const bool HasAccessControl = F.compiler().getLangOpts().AccessControl;
+  ProgressReporter Progress;
   /// The last cell of the user's.
   Cell Last;
   /// What the code that is linked was built with, once there is any.

@@ -19,6 +19,8 @@
 //   a query {fixups, ...}
 //       {fixups}, as above, or {answer}.
 //
+// Messages that have an "aside" may come before an answer. ProgressReporter.h lists them.
+//
 // At any time the answer may be {exhausted: true} if memory ran out, or {fatal: reason} if an
 // assertion failed. The process then ends.
 

@@ -112,7 +112,9 @@ class LivecxxKernel(Kernel):
         is_numbered = store_history and not silent
         self._allow_stdin, self._is_interrupted = allow_stdin, False
         ask = self._ask if allow_stdin else None
-        console = JupyterConsole(publish, ask, lambda: self._is_interrupted, self._request_id)
+        console = JupyterConsole(
+            publish, ask, lambda: self._is_interrupted, self._request_id, owns_cell=True
+        )
         if is_numbered:
             self._history.add(self.execution_count, _encodable(code))
         name = f"In[{self.execution_count}]" if is_numbered else _UNNUMBERED

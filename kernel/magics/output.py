@@ -121,6 +121,9 @@ class LimitedConsole(Console):
     def notice(self, line: str) -> None:
         self._console.notice(line)
 
+    def show_status(self, line: str | None) -> None:
+        self._console.show_status(line)
+
     def display(
         self, bundle: Mapping[str, object], display_id: str | None = None, update: bool = False
     ) -> None:

@@ -31,6 +31,9 @@ class Console:
         """Take one quiet line from the session: a library was loaded, or code is stale."""
         self.stderr(line + "\n")
 
+    def show_status(self, line: str | None) -> None:
+        """Take what a long wait is for, in place of the last such line. None ends the wait."""
+
     def display(
         self, bundle: Mapping[str, object], display_id: str | None = None, update: bool = False
     ) -> None:

@@ -492,8 +492,9 @@ class Session:
     def _run_part(self, source: Source, console: Console, more: bool = False) -> Outcome:
         """Compile, link and run a cell, or with ``more`` a part of one that is not its last."""
         started = time.perf_counter()
-        self._report_remarks(source, console)
-        cell = self.libraries.link_cell(lambda: self._compile(source, console), console)
+        with self._interrupts.progress.of("Compiling"):
+            self._report_remarks(source, console)
+            cell = self.libraries.link_cell(lambda: self._compile(source, console), console)
         linked = time.perf_counter()
         if cell.warnings:
             console.warning(cell.warnings)

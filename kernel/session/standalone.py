@@ -58,9 +58,10 @@ class Program:
             for library in self.libraries:
                 libraries.load(library, console)
             source = Source(self.code, self.name, is_program=True)
-            cell = libraries.link_cell(
-                lambda: compiler.compile(source, notify=console.notice), console
-            )
+            with interrupts.progress.of("Compiling"):
+                cell = libraries.link_cell(
+                    lambda: compiler.compile(source, notify=console.notice), console
+                )
             if cell.warnings:
                 console.warning(cell.warnings)
             display.begin(console, cell.printing_revision)

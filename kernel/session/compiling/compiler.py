@@ -283,7 +283,7 @@ class Compiler(Participant[Snapshot | None]):
         return compiled
 
     def _compile(self, request: Fields, notify: Notify) -> tuple[Frontend, CompiledCell]:
-        with log.timed("compile"):
+        with log.timed("compile"), self._interrupts.progress.of("Compiling"):
             frontend, answer, bitcode = self._ask("compile", request)
         libraries: Sequence[str] = ()
         if answer.get("pragmas") or diagnostics.missing_header(answer.get("diagnostics", ())):
@@ -325,7 +325,7 @@ class Compiler(Participant[Snapshot | None]):
                         log.debug("retry %d, with the fixups %s", retry, fixups)
                         self._prefork()
                     self._apply_directives(frontend)
-                    answer, data = frontend.ask(operation, {**request, _FIXUPS: fixups})
+                    answer, data = frontend.ask(operation, {**request, _FIXUPS: fixups}, self._hear)
                 except SnapshotLost:
                     raise CompilerLost("the compiler's process was killed") from None
                 except FrontendDied as death:
@@ -338,6 +338,12 @@ class Compiler(Participant[Snapshot | None]):
                     return frontend, answer, data
                 fixups = answer[_FIXUPS]
         raise CompileError("this cell defines too much again at once: split it in two")
+
+    def _hear(self, aside: Fields) -> None:
+        progress = self._interrupts.progress
+        if progress.activity:  # Nothing is shown of a query.
+            subject = aside.get("template") or (aside.get("header") and f"<{aside['header']}>")
+            progress.activity = f"Compiling {subject}" if subject else "Compiling"
 
     def _apply_directives(self, frontend: Frontend) -> None:
         """Compile the directives of the flags that were added since the snapshot was made."""

@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from livecxx.executor import log
@@ -69,10 +69,12 @@ class Frontend:
             self._send("fork", settings, theirs.fileno())
         return Frontend(ours, self.interrupts)
 
-    def ask(self, operation: str, request: Fields) -> tuple[Fields, bytes]:
+    def ask(
+        self, operation: str, request: Fields, on_aside: Callable[[Fields], None] = lambda _: None
+    ) -> tuple[Fields, bytes]:
         """Give the answer, and the bytes that follow it. Raises ``FrontendDied``."""
         self.begin(operation, request)
-        return self.take_answer()
+        return self.take_answer(on_aside)
 
     def begin(self, operation: str, request: Fields) -> None:
         """Ask, and do not wait for the answer."""
@@ -80,8 +82,13 @@ class Frontend:
         self._is_busy = True
         self._send(operation, request)
 
-    def take_answer(self) -> tuple[Fields, bytes]:
+    def take_answer(
+        self, on_aside: Callable[[Fields], None] = lambda _: None
+    ) -> tuple[Fields, bytes]:
         answer, data = self._receive()
+        while "aside" in answer:
+            on_aside(answer)
+            answer, data = self._receive()
         self._is_busy = False
         if "fatal" in answer:
             raise FrontendDied(f"the compiler hit an internal error: {answer['fatal']}")

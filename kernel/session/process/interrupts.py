@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 
 from livecxx.kernel.session.errors import CellError, Interrupted
+from livecxx.kernel.session.process.progress import Progress
 
 # Running code gets this share of its time so far to reach a safe point, and at least these seconds.
 _SHARE_OF_RUN = 0.1
@@ -19,6 +20,7 @@ class Interrupts:
     """A request to stop, which any thread or signal handler may make."""
 
     def __init__(self) -> None:
+        self.progress = Progress()
         self._is_pending = False
         # Within ``asking_first``: how to ask, since when the cell runs, and how long it may go on.
         self._ask: Callable[[], None] | None = None
@@ -77,8 +79,12 @@ class Interrupts:
         for descriptor in (*descriptors, self._eventfd):
             poll.register(descriptor, select.POLLIN)
         until = min(until, self._deadline)
-        timeout = None if until == math.inf else max(until - time.monotonic(), 0) * 1000
-        ready = [descriptor for descriptor, _ in poll.poll(timeout)]
+        while True:
+            wake = min(until, self.progress.update())
+            timeout = None if wake == math.inf else max(wake - time.monotonic(), 0) * 1000
+            ready = [descriptor for descriptor, _ in poll.poll(timeout)]
+            if ready or wake == until:
+                break
         if self._eventfd in ready:
             ready.remove(self._eventfd)
             os.eventfd_read(self._eventfd)

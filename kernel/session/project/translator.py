@@ -57,7 +57,7 @@ class Translator:
                 done[command] = self.read_object(command, command.source)
             elif cached := self._cached(command, digest):
                 done[command] = cached
-        with log.timed("compile sources"):
+        with log.timed("compile sources"), self._interrupts.progress.of("Compiling"):
             for each in self._compile([each for each in commands if each not in done]):
                 done[each.command] = each
         return [done[command] for command in commands]
@@ -119,6 +119,8 @@ class Translator:
                     log.debug("compiling %s", command.source)
                     connection = self._processes.spawn(self._arguments(command))
                     busy[connection.fileno()] = Frontend(connection, self._interrupts), command
+                names = (os.path.basename(each.source) for _, each in busy.values())
+                self._interrupts.progress.activity = f"Compiling {', '.join(names)}"
                 for ready in self._interrupts.wait(busy):
                     if translation := self._advance(*busy[ready]):
                         busy.pop(ready)[0].close()

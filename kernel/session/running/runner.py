@@ -134,7 +134,7 @@ class Runner:
     def begin(self, console: Console) -> CellError | None:
         """Begin a cell. If a thread has crashed since the last, give that error: roll back then."""
         self._interrupts.is_pending = False
-        self._console = console
+        self._console = self._interrupts.progress.console = console
         self.reporter.values = ()
         try:
             self._host.begin(console)
@@ -148,7 +148,7 @@ class Runner:
             u: m.Compile(u.bitcode, u.level, urgent and u.is_tiered) for u in units if u.bitcode
         }
         new = [job for job in jobs.values() if job not in self._objects]
-        with log.timed("optimise"):
+        with log.timed("optimise"), self._interrupts.progress.of("Making machine code"):
             self._objects.update(zip(new, self._optimisers.run(new), strict=True))
         return [u.object or self._objects[jobs[u]] for u in units if u.object or u.bitcode]
 
