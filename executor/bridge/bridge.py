@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from livecxx.executor import messages as m
 from livecxx.executor import native
+from livecxx.executor.bridge import c
 from livecxx.executor.bridge.clang import Clang, Scope
 from livecxx.executor.bridge.hooks import Hooks
 from livecxx.executor.bridge.scopes import Namespace
@@ -20,8 +21,14 @@ class Bridge:
     """``ask`` takes a request to the kernel's ``BridgeService``, and gives its answer."""
 
     def __init__(self, runtime: native.Runtime, ask: Callable[[bytes], bytes]) -> None:
-        self._thunks = Thunks(runtime, Clang(ask), Hooks)
-        self.cxx = Namespace(self._thunks, Scope())
+        self._thunks: Thunks | c.Thunks
+        self.cxx: Namespace | c.TopLevel
+        if (clang := Clang(ask)).is_c():
+            self._thunks = c.Thunks(clang)
+            self.cxx = c.TopLevel(self._thunks)
+        else:
+            self._thunks = Thunks(runtime, clang, Hooks)
+            self.cxx = Namespace(self._thunks, Scope())
 
     def watch_writing(self, listener: Callable[[object], None]) -> None:
         """Have ``listener`` told of each array that passes to a writable parameter."""

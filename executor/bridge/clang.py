@@ -84,6 +84,13 @@ class Clang:
         answer = self._ask("signatures", **scope._asdict(), name=name)
         return [(declaration, comment) for declaration, comment in answer]
 
+    def is_c(self) -> bool:
+        return bool(self._ask("language") == "c")
+
+    def lay_out(self, code: str) -> list[Mapping[str, Any]]:
+        """For C: a pointer to the type of ``code``, and then the types that it leads to."""
+        return list(self._ask("describe_types", code=code, known=[], passing=-1))
+
     def describe(self, capture_id: int) -> TypeInfo:
         if (info := self._types.get(capture_id)) is None:
             answer = self._ask("describe", type=capture_id)

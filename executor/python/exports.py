@@ -13,12 +13,14 @@ from typing import Any
 
 from livecxx.executor import messages as m
 from livecxx.executor.bridge import Bridge, Function, Handle, Namespace, Record, Rows, Type, arrays
+from livecxx.executor.bridge.c import CFunction, CType
 from livecxx.executor.bridge.clang import TypeInfo
 from livecxx.executor.python import wire
 from livecxx.executor.python.link import Link
 from livecxx.executor.python.wire import Address, Operation, Token
 
 _LARGEST_INLINE = 256 << 10  # bytes of one array
+_HELD_BY_NAME = (Function, Namespace, Type, CFunction, CType)  # and so outlive a rollback
 
 
 class _CallbackError(Exception):
@@ -151,8 +153,7 @@ class Exports:
                 return target(*arguments, **keywords)
             case Operation.GET:
                 found = getattr(target, *arguments)
-                # These are held by name, and so outlive a rollback.
-                if isinstance(found, Function | Namespace | Type) and isinstance(address, tuple):
+                if isinstance(found, _HELD_BY_NAME) and isinstance(address, tuple):
                     return _Named(found, (*address, *arguments))
                 return found
             case Operation.REBUILD:

@@ -49,7 +49,9 @@ class PythonHost:
     def _exports(self) -> "Exports":
         from livecxx.executor.python.exports import Exports
 
-        return Exports(self._executor.bridge, self._link)
+        # A new bridge asks the kernel for the language, which only a running cell can do.
+        bridge = self._executor.run_python(lambda executor: executor.bridge, self._executor)
+        return Exports(bridge, self._link)
 
     def serve_cxx(self, request: m.CxxRequest, channel: Channel) -> None:
         """Answer a request, and any plain calls that follow it at once."""

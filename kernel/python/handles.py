@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NoReturn, Protocol
 
 from livecxx.executor import bridge
+from livecxx.executor.bridge import c
 from livecxx.executor.python.wire import Address, Operation
 
 # The special methods that are about the stand-in itself, and not about what it stands for.
@@ -92,5 +93,13 @@ def _stand_in(original: type) -> type[Remote]:
 
 STAND_INS = {
     each.__name__: _stand_in(each)
-    for each in (bridge.Namespace, bridge.Function, bridge.Type, bridge.Proxy)
+    for each in (
+        bridge.Namespace,
+        bridge.Function,
+        bridge.Type,
+        bridge.Proxy,
+        c.CFunction,
+        c.CObject,
+        c.CType,
+    )
 }

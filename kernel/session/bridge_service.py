@@ -31,6 +31,9 @@ class BridgeService:
     def answer(self, request: bytes) -> bytes:
         """Raises ``Interrupted`` or ``Crash``. Any other failure is in the answer."""
         operation, fields = json.loads(request)
+        if operation == "language":  # Python asks as it starts, and need not wait for Clang.
+            return json.dumps({"answer": self._config.language.id}).encode()
+        self._compiler.wait(self._runner.console.notice)
         answer: Mapping[str, object]
         try:
             if operation == "build":
