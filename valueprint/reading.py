@@ -109,7 +109,7 @@ class Reading:
         """``0x7f… -> 42``, for raw and smart pointers and for iterators."""
         name, address = of.type.name, pointee.address
         if not address:
-            return Value(name, Kind.POINTER, "nullptr", None)
+            return Value(name, Kind.POINTER, of.type.null, None)
         if pointee.type.category is Category.OPAQUE:
             return Value(name, Kind.POINTER, hex(address), address)
         value = self.indirect(pointee) or unread(pointee, "<unreadable>")

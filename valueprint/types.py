@@ -78,6 +78,8 @@ class Type:
     """The class of a pointer to member."""
     enumerators: Mapping[int, str] = field(default_factory=dict)
     anonymous: bool = False
+    null: str = "nullptr"
+    """How a pointer's language spells its null value."""
     template: str = ""
     """A class's qualified name without template arguments."""
     arguments: Sequence[int] = ()

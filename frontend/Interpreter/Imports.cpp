@@ -55,4 +55,23 @@ const ValueDecl *declarationOfImport(Frontend &F, StringRef Symbol) {
   return First;
 }
 
+void passOnPlainNames(Frontend &F, const Cell &C) {
+  if (F.sema().getLangOpts().CPlusPlus)
+    return;
+  IRStore &Code = F.store();
+  auto PassOn = [&](const NamedDecl *D) {
+    auto *Label = D->getAttr<AsmLabelAttr>();
+    Symbol *Old = Code.find(D->getName()), *New = Label ? Code.find(Label->getLabel()) : nullptr;
+    // A library's own symbol stays the library's.
+    if (Old && New && Old != New && !Old->isExternal() && D->isExternallyVisible()) {
+      Code.rename(D->getName());
+      Code.declare(D->getName()).Forward = New;
+    }
+  };
+  llvm::for_each(C.Functions, PassOn);
+  for (const Event &E : C.Events)
+    if (E.What == Event::Construct)
+      PassOn(E.Subject);
+}
+
 } // namespace livecxx

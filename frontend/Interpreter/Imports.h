@@ -16,4 +16,8 @@ void separateRetiredImports(Frontend &F, const Cell &C);
 /// What the code that names `Symbol` was compiled against, or null.
 const clang::ValueDecl *declarationOfImport(Frontend &F, llvm::StringRef Symbol);
 
+/// Source files and libraries know a function or a variable of C by its name alone. Where `C`,
+/// whose code is generated, has replaced one under another symbol, the name goes to that too.
+void passOnPlainNames(Frontend &F, const Cell &C);
+
 } // namespace livecxx

@@ -148,7 +148,8 @@ void CellParser::applyFixups(unsigned Begin) {
     else if (Each.What == Fixup::Favour)
       Names.favour(T[Each.nameToken()].getIdentifierInfo());
     else if (Each.What == Fixup::Contest)
-      Names.contest(C, T[Each.nameToken()].getIdentifierInfo());
+      Names.contest(C, T[Each.nameToken()].getIdentifierInfo(),
+                    T[Each.nameToken() - 1].isOneOf(tok::kw_struct, tok::kw_union, tok::kw_enum));
   }
 }
 

@@ -148,7 +148,9 @@ void addHint(Sema &S, const Catalog &Definitions, LoggedDiagnostic &Error) {
   };
   const bool MayBeUsersName =
       !Error.Subject && (Nearest.found() || llvm::any_of(Error.Notes, IsUsers));
-  if (!MayBeUsersName && explainStandardName(S, Error))
+  // In C a standard name needs no qualifier, so to have typed one exactly is no slip.
+  const bool IsExact = !S.getLangOpts().CPlusPlus && Error.Name && Error.Name->getLength() > 1;
+  if ((!MayBeUsersName || IsExact) && explainStandardName(S, Error))
     return;
   if (Error.ReplacedType) {
     Error.Advice = {"replaced_type", {{"name", Error.ReplacedType->getName().str()}}};

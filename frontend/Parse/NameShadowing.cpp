@@ -81,7 +81,7 @@ void NameShadowing::switchSide(bool ToUser) {
     return;
   for (auto [D, Kinds] : std::exchange(Hidden, {}))
     internals::exchangeLookupKinds(D, Kinds);
-  for (IdentifierInfo *Name : Contested)
+  for (IdentifierInfo *Name : llvm::make_first_range(Contested))
     hideOtherSide(Name);
 }
 
@@ -90,14 +90,18 @@ void NameShadowing::hideOtherSide(IdentifierInfo *Name) {
   for (NamedDecl *Found : Context.getTranslationUnitDecl()->lookup(Name))
     if (isInUserCode(Found->getCanonicalDecl()) != IsUsersSide)
       for (Decl *D : Found->redecls())
-        if (!isHidden(D))
+        if (D->isInIdentifierNamespace(Contested[Name]))
           Hidden.emplace_back(D, internals::exchangeLookupKinds(D, 0));
   internals::forgetCDeclarations(Context, Name);
 }
 
-void NameShadowing::contest(Cell &C, IdentifierInfo *Name) {
-  if (!Contested.insert(Name))
+void NameShadowing::contest(Cell &C, IdentifierInfo *Name, bool IsTag) {
+  constexpr unsigned Tags = Decl::IDNS_Tag | Decl::IDNS_Type;
+  const unsigned Kinds = S.getLangOpts().CPlusPlus ? ~0u : IsTag ? Decl::IDNS_Tag : ~Tags;
+  if (std::exchange(Contested[Name], Contested.lookup(Name) | Kinds) & Kinds)
     return;
+  if (Kinds == Decl::IDNS_Tag)
+    return hideOtherSide(Name);
   // A global variable's symbol is its plain name, like that of the library's function.
   Replacer.reserveSymbol(Name);
   // In C, a look-up that finds nothing declares the builtin of that name.
@@ -136,7 +140,7 @@ void NameShadowing::fixClash(Cell &C, const CellTokens &T, unsigned Begin,
 void NameShadowing::fixSilentClash(Cell &C, const CellTokens &T, unsigned Begin,
                                    const NamedDecl *D) {
   IdentifierInfo *Name = D->getIdentifier();
-  if (!Name || !isGlobal(D) || Contested.contains(Name))
+  if (!Name || !isGlobal(D) || (Contested.lookup(Name) & Decl::IDNS_Ordinary))
     return;
   // `int abs(int) {...}` would define the C library's function, calls of which Clang folds away.
   // Another library may well declare a function for its user to define, as SystemC does `sc_main`.
@@ -152,7 +156,7 @@ void NameShadowing::fixSilentClash(Cell &C, const CellTokens &T, unsigned Begin,
       llvm::any_of(D->getTranslationUnitDecl()->lookup(Name), [](NamedDecl *Other) {
         return !isInUserCode(Other) && isa<ValueDecl, UsingShadowDecl>(Other);
       }))
-    contest(C, Name);
+    contest(C, Name, /*IsTag=*/true);
 }
 
 } // namespace livecxx

@@ -33,7 +33,8 @@ public:
 
   /// Says whose code is parsed next, and hides the other side's contested declarations.
   void switchSide(bool ToUser);
-  void contest(Cell &C, clang::IdentifierInfo *Name);
+  /// In C a tag clashes only with a tag, and any other name only with what is none.
+  void contest(Cell &C, clang::IdentifierInfo *Name, bool IsTag);
   void favour(clang::IdentifierInfo *Name) { Favoured.insert(Name); }
 
   /// If `Error`, in the item at `Begin`, is a clash between the two sides, adds a fixup for it.
@@ -53,7 +54,9 @@ private:
   clang::Sema &S;
   Catalog &Definitions;
   Redefinitions &Replacer;
-  llvm::SetVector<clang::IdentifierInfo *> Favoured, Contested;
+  llvm::SetVector<clang::IdentifierInfo *> Favoured;
+  /// Each with the identifier namespaces in which it is.
+  llvm::MapVector<clang::IdentifierInfo *, unsigned> Contested;
   bool IsUsersSide = true;
   /// The declarations that are hidden for now, each with the identifier namespaces that it had.
   std::vector<std::pair<clang::Decl *, unsigned>> Hidden;

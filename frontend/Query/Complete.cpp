@@ -108,6 +108,12 @@ private:
     if (Namespaces.empty() && !TakesMacros)
       return;
     Preprocessor &PP = S.getPreprocessor();
+    const bool WantsTag = llvm::is_contained({CodeCompletionContext::CCC_ClassOrStructTag,
+                                              CodeCompletionContext::CCC_UnionTag,
+                                              CodeCompletionContext::CCC_EnumTag},
+                                             Context.getKind());
+    const unsigned Kinds = Decl::IDNS_Tag | Decl::IDNS_Namespace |
+                           (WantsTag && !S.getLangOpts().CPlusPlus ? 0 : Decl::IDNS_Ordinary);
     for (StringRef Text : namesToTry(PP)) {
       // The usual way to an identifier reads its macro and its global declarations from the PCH,
       // and a list of a namespace's members needs neither.
@@ -120,8 +126,7 @@ private:
       for (DeclContext *DC : Namespaces)
         // Describing a declaration may read more of them, which would end the look-up's range.
         for (NamedDecl *D : llvm::to_vector(DC->lookup(Identifier))) {
-          if (!D->isInIdentifierNamespace(Decl::IDNS_Ordinary | Decl::IDNS_Tag |
-                                          Decl::IDNS_Namespace))
+          if (!D->isInIdentifierNamespace(Kinds))
             continue;
           CodeCompletionResult R(D->getUnderlyingDecl(), CCP_Declaration);
           offer(S, Context, R);

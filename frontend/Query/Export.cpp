@@ -80,6 +80,43 @@ json::Array namesOf(const Item &I) {
   return Names;
 }
 
+/// Whether `D` is a variable of C with a run-time initialiser: see Parse/RunTimeInitialisers.h.
+bool isAssigned(const Decl *D) {
+  const auto *Variable = dyn_cast<VarDecl>(D);
+  return Variable && Variable->hasInit() && D->hasAttr<LoaderUninitializedAttr>();
+}
+
+/// A program can have such variables only as a bare declaration, and statements in `main`.
+void addAssignments(json::Object &Out, const Item &I) {
+  ASTContext &Ctx = I.Decls.front()->getASTContext();
+  const SourceManager &SM = Ctx.getSourceManager();
+  json::Array Assignments;
+  for (Decl *D : I.Decls) {
+    auto *Variable = dyn_cast<VarDecl>(D);
+    if (!Variable || !Variable->hasInit())
+      continue;
+    const Expr *Init = Variable->getInit();
+    const StringRef Text =
+        Lexer::getSourceText(SM.getExpansionRange(Init->getSourceRange()), SM, Ctx.getLangOpts());
+    const bool IsPlain = !Variable->getType()->isArrayType() && !Text.starts_with("{");
+    Assignments.push_back(json::Array{Variable->getName(), jsonText(Text), IsPlain});
+    Qualifiers Dropped; // This fork is thrown away.
+    const QualType Writable = Ctx.getUnqualifiedArrayType(Variable->getType(), Dropped);
+    Variable->setTypeSourceInfo(Ctx.getTrivialTypeSourceInfo(Writable));
+  }
+  PrintingPolicy Policy = Ctx.getPrintingPolicy();
+  Policy.SuppressInitializers = true;
+  std::string Declaration;
+  llvm::raw_string_ostream Stream(Declaration);
+  auto Group = I.Decls;
+  // A tag that is only named is no part of the text.
+  llvm::erase_if(Group, [](Decl *D) { return isa<TagDecl>(D) && !isDefinition(D); });
+  Decl::printGroup(Group.data(), Group.size(), Stream, Policy);
+  Out["declaration"] = jsonText(Declaration + ";");
+  Out["assignments"] = std::move(Assignments);
+  Out["can_be_local"] = false;
+}
+
 void addVariableFacts(json::Object &Out, const Item &I) {
   constexpr int64_t LargeForAStack = 1 << 16;
   bool CanBeLocal = !I.Decls.empty(), NeedsStatic = false, RunsCode = false;
@@ -100,7 +137,7 @@ void addVariableFacts(json::Object &Out, const Item &I) {
     NeedsStatic |=
         Variable->getStorageClass() == SC_None && Variable->getTLSKind() == VarDecl::TLS_None &&
         (IsZeroed || Ctx.getTypeSizeInChars(Variable->getType()).getQuantity() > LargeForAStack);
-    RunsCode |= Variable->hasInit() && !Variable->hasConstantInitialization();
+    RunsCode |= Variable->hasInit() && (!Variable->hasConstantInitialization() || isAssigned(D));
   }
   Out["can_be_local"] = CanBeLocal;
   Out["needs_static"] = NeedsStatic;
@@ -155,6 +192,8 @@ std::optional<json::Object> describe(Frontend &F, const Item &I, SourceLocation 
   if (const Stmt *Body = I.IsStatement ? I.Decls.front()->getBody() : nullptr)
     Out["is_expression"] = llvm::any_of(Body->children(), llvm::IsaPred<Expr>);
   addVariableFacts(Out, I);
+  if (llvm::any_of(I.Decls, isAssigned))
+    addAssignments(Out, I);
   const FunctionDecl *Function = I.Decls.empty() ? nullptr : I.Decls.front()->getAsFunction();
   if (Function && !I.IsStatement && Function->doesThisDeclarationHaveABody() && Function->getBody())
     Out["head"] = jsonText(Code.slice(

@@ -167,6 +167,8 @@ private:
       Out["owner"] = refer(Ctx.getCanonicalTagType(Member->getMostRecentCXXRecordDecl()));
       return LeadsTo(Member->getPointeeType(), "member_pointer");
     }
+    if (T->isPointerType() && !Ctx.getLangOpts().CPlusPlus)
+      Out["null"] = "NULL";
     if (T->isPointerOrReferenceType())
       return LeadsTo(T->getPointeeType(), T->isPointerType() ? "pointer" : "reference");
     if (const auto *Array = Ctx.getAsConstantArrayType(T)) {

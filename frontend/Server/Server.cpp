@@ -189,6 +189,7 @@ private:
     Answer["pragmas"] = json::Array(llvm::map_range(Pragmas, encodePragma));
     if (!Planned)
       return reply(std::move(Answer));
+    passOnPlainNames(F, C);
     Log.endPhase("generating code");
 
     std::string Bitcode;

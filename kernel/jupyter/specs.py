@@ -54,7 +54,7 @@ def install(
         spec["argv"] = [*program, "serve", *options, "-f", "{connection_file}"]
         is_ours = name.removesuffix(_SUFFIXES[check]).rstrip("0123456789") == language.kernel_name
         origin = "livecxx" if is_ours else name
-        title = f"C{std[-2:]}" if language is C else std.upper()
+        title = language.title(std)
         spec["display_name"] = display_name or f"{title}{_TITLES[check]} ({origin})"
         spec["language"] = language.id
         if hasattr(IPKernelApp, "curve_secretkey"):  # Older versions of ipykernel cannot encrypt.

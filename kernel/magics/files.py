@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.registry import Call, magic
+from livecxx.kernel.magics.standalone import run_alone
 from livecxx.kernel.session.compiling.compiled import Source
 from livecxx.kernel.session.errors import UsageError
+from livecxx.kernel.session.language import Language
 
 if TYPE_CHECKING:
     from livecxx.valueprint import Value
@@ -31,9 +33,11 @@ def write_file(call: Call) -> None:
 
 @magic("%run FILE")
 def run_file(call: Call) -> Value | None:
-    """Run a C++ source file as a cell. If it defines main, main runs.
+    """Run a source file as a cell. If it defines main, main runs.
 
     Its definitions stay in the session, until it is run again without them. The file must be UTF-8.
+    A .c file is C in every kernel, and a .cpp file C++. One that is not in the kernel's language
+    runs alone, as with %%program.
     """
     path = call.path()
     if path.exists() and not path.is_file():
@@ -45,6 +49,9 @@ def run_file(call: Call) -> Value | None:
         raise UsageError(
             f"{call.word()}:{line}: this is not UTF-8; save the file as UTF-8"
         ) from None
+    if (language := Language.of_file(path.name)) not in (None, call.session.config.language):
+        run_alone(call, code, call.word(), language=language)
+        return None
     source = Source(code, call.word(), f"file {str(path.resolve())!a}", is_file=True)
     return call.session.run_source(source, call.console)
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from livecxx.kernel.session.code_flags import CodeFlags
 from livecxx.kernel.session.flags import classify, preprocessor_flags
 
 if TYPE_CHECKING:
@@ -22,11 +23,13 @@ def flags_in(code: str) -> list[str]:
 
 @contextlib.contextmanager
 def obeying(code: str, session: Session, console: Console) -> Iterator[None]:
-    """Macros and warnings hold for this code alone, as each cell is a program to that kernel.
+    """Most flags hold for this code alone, as each cell is a program to that kernel.
 
     Libraries and search paths stay, since what the code defines goes on needing them.
     """
-    flags = flags_in(code)
+    if not (flags := flags_in(code)):
+        yield
+        return
     effects = classify(flags)
     searches = [
         f"-isystem{each}" if is_system else f"-I{each}" for each, is_system in effects.include_paths
@@ -34,9 +37,12 @@ def obeying(code: str, session: Session, console: Console) -> Iterator[None]:
     lasting = [*searches, *(f"-L{each}" for each in effects.library_paths), *effects.libraries]
     session.add_flags([each for each in lasting if each not in session.flags])
     needless = {f"-std={session.std}", *session.flags}
-    unheeded = (*effects.startup_flags, *effects.code_flags, *effects.full_check_flags)
+    unheeded = (*effects.startup_flags, *effects.full_check_flags)
     if words := " ".join(each for each in unheeded if each not in needless):
-        console.notice(f"One cell cannot have {words}: to give it to the session, use %flags")
+        console.notice(
+            f"One cell cannot have {words}: start the cell with %%program, "
+            "or give it to the session with %flags"
+        )
 
     macros = [
         each[2:].partition("=")[0].partition("(")[0]
@@ -45,11 +51,19 @@ def obeying(code: str, session: Session, console: Console) -> Iterator[None]:
     ]
     # The session's own -D flags then come back.
     restoring = classify([*(f"-U{name}" for name in macros), *session.flags]).directives
-    directives, level = session.config.directives, session.optimisation
+    config, level = session.config, session.optimisation
+    directives, before = config.directives, config.code_flags or CodeFlags()
+    during = before.adding(effects.code_flags)
     directives += ["#pragma clang diagnostic push", *effects.directives]
+    if effects.code_flags:
+        config.code_flags = during
+        directives += during.directives_since(before)
     session.optimisation = level if effects.level is None else effects.level
     try:
         yield
     finally:
         directives += ["#pragma clang diagnostic pop", *(restoring if macros else ())]
+        if effects.code_flags:
+            config.code_flags = before
+            directives += before.directives_since(during)
         session.optimisation = level

@@ -53,7 +53,17 @@ class Item(TopLevelItem):
         ends_in_block = self.is_statement and self.words[-1] == "}" and not self.is_expression
         is_block = self.head or ends_in_block
         needs_semicolon = self.words[-1] != ";" and not is_block
-        return comments + prefix + self.text + ";" * needs_semicolon
+        return comments + (self.declaration or prefix + self.text + ";" * needs_semicolon)
+
+    @property
+    def assignment(self) -> str:
+        """The statements that give the variables of ``declaration`` their values."""
+        return "\n".join(
+            f"{name} = {value};"
+            if is_plain
+            else f"memcpy(&{name}, &(__typeof__({name})){_braced(value)}, sizeof {name});"
+            for name, value, is_plain in self.assignments
+        )
 
     def _is_about_it(self, comment: Token) -> bool:
         """A comment on the last line of the item before belongs to that item."""
@@ -101,13 +111,17 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
             and item.runs_code
             and (old := edits.replaced_variables(item, items))
         )
+        steps = local | {item for item in items if item.assignments}
         main_body = "\n".join(
-            item.source("static " * (item.needs_static or item in static))
-            for item in _ordered(edits.in_notebook_order(local), everything)
+            item.assignment or item.source("static " * (item.needs_static or item in static))
+            for item in _ordered(edits.in_notebook_order(steps), everything)
         )
     else:
         items = [item for item in current if not item.is_statement and not item.is_main]
         local = set()
+        main_body = (
+            "".join(f"{item.assignment}\n" for item in items if item.assignments) + main_body
+        )
 
     outer = [item for item in items if item not in local and not item.is_main]
     body = [
@@ -134,6 +148,10 @@ def _work_of_python(everything: Sequence[Item]) -> Iterator[str]:
         yield "Left out the calls and assignments that Python made through cxx"
 
 
+def _braced(initialiser: str) -> str:
+    return initialiser if initialiser.startswith("{") else f"{{{initialiser}}}"
+
+
 def _locals(items: Sequence[Item], everything: Sequence[Item]) -> set[Item]:
     """What goes into ``main``: the statements, and the variables that only they use.
 
@@ -151,7 +169,11 @@ def _locals(items: Sequence[Item], everything: Sequence[Item]) -> set[Item]:
 
 def _early_initialisers(items: Sequence[Item], local: set[Item]) -> Iterator[str]:
     after_a_statement = itertools.dropwhile(lambda item: not item.is_statement, items)
-    early = [each for each in after_a_statement if each.runs_code and each not in local]
+    early = [
+        each
+        for each in after_a_statement
+        if each.runs_code and each not in local and not each.assignments
+    ]
     if names := ", ".join(name for item in early for name in item.names):
         yield f"Functions use {names}, which is therefore initialised before main's statements"
 

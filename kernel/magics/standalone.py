@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from livecxx.kernel.magics.registry import Call, magic
+from livecxx.kernel.session.language import Language
 
 # shlex would not say whether a < was in quotes.
 _WORD = re.compile(r"""[<>|]|(?:[^\s<>|'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""", re.DOTALL)
@@ -20,8 +21,6 @@ def program(call: Call) -> None:
     It has none of the session's names and no header that it does not include, and nothing of it
     stays. With < FILE, that is its input. The session's flags and checks apply.
     """
-    from livecxx.kernel.session.standalone import Program
-
     if not call.body.strip():
         raise call.misuse("Write the program below that line")
     arguments, source = [], None
@@ -32,8 +31,22 @@ def program(call: Call) -> None:
             raise call.misuse(f"Only the input can be redirected; to pass {word}, put it in quotes")
         else:
             arguments += shlex.split(word)
+    run_alone(call, call.code(), call.cell, arguments, source)
+
+
+def run_alone(
+    call: Call,
+    code: str,
+    name: str,
+    arguments: Sequence[str] = (),
+    source: Path | None = None,
+    language: Language | None = None,
+) -> None:
+    from livecxx.kernel.magics.flag_comments import flags_in
+    from livecxx.kernel.session.standalone import Program
+
     loaded = [each.library.location for each in call.session.libraries.loaded if each.is_preferred]
-    whole = Program(call.code(), call.cell, arguments, source, loaded)
+    whole = Program(code, name, arguments, source, loaded, language, flags_in(code))
     if status := call.session.run_program(whole, call.console):
         call.console.notice(f"The program ended with status {status}")
 

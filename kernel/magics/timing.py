@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, cast
 from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.magics.tokens import Nesting, code_tokens
-from livecxx.kernel.session.language import C
 
 if TYPE_CHECKING:
     from livecxx.valueprint import Value
@@ -63,10 +62,7 @@ def timeit(call: Call) -> None:
     call.session.execute(includes, name=call.cell, console=call.console)
     block = f"{{\n{generated.as_users_code(call, _keeping_values(call, body))};}}"
     start = f"{generated.helper(call, 'timeit')}({options['n']}, {options['r']}, {_MIN_RUN}"
-    if call.session.config.language is C:
-        measuring = f"void __livecxx_timed(void) {block} *{start}, __livecxx_timed)"
-    else:
-        measuring = f"{start}, [] {block})"
+    measuring = call.session.config.language.timing.format(call=start, block=block)
     measured = cast(list[float], generated.run(call, measuring).to_python())
     loops, *totals = measured[: options["r"] + 1]
     times = [total / loops for total in totals]

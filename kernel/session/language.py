@@ -12,12 +12,14 @@ class Language:
     standards: tuple[str, ...]  # those that a kernel can be installed with
     default_standard: str
     kernel_name: str  # of the kernel that has the default standard
-    suffix: str  # of a source file
+    suffixes: tuple[str, ...]  # of its source files, the usual one first
     header_suffix: str  # of its own <livecxx/prelude> and <livecxx/magics>
 
     driver: str  # the name under which Clang's driver is called
     flags: tuple[str, ...]  # for Clang, after those of every session
     magics_prefix: str  # of the names in <livecxx/magics>
+    timing: str  # the result of a {call} that lacks its last argument, a function that runs {block}
+    has_cxx_library: bool
 
     system_compiler: str
     compiler_variable: str  # It names another, as it does for make.
@@ -27,9 +29,22 @@ class Language:
     reference: str  # its address
 
     @property
+    def suffix(self) -> str:
+        return self.suffixes[0]
+
+    @property
     def id(self) -> str:
         """Its name for Jupyter, and after Clang's -x."""
         return self.name.lower()
+
+    def title(self, standard: str) -> str:
+        """What a launcher calls one of its standards."""
+        return standard.upper() if self is CXX else f"C{standard[-2:]}"
+
+    @staticmethod
+    def of_file(name: str) -> "Language | None":
+        """The language that a source file's suffix implies."""
+        return next((each for each in (C, CXX) if name.endswith(each.suffixes)), None)
 
     @staticmethod
     def of(standard: str) -> "Language":
@@ -42,11 +57,13 @@ CXX = Language(
     standards=tuple(f"{dialect}++{year}" for dialect in ("c", "gnu") for year in (17, 20, 23, 26)),
     default_standard="c++23",
     kernel_name="livecxx",
-    suffix=".cpp",
+    suffixes=(".cpp", ".C", ".cc", ".cp", ".cxx", ".c++"),
     header_suffix=".hpp",
     driver="clang++",
     flags=("-Wno-vla-cxx-extension",),  # GCC, which most courses use, says nothing of these.
     magics_prefix="::livecxx::magics::",
+    timing="{call}, [] {block})",
+    has_cxx_library=True,
     system_compiler="c++",
     compiler_variable="CXX",
     mimetype="text/x-c++src",
@@ -55,13 +72,16 @@ CXX = Language(
 )
 
 # Warnings until GCC 14 and Clang 16, and so all over textbooks and courses.
-_ONCE_WARNINGS = (
-    "implicit-int",
-    "implicit-function-declaration",
-    "int-conversion",
-    "incompatible-pointer-types",
-    "incompatible-function-pointer-types",
-    "return-mismatch",
+LENIENT_C = tuple(
+    f"-Wno-error={name}"
+    for name in (
+        "implicit-int",
+        "implicit-function-declaration",
+        "int-conversion",
+        "incompatible-pointer-types",
+        "incompatible-function-pointer-types",
+        "return-mismatch",
+    )
 )
 
 C = Language(
@@ -69,15 +89,18 @@ C = Language(
     standards=tuple(f"{dialect}{year}" for dialect in ("c", "gnu") for year in (99, 11, 17, 23)),
     default_standard="gnu17",
     kernel_name="livecxx-c",
-    suffix=".c",
+    suffixes=(".c",),
     header_suffix=".h",
     driver="clang",
     flags=(
         "-fexceptions",  # The stop button ends a cell by unwinding its stack.
-        *(f"-Wno-error={name}" for name in _ONCE_WARNINGS),
+        *LENIENT_C,
         "-Wno-gnu-folding-constant",  # const int n = 3; int a[n];
+        "-Wno-typedef-redefinition",  # In C99, a cell that repeats another's would be warned.
     ),
     magics_prefix="__livecxx_magics_",
+    timing="void __livecxx_timed(void) {block} *{call}, __livecxx_timed)",
+    has_cxx_library=False,
     system_compiler="cc",
     compiler_variable="CC",
     mimetype="text/x-csrc",

@@ -13,6 +13,8 @@ from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.publisher import DisplayPublisher
 from livecxx.kernel.session.errors import Crash
+from livecxx.kernel.session.flags import classify
+from livecxx.kernel.session.language import Language
 from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
@@ -35,10 +37,16 @@ class Program:
     arguments: Sequence[str] = ()
     input: Path | None = None  # Without one, it asks the console.
     libraries: Sequence[str] = ()  # to load whether or not it needs them
+    language: Language | None = None  # if it is not the session's
+    flags: Sequence[str] = ()  # after the session's
 
     def run(self, settings: SessionConfig, interrupts: Interrupts, console: Console) -> int:
         """Give its exit status. Raises a ``CellError`` if it is refused, crashes or is stopped."""
         config = copy.deepcopy(settings, {id(settings.language): settings.language})
+        if self.language:
+            config.language = self.language
+            config.startup_flags.append(f"-std={self.language.default_standard}")
+        config.add_flags(classify(self.flags))
         config.startup_flags.append(_NO_HEADERS)
         with contextlib.ExitStack() as parts:
             processes = parts.enter_context(Processes())

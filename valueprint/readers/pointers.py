@@ -16,7 +16,7 @@ from .utilities import tuple_elements
 
 
 def _null(of: Object) -> Value:
-    return Value(of.type.name, Kind.POINTER, "nullptr", None)
+    return Value(of.type.name, Kind.POINTER, of.type.null, None)
 
 
 def _function(of: Object, address: int) -> Value:

@@ -175,7 +175,11 @@ def check(processes: Processes, profile: BuildProfile) -> None:
 def _command(language: Language, mode: str) -> list[str]:
     program = (str(bundle.FRONTEND), str(MEMORY_LIMIT), mode, language.driver)
     cxx_library = f"-isystem{bundle.ROOT}/include/c++"
-    search = [f for f in bundle.include_flags() if language is CXX or not f.startswith(cxx_library)]
+    search = [
+        flag
+        for flag in bundle.include_flags()
+        if language.has_cxx_library or not flag.startswith(cxx_library)
+    ]
     return [*program, *flags.COMMON, *search]
 
 

@@ -96,6 +96,9 @@ class TopLevelItem:
     runs_code: bool  # Their initialisers are not constant.
     is_expression: bool = False
     head: str = ""  # of a function definition: all before its body
+    # Variables of C with run-time initialisers are declared without those, and then assigned.
+    declaration: str = ""
+    assignments: Sequence[tuple[str, str, bool]] = ()  # name, initialiser, and whether = takes it
 
 
 @dataclass(frozen=True)

@@ -7,21 +7,10 @@ from dataclasses import dataclass
 from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.flags import preprocessor_flags
+from livecxx.kernel.session.language import CXX, LENIENT_C, C
 
-C_SUFFIXES = (".c",)
-CXX_SUFFIXES = (".C", ".cc", ".cp", ".cpp", ".cxx", ".c++")
+C_SUFFIXES, CXX_SUFFIXES = C.suffixes, CXX.suffixes
 OBJECT_SUFFIXES = (".o",)
-# GCC before 14 only warns of these, so much C that builds with it has them.
-_AS_OLD_C = tuple(
-    f"-Wno-error={name}"
-    for name in (
-        "implicit-function-declaration",
-        "implicit-int",
-        "incompatible-function-pointer-types",
-        "incompatible-pointer-types",
-        "int-conversion",
-    )
-)
 # Those of the cells' checks that need no pass of ours, and change no layout.
 _CHECKS = (
     "-D_GLIBCXX_ASSERTIONS",
@@ -49,7 +38,7 @@ class Command:
         """For Clang, after those of the session."""
         return (
             f"-working-directory={self.folder}",
-            *(_AS_OLD_C if self.is_c else ()),
+            *(LENIENT_C if self.is_c else ()),
             *self.flags,
             f"-O{self.level}",
             "-xc" if self.is_c else "-xc++",
@@ -61,7 +50,9 @@ def session_command(source: str, config: SessionConfig, startup_flags: Sequence[
     """Compiles ``source`` with the flags of the cells."""
     is_c = source.endswith(C_SUFFIXES)
     flags = [] if config.check is CheckLevel.OFF else list(_CHECKS)
-    flags += [flag for flag in startup_flags if not (is_c and flag.startswith("-std="))]
+    flags += startup_flags
+    if (language := C if is_c else CXX) is not config.language:
+        flags.append(f"-std={language.default_standard}")  # Only the last counts.
     flags += preprocessor_flags(config.flags)
     for folder, is_system in config.include_paths.items():
         flags.append(f"{'-isystem' if is_system else '-I'}{folder}")
