@@ -41,7 +41,7 @@ CellTokens::CellTokens(Preprocessor &PP, FileID File, const Cell &C, MacroTracke
   }
   Generated.stabilise(All, File, C.Source.Id);
   SourceLocation End = SM.getLocForEndOfFile(File);
-  if (!All.empty() && All.back().isNot(tok::semi)) {
+  if (!C.IsProgram && !All.empty() && All.back().isNot(tok::semi)) {
     SourceLocation Last = SM.getExpansionRange(All.back().getLocation()).getEnd();
     if (!All.back().isAnnotation() && SM.getFileID(Last) == File)
       End = PP.getLocForEndOfToken(Last);

@@ -50,7 +50,7 @@ def run_file(call: Call) -> Value | None:
             f"{call.word()}:{line}: this is not UTF-8; save the file as UTF-8"
         ) from None
     if (language := Language.of_file(path.name)) not in (None, call.session.config.language):
-        run_alone(call, code, call.word(), language=language)
+        run_alone(call.session, call.console, code, call.word(), language=language)
         return None
     source = Source(code, call.word(), f"file {str(path.resolve())!a}", is_file=True)
     return call.session.run_source(source, call.console)

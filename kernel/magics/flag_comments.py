@@ -1,4 +1,4 @@
-"""The ``//%cflags:`` and ``//%ldflags:`` comments of notebooks written for jupyter-c-kernel."""
+"""The comments of notebooks written for jupyter-c-kernel: ``//%cflags:``, ``ldflags``, ``args``."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from livecxx.kernel.magics.tokens import Nesting, code_tokens
 from livecxx.kernel.session.code_flags import CodeFlags
 from livecxx.kernel.session.flags import classify, preprocessor_flags
 
@@ -14,11 +15,43 @@ if TYPE_CHECKING:
     from livecxx.kernel.session import Session
     from livecxx.kernel.session.console import Console
 
-_COMMENT = re.compile(r"^//% *(?:c|ld)flags *:(.*)", re.MULTILINE | re.IGNORECASE)
+_FLAGS = re.compile(r"^//% *(?:c|ld)flags *:(.*)", re.MULTILINE | re.IGNORECASE)
+_ARGUMENTS = re.compile(r"^//% *args *:(.*)", re.MULTILINE | re.IGNORECASE)
+_ARGUMENT = re.compile(r""""([^"]*)"|([^\s,]+)""")
 
 
 def flags_in(code: str) -> list[str]:
-    return [flag for line in _COMMENT.findall(code) for flag in line.split()]
+    return [flag for line in _FLAGS.findall(code) for flag in line.split()]
+
+
+def arguments_in(code: str) -> list[str]:
+    return ["".join(word) for line in _ARGUMENTS.findall(code) for word in _ARGUMENT.findall(line)]
+
+
+def without_comments(code: str) -> str:
+    """C89, which they may ask for, has no such comments."""
+    return _FLAGS.sub("", _ARGUMENTS.sub("", code))
+
+
+def reason_to_run_alone(code: str, session: Session) -> str:
+    """What a whole program asks for that no cell of a session can have; empty if nothing."""
+    reason = "arguments" if arguments_in(code) else _beyond_a_cell(flags_in(code), session)
+    return reason if reason and _has_main(code) else ""
+
+
+def _beyond_a_cell(flags: list[str], session: Session) -> str:
+    effects, needless = classify(flags), {f"-std={session.std}", *session.flags}
+    wanted = (*effects.startup_flags, *effects.full_check_flags)
+    return " ".join(each for each in wanted if each not in needless)
+
+
+def _has_main(code: str) -> bool:
+    nesting = Nesting()
+    for token in code_tokens(code):
+        nesting.take(token)
+        if token.text == "main" and not nesting.brackets and not nesting.directive:
+            return True
+    return False
 
 
 @contextlib.contextmanager
@@ -36,13 +69,8 @@ def obeying(code: str, session: Session, console: Console) -> Iterator[None]:
     ]
     lasting = [*searches, *(f"-L{each}" for each in effects.library_paths), *effects.libraries]
     session.add_flags([each for each in lasting if each not in session.flags])
-    needless = {f"-std={session.std}", *session.flags}
-    unheeded = (*effects.startup_flags, *effects.full_check_flags)
-    if words := " ".join(each for each in unheeded if each not in needless):
-        console.notice(
-            f"One cell cannot have {words}: start the cell with %%program, "
-            "or give it to the session with %flags"
-        )
+    if words := _beyond_a_cell(flags, session):
+        console.notice(f"A cell with no main cannot have {words}: for the session, use %flags")
 
     macros = [
         each[2:].partition("=")[0].partition("(")[0]

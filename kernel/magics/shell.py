@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 
 from livecxx.kernel.magics import parser, registry
 from livecxx.kernel.magics.output import LimitedConsole, OutputLimit
-from livecxx.kernel.session.errors import Crash, Interrupted, UsageError
+from livecxx.kernel.session.errors import CompileError, Crash, Interrupted, LinkError, UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from contextlib import AbstractContextManager
 
     from livecxx.kernel.session import Session
     from livecxx.kernel.session.console import Console
@@ -48,20 +47,31 @@ class Shell:
             with _noting_what_stays(piece) if number else contextlib.nullcontext():
                 if isinstance(piece, parser.Code):
                     part += 1
-                    with self._with_own_flags(piece.text, console):
-                        result = self.session.execute(
-                            piece.text, name=name, console=console, cell_id=part_id
-                        )
+                    result = self._run_code(piece.text, name, console, part_id)
                 else:
                     result = self._run(piece, name, console, part_id)
         return result
 
-    def _with_own_flags(self, code: str, console: Console) -> AbstractContextManager[None]:
+    def _run_code(
+        self, code: str, name: str, console: Console, cell_id: str | None
+    ) -> Value | None:
         if "//%" not in code:
-            return contextlib.nullcontext()
-        from livecxx.kernel.magics.flag_comments import obeying
+            return self.session.execute(code, name=name, console=console, cell_id=cell_id)
+        from livecxx.kernel.magics.flag_comments import obeying, reason_to_run_alone
+        from livecxx.kernel.magics.standalone import run_alone
 
-        return obeying(code, self.session, console)
+        if not (reason := reason_to_run_alone(code, self.session)):
+            with obeying(code, self.session, console):
+                return self.session.execute(code, name=name, console=console, cell_id=cell_id)
+        try:
+            run_alone(self.session, console, code, name)
+        except (CompileError, LinkError) as error:
+            error.report = (
+                f"{error.report.rstrip()}\n"
+                f"To have {reason}, this cell was built alone, as with %%program."
+            )
+            raise
+        return None
 
     def interrupt(self) -> None:
         """Stop the cell that is running. Any thread or signal handler may call this."""

@@ -6,9 +6,14 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from livecxx.kernel.magics.registry import Call, magic
-from livecxx.kernel.session.language import Language
+
+if TYPE_CHECKING:
+    from livecxx.kernel.session import Session
+    from livecxx.kernel.session.console import Console
+    from livecxx.kernel.session.language import Language
 
 # shlex would not say whether a < was in quotes.
 _WORD = re.compile(r"""[<>|]|(?:[^\s<>|'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+""", re.DOTALL)
@@ -31,24 +36,28 @@ def program(call: Call) -> None:
             raise call.misuse(f"Only the input can be redirected; to pass {word}, put it in quotes")
         else:
             arguments += shlex.split(word)
-    run_alone(call, call.code(), call.cell, arguments, source)
+    run_alone(call.session, call.console, call.code(), call.cell, arguments, source)
 
 
 def run_alone(
-    call: Call,
+    session: Session,
+    console: Console,
     code: str,
     name: str,
     arguments: Sequence[str] = (),
     source: Path | None = None,
     language: Language | None = None,
 ) -> None:
-    from livecxx.kernel.magics.flag_comments import flags_in
+    from livecxx.kernel.magics.flag_comments import arguments_in, flags_in, without_comments
     from livecxx.kernel.session.standalone import Program
 
-    loaded = [each.library.location for each in call.session.libraries.loaded if each.is_preferred]
-    whole = Program(code, name, arguments, source, loaded, language, flags_in(code))
-    if status := call.session.run_program(whole, call.console):
-        call.console.notice(f"The program ended with status {status}")
+    loaded = [each.library.location for each in session.libraries.loaded if each.is_preferred]
+    arguments = arguments or arguments_in(code)
+    whole = Program(
+        without_comments(code), name, arguments, source, loaded, language, flags_in(code)
+    )
+    if status := session.run_program(whole, console):
+        console.notice(f"The program ended with status {status}")
 
 
 def _words(call: Call) -> Iterator[str]:

@@ -96,7 +96,9 @@ def classify(flags: Sequence[str]) -> FlagEffects:
             effects.level = _LEVELS.get(name, effects.level)
         elif name in _LEVELS:
             effects.level = _LEVELS[name]
-        elif directive := _directive(name, value):
+        elif directive := _directive(
+            name, value, warning="error" if "-Werror" in flags else "warning"
+        ):
             effects.directives.append(directive)
         else:
             effects.startup_flags.append(name + value)
@@ -139,7 +141,8 @@ def _pairs(flags: Sequence[str]) -> Iterator[tuple[str, str]]:
         yield name, value
 
 
-def _directive(name: str, value: str) -> str | None:
+def _directive(name: str, value: str, warning: str = "warning") -> str | None:
+    """``warning`` is what -W asks for, since a pragma takes no notice of -Werror."""
     if name in ("-D", "-U"):
         macro, equals, text = value.partition("=")
         identifier = macro.partition("(")[0]
@@ -153,7 +156,7 @@ def _directive(name: str, value: str) -> str | None:
         if identifier == "NDEBUG":
             lines.append("#include <assert.h>")
         return "\n".join(lines)
-    for prefix, action in (("-Werror=", "error"), ("-Wno-", "ignored"), ("-W", "warning")):
+    for prefix, action in (("-Werror=", "error"), ("-Wno-", "ignored"), ("-W", warning)):
         group = name.removeprefix(prefix)
         if group != name and group != "error" and group.replace("-", "").replace("+", "").isalnum():
             return f'#pragma clang diagnostic {action} "-W{group}"'

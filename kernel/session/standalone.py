@@ -12,7 +12,7 @@ from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.publisher import DisplayPublisher
-from livecxx.kernel.session.errors import Crash
+from livecxx.kernel.session.errors import Crash, SetupError, UsageError
 from livecxx.kernel.session.flags import classify
 from livecxx.kernel.session.language import Language
 from livecxx.kernel.session.linking.libraries import Libraries
@@ -61,7 +61,10 @@ class Program:
             runner.on_send = display.on_send
 
             runner.begin(console)
-            compiler.wait()
+            try:
+                compiler.wait()
+            except SetupError as error:  # as for a flag that Clang refuses; the session goes on
+                raise UsageError(str(error)) from None
             libraries.link(compiler.compile_helper(self._preamble(), {}).units, console)
             for library in self.libraries:
                 libraries.load(library, console)
