@@ -26,6 +26,44 @@ NamedDecl *declarationIn(const Diagnostic &D, unsigned Index) {
   }
 }
 
+void addNameOf(const TagDecl *Tag, SmallVectorImpl<const NamedDecl *> &Found) {
+  if (Tag && Tag->getIdentifier())
+    Found.push_back(Tag->getCanonicalDecl());
+  else if (Tag && Tag->getTypedefNameForAnonDecl())
+    Found.push_back(Tag->getTypedefNameForAnonDecl());
+}
+
+/// Adds the classes and enums that `T` is made from, each as the declaration that names it.
+void addTagsIn(QualType T, SmallVectorImpl<const NamedDecl *> &Found) {
+  if (T.isNull())
+    return;
+  const Type *Bare = T->getBaseElementTypeUnsafe();
+  addNameOf(Bare->getAsTagDecl(), Found);
+  addTagsIn(Bare->getPointeeType(), Found);
+  if (auto *Function = Bare->getAs<FunctionProtoType>()) {
+    addTagsIn(Function->getReturnType(), Found);
+    for (QualType Parameter : Function->param_types())
+      addTagsIn(Parameter, Found);
+  }
+}
+
+void noteReplacedType(const Diagnostic &D, LoggedDiagnostic &Logged) {
+  SmallVector<const NamedDecl *> Tags;
+  for (unsigned Index = 0; Index < D.getNumArgs(); ++Index)
+    if (D.getArgKind(Index) == DiagnosticsEngine::ak_qualtype)
+      addTagsIn(QualType::getFromOpaquePtr(reinterpret_cast<void *>(D.getRawArg(Index))), Tags);
+    else
+      addNameOf(dyn_cast_or_null<TagDecl>(declarationIn(D, Index)), Tags);
+  for (const NamedDecl *Old : Tags) {
+    if (!isHidden(Old) || Logged.MixesDefinitions)
+      continue;
+    Logged.ReplacedType = Old;
+    Logged.MixesDefinitions = llvm::any_of(Tags, [&](const NamedDecl *Other) {
+      return Other != Old && Other->getDeclName() == Old->getDeclName();
+    });
+  }
+}
+
 const IdentifierInfo *firstNameIn(const Diagnostic &D) {
   if (D.getNumArgs() && D.getArgKind(0) == DiagnosticsEngine::ak_declarationname)
     return DeclarationName::getFromOpaqueInteger(D.getRawArg(0)).getAsIdentifierInfo();
@@ -61,13 +99,9 @@ void DiagnosticLog::HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagn
   else
     Entries.push_back({.Main = StoredDiagnostic(Level, D), .Name = firstNameIn(D)});
   LoggedDiagnostic &R = Entries.back();
-  for (unsigned Index = 0; Index < D.getNumArgs(); ++Index) {
-    NamedDecl *Named = declarationIn(D, Index);
-    if (!R.Subject && R.Notes.empty())
-      R.Subject = Named;
-    if (auto *Tag = dyn_cast_or_null<TagDecl>(Named); Tag && Tag->getIdentifier() && isHidden(Tag))
-      R.ReplacedType = Tag;
-  }
+  for (unsigned Index = 0; Index < D.getNumArgs() && !R.Subject && R.Notes.empty(); ++Index)
+    R.Subject = declarationIn(D, Index);
+  noteReplacedType(D, R);
 }
 
 void DiagnosticLog::reportError(DiagnosticsEngine &Engine, SourceLocation Loc, Hint Cause) {

@@ -22,8 +22,11 @@ struct LoggedDiagnostic {
   clang::NamedDecl *Subject = nullptr;
   /// The bare name that its message starts with, as when no declaration was found for one.
   const clang::IdentifierInfo *Name = nullptr;
-  /// A class or enum that it or a note names, and that a later definition has replaced.
-  const clang::TagDecl *ReplacedType = nullptr;
+  /// A class or enum that it or a note names, and that a later definition has replaced. For one
+  /// without a name, this is its typedef.
+  const clang::NamedDecl *ReplacedType = nullptr;
+  /// Whether it also names another type that is called the same.
+  bool MixesDefinitions = false;
   std::optional<Hint> Advice = {};
   /// Whether the parser has looked for a fixup for it.
   bool Examined = false;

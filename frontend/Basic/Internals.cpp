@@ -43,15 +43,17 @@ StmtResult parseStatement(Parser &P) {
 
 Parser::DeclGroupPtrTy parseVariables(Parser &P, llvm::function_ref<void(Decl *)> Initialise) {
   Sema &S = P.getActions();
+  P.TryConsumeToken(tok::kw___extension__);
+  ParsedAttributes Leading(P.getAttrFactory());
+  P.MaybeParseCXX11Attributes(Leading);
   ParsingDeclSpec Specifiers(P);
   Parser::ParsedTemplateInfo NoTemplate;
   P.ParseDeclarationSpecifiers(Specifiers, NoTemplate, AS_none,
                                Parser::DeclSpecContext::DSC_top_level);
-  const ParsedAttributes NoAttributes(P.getAttrFactory());
   SmallVector<Decl *> Group;
   bool IsWellFormed;
   do {
-    ParsingDeclarator Declarator(P, Specifiers, NoAttributes, DeclaratorContext::File);
+    ParsingDeclarator Declarator(P, Specifiers, Leading, DeclaratorContext::File);
     P.MaybeParseGNUAttributes(Declarator);
     P.ParseDeclarator(Declarator);
     if (!(IsWellFormed = Declarator.hasName() && !P.ParseAsmAttributesAfterDeclarator(Declarator)))

@@ -157,7 +157,7 @@ void addHint(Sema &S, const Catalog &Definitions, LoggedDiagnostic &Error) {
   } else if (Error.id() == diag::err_auto_variable_cannot_appear_in_own_initializer) {
     Error.Advice = {"auto_from_itself"};
   } else if (Error.id() == diag::err_vla_decl_in_file_scope) {
-    Error.Advice = {"variable_length_array"};
+    Error.Advice = {S.getLangOpts().CPlusPlus ? "variable_length_array" : "variable_length_in_c"};
   } else if (auto *Class = dyn_cast_or_null<RecordDecl>(Error.Subject);
              Class && Error.id() == diag::err_no_member) {
     S.LookupVisibleDecls(Class, Sema::LookupMemberName, Nearest, /*IncludeGlobalScope=*/false);

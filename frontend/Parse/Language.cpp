@@ -6,8 +6,10 @@
 #include "Lex/CellTokens.h"
 #include "Parse/HintFacts.h"
 #include "Parse/RunTimeInitialisers.h"
+#include "Parse/StatementParser.h"
 #include "Redefine/Uses.h"
 
+#include "clang/Basic/Builtins.h"
 #include "clang/Basic/DiagnosticLex.h"
 #include "clang/Basic/DiagnosticSema.h"
 
@@ -53,6 +55,8 @@ public:
     for (Decl *D : I.Decls) {
       if (auto *Variable = dyn_cast<VarDecl>(D); Variable && isTentative(Variable))
         reviewTentative(Variable, Begin);
+      else if (Variable && Variable->hasInit())
+        refuseUseOfFrame(Variable->getInit(), /*IsStatement=*/false);
       else if (auto *Function = dyn_cast<FunctionDecl>(D); Function && Function->hasBody())
         reviewFunction(Function);
     }
@@ -60,6 +64,10 @@ public:
 
   void reviewStatement(FunctionDecl *Function) override {
     nameStatics(Function);
+    if (const Stmt *Body = Function->getBody())
+      for (const Stmt *Statement : Body->children())
+        if (isa<Expr>(Statement))
+          refuseUseOfFrame(Statement, /*IsStatement=*/true);
     Initialisers.extendLiterals(Function);
   }
 
@@ -70,6 +78,7 @@ public:
              Logged.Name->getName().starts_with("_") && Logged.Name->getName().ends_with("_SOURCE");
     });
     refuseUndeclaredCalls();
+    refuseMixedDefinitions();
     completeTentatives();
     joinDefinitions();
     Initialisers.schedule(C);
@@ -93,12 +102,18 @@ private:
   bool hasInitialiser(unsigned Begin) const {
     unsigned At = Begin;
     while (T[At = T.find(At, {tok::equal, tok::semi, tok::l_brace})].is(tok::l_brace)) {
-      if (T[At - 1].isOneOf(tok::r_paren, tok::r_square))
+      if (T[At - 1].isOneOf(tok::r_paren, tok::r_square) &&
+          afterAttributes(T.find(Begin, {tok::kw_struct, tok::kw_union, tok::kw_enum}) + 1) != At)
         return false;
       At = T.find(At + 1, tok::r_brace) + 1;
     }
-    return T[At].is(tok::equal) && !T[Begin].isAnnotation() &&
-           !T[Begin].isOneOf(tok::kw___extension__, tok::l_square, tok::r_brace);
+    return T[At].is(tok::equal) && !T[Begin].isAnnotation() && T[Begin].isNot(tok::r_brace);
+  }
+
+  unsigned afterAttributes(unsigned At) const {
+    if (T[At].is(tok::kw___attribute))
+      return afterAttributes(T.find(At + 2, tok::r_paren) + 1);
+    return T[At].is(tok::l_square) ? afterAttributes(T.find(At + 1, tok::r_square) + 1) : At;
   }
 
   /// C takes `int x;` for a mere declaration if anything else defines `x`. That holds within a
@@ -123,6 +138,19 @@ private:
     if (Function->isInlined() && isInCell(Function) && Function->isExternallyVisible() &&
         !Function->isInlineDefinitionExternallyVisible())
       Function->addAttr(GNUInlineAttr::CreateImplicit(S.Context));
+  }
+
+  /// The function that runs `Node` returns at once, and what `alloca` or `setjmp` gave goes with
+  /// it. Only a statement can take those that follow it into its function.
+  void refuseUseOfFrame(const Stmt *Node, bool IsStatement) {
+    const CallExpr *Call = findCall(Node, [&](const FunctionDecl *Callee) {
+      return Callee->getBuiltinID() == Builtin::BI__builtin_alloca ||
+             Callee->getBuiltinID() == Builtin::BIalloca ||
+             (!IsStatement && Callee->hasAttr<ReturnsTwiceAttr>());
+    });
+    if (Call)
+      Log.reportError(S.getDiagnostics(), S.SourceMgr.getExpansionLoc(Call->getBeginLoc()),
+                      {"needs_a_frame"});
   }
 
   /// CodeGen can tell the declaration behind a symbol only if the symbol is mangled or labelled.
@@ -165,10 +193,34 @@ private:
     }
   }
 
+  /// C only warns of a pointer or an enum of the wrong type. Between a type and the one that it
+  /// replaced, that is no choice of the user's, and would read the bytes of one as the other.
+  void refuseMixedDefinitions() {
+    for (size_t Index = 0, Count = Log.Entries.size(); Index < Count; ++Index) {
+      if (Log.Entries[Index].isError() || !Log.Entries[Index].MixesDefinitions)
+        continue;
+      const StoredDiagnostic Warning = Log.Entries[Index].Main;
+      const size_t Before = Log.Entries.size();
+      Log.reportError(S.getDiagnostics(), Warning.getLocation(), {});
+      if (Log.Entries.size() == Before)
+        return;
+      Log.Entries[Index].Main =
+          StoredDiagnostic(DiagnosticsEngine::Error, Log.Entries[Before].id(), Warning.getMessage(),
+                           Warning.getLocation(), Warning.getRanges(), {});
+      Log.Entries.pop_back();
+      addHint(S, Definitions, Log.Entries[Index]);
+    }
+  }
+
   void completeTentatives() {
     auto &All = S.TentativeDefinitions;
     for (VarDecl *Each : llvm::make_range(All.begin(nullptr, /*LocalOnly=*/true), All.end())) {
       VarDecl *V = Each->isInvalidDecl() ? nullptr : Each->getActingDefinition();
+      if (auto *Open = V ? S.Context.getAsIncompleteArrayType(V->getType()) : nullptr) {
+        S.Diag(V->getLocation(), diag::warn_tentative_incomplete_array);
+        V->setType(S.Context.getConstantArrayType(Open->getElementType(), llvm::APInt(64, 1),
+                                                  nullptr, ArraySizeModifier::Normal, 0));
+      }
       if (V && !S.RequireCompleteType(V->getLocation(), V->getType(),
                                       diag::err_tentative_def_incomplete_type))
         defineAsZero(V);

@@ -30,7 +30,7 @@ void locateRunTimeArray(const SourceManager &SM, const CellTokens &T, unsigned B
   if (Error.id() != diag::err_vla_decl_in_file_scope &&
       Error.id() != diag::err_vm_decl_in_file_scope)
     return;
-  auto FirstVariable = llvm::find_if(I.Decls, llvm::IsaPred<VarDecl>);
+  auto FirstVariable = llvm::find_if(I.Decls, llvm::IsaPred<VarDecl, TypedefDecl>);
   const std::optional<unsigned> Name = T.indexOf(Error.Main.getLocation());
   if (!Name || FirstVariable == I.Decls.end() || !I.Context->isTranslationUnit())
     return;
@@ -50,6 +50,9 @@ void locateRunTimeArray(const SourceManager &SM, const CellTokens &T, unsigned B
     IsWritten &= T[Open].getLocation().isFileID() && T[At].getLocation().isFileID();
     Brackets += Offset(Open) + " " + Offset(At) + " ";
   }
+  // Then the bounds are those of a typedef above, which has an error of its own.
+  if (T[Begin].is(tok::identifier) && T[*Name + 1].isOneOf(tok::semi, tok::comma, tok::equal))
+    Error.Advice = {"variable_length_array", {{"brackets", ""}}};
   if (!IsWritten || Brackets.empty())
     return;
   const unsigned Start = startOfDeclarator(T, Begin, *Name);

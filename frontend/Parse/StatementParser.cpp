@@ -41,6 +41,19 @@ const Stmt *innermostLast(const Stmt *S) {
 
 } // namespace
 
+const CallExpr *findCall(const Stmt *Root, llvm::function_ref<bool(const FunctionDecl *)> Matches) {
+  for (SmallVector<const Stmt *> Pending{Root}; !Pending.empty();) {
+    const Stmt *Node = Pending.pop_back_val();
+    if (!Node || isa<LambdaExpr>(Node))
+      continue;
+    if (auto *Call = dyn_cast<CallExpr>(Node);
+        Call && Call->getDirectCallee() && Matches(Call->getDirectCallee()))
+      return Call;
+    llvm::append_range(Pending, Node->children());
+  }
+  return nullptr;
+}
+
 bool StatementParser::isDeclaration(unsigned Begin) {
   switch (T[Begin].getKind()) {
   case tok::annot_pragma_openmp:
@@ -56,6 +69,10 @@ bool StatementParser::isDeclaration(unsigned Begin) {
       return false;
     Begin = T.find(Begin + 1, tok::r_square) + 1;
     return !startsCompoundStatement(T[Begin]) && T[Begin].isNot(tok::semi);
+  case tok::kw___extension__:
+    return T[Begin + 1].isOneOf(tok::kw_typedef, tok::kw_extern, tok::kw_static, tok::kw_const,
+                                tok::kw_struct, tok::kw_union, tok::kw_enum) ||
+           T[Begin + 1].isSimpleTypeSpecifier(S.getLangOpts());
   case tok::kw_alignas:
   case tok::kw___attribute:
   case tok::kw_template:
@@ -133,14 +150,17 @@ FunctionDecl *StatementParser::parse(unsigned Begin) {
     if (isResult(Begin))
       return parseResult(Out);
     parseOne(Out);
-    // A label and the `goto` that names it must share a function.
+    // A label and the `goto` that names it must share a function, as must `setjmp` and `longjmp`.
     auto JumpsAhead = [&](unsigned From) {
       return llvm::any_of(llvm::seq<unsigned>(From, T.size()),
                           [&](unsigned At) { return T[At].is(tok::kw_goto); });
     };
     const sema::FunctionScopeInfo &Info = *S.getCurFunction();
-    if (Out.empty() || !(Info.HasBranchIntoScope || isa<LabelStmt>(Out.front())) ||
-        !JumpsAhead(Begin))
+    if (Out.empty())
+      return;
+    const bool HasGoto =
+        (Info.HasBranchIntoScope || isa<LabelStmt>(Out.front())) && JumpsAhead(Begin);
+    if (!HasGoto && !findCall(Out.front(), std::mem_fn(&Decl::hasAttr<ReturnsTwiceAttr>)))
       return;
     for (unsigned At = Feeder.position(), Before = Begin;
          At != Before && At < T.size() && !isDeclaration(At) && !isResult(At);

@@ -51,4 +51,8 @@ private:
   TokenFeeder &Feeder;
 };
 
+/// A call in `Root` whose callee `Matches`, or null.
+const clang::CallExpr *findCall(const clang::Stmt *Root,
+                                llvm::function_ref<bool(const clang::FunctionDecl *)> Matches);
+
 } // namespace livecxx

@@ -254,7 +254,7 @@ json::Value listEntities(Frontend &F, const json::Object &) {
     if (!E.Live || (E.Decl && isHelper(E.Decl)))
       continue;
     if (!E.Decl) {
-      if (!E.Macro->isUsedForHeaderGuard())
+      if (!E.Macro->isUsedForHeaderGuard() && F.sema().PP.isMacroDefined(E.MacroName))
         Answer.push_back(describe(F, E.MacroName, E.Macro));
     } else if (!E.Decl->isImplicit() && !E.Decl->isCXXClassMember() && E.Decl->getDeclName() &&
                !isa<UsingDirectiveDecl, BaseUsingDecl, CXXDeductionGuideDecl>(E.Decl)) {

@@ -5,6 +5,7 @@
 #include "Redefine/LaterOverloads.h"
 #include "Redefine/Redefinitions.h"
 
+#include "clang/Basic/DiagnosticAST.h"
 #include "clang/Basic/DiagnosticSema.h"
 
 using namespace clang;
@@ -42,6 +43,21 @@ FunctionDecl *asFriendPattern(NamedDecl *D) {
                  Function->getLexicalDeclContext()->isDependentContext()
              ? Function
              : nullptr;
+}
+
+/// Where the earlier declarations are that `Error` is a conflict with.
+SmallVector<SourceLocation> conflictsOf(Catalog &Definitions, const LoggedDiagnostic &Error) {
+  SmallVector<SourceLocation> Found;
+  for (const StoredDiagnostic &Note : Error.Notes)
+    if (Error.pointsAtPrevious(Note))
+      Found.push_back(Note.getLocation());
+  // C23 lets a tag be defined twice alike. If the two differ, the notes point only at members.
+  if (Error.Subject && (Error.id() == diag::err_odr_tag_type_inconsistent ||
+                        Error.id() == diag::warn_odr_tag_type_with_attributes))
+    for (Entity *E : Definitions.named(Error.Subject->getIdentifier()))
+      if (auto *Tag = dyn_cast<TagDecl>(E->Decl); Tag && Tag->getDefinition())
+        Found.push_back(Tag->getDefinition()->getLocation());
+  return Found;
 }
 
 } // namespace
@@ -212,9 +228,8 @@ void Reruns::fixConflict(unsigned Begin, const Item *Parsed, const LoggedDiagnos
     return C.addFixup({Fixup::Override, Begin, Pattern});
   std::optional<unsigned> At = T.indexOf(Error.Main.getLocation());
   bool IsQualified = At && T[*At - 1].is(tok::coloncolon);
-  for (const StoredDiagnostic &Note : Error.Notes) {
-    NamedDecl *D =
-        Error.pointsAtPrevious(Note) ? Definitions.declarationAt(Note.getLocation()) : nullptr;
+  for (SourceLocation Previous : conflictsOf(Definitions, Error)) {
+    NamedDecl *D = Definitions.declarationAt(Previous);
     if (!D)
       continue;
     if (FunctionDecl *Pattern = asFriendPattern(D)) {
@@ -236,7 +251,7 @@ void Reruns::fixConflict(unsigned Begin, const Item *Parsed, const LoggedDiagnos
         D = Outer;
     }
     // Two definitions in one cell are an error, also if the first was one that needed no parse.
-    Item *I = Definitions.itemOf(Definitions.declarationAt(Note.getLocation()));
+    Item *I = Definitions.itemOf(Definitions.declarationAt(Previous));
     bool Twice = I && I->LastSeen == Definitions.cell() &&
                  !(I->ReusesTypeOnly && isa<VarDecl>(D) && I->Cell != Definitions.cell());
     if (!Twice)

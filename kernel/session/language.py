@@ -95,6 +95,7 @@ C = Language(
     flags=(
         "-fexceptions",  # The stop button ends a cell by unwinding its stack.
         *LENIENT_C,
+        "-Wno-deprecated-non-prototype",  # int f(); is how most courses write a prototype.
         "-Wno-gnu-folding-constant",  # const int n = 3; int a[n];
         "-Wno-typedef-redefinition",  # In C99, a cell that repeats another's would be warned.
     ),

@@ -40,7 +40,7 @@ def test_c23_with_all_checks():
         assert run("p->a[1] + half + A").result == "(double) 1.5"
         run("int peek(int *a, int i) { return a[i]; }")
         assert "local" in run.fails("int f(void) { int local[2] = {}; return peek(local, 2); } f()")
-        assert "shift" in run.attempt("int by = 40; 1 << by").text
+        assert "shift" in run.fails("int by = 40; 1 << by")
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def extend_search(answer: Fields, config: SessionConfig, notify: Callable[[str],
         elif name == "add_library_path" and os.path.isdir(config.path(path)):
             config.add_library_path(path)
     header = missing_header(answer["diagnostics"])
-    lacks_library = header and not config.language.has_cxx_library
+    lacks_library = header and not header.endswith(".h") and not config.language.has_cxx_library
     if lacks_library and (bundle.ROOT / f"include/c++/{header}").is_file():
         notify(f"<{header}> is a header of C++, and this code is C")
     elif header and len(config.include_paths) == known:

@@ -13,12 +13,17 @@ _SENTENCES = {
     ),
     "auto_from_itself": "to change one that exists, assign to it without 'auto'",
     "variable_length_array": "make the size a constant, or use a std::vector",
+    "variable_length_in_c": "make the size a constant, or use malloc",
     # These are the whole message, for the rules of a notebook.
     "initialised_from_itself": (
         "this defines a new '{name}', which has no value yet; "
         "to change the one that exists, write '{assignment};'"
     ),
     "return_outside_function": "'return' is only allowed inside a function",
+    "needs_a_frame": (
+        "what this call gives lasts only while its function runs, and here there is none: "
+        "put the call and the code that uses it in braces, or in a function"
+    ),
     "program_without_main": "a program needs a 'main' function",
     "earlier_name": (
         "this '{name}' is the one from {cell}, and not the library's; "

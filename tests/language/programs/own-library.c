@@ -32,9 +32,11 @@ typedef struct {
 
 enum { read, write, link };
 
-int main(void) {
+void report(void) {
   char line[2];
   div_t half = {4};
   printf("%d %d %d %d %g %d %d %d\n", atoi("17"), isdigit('1'), index("abc", 'c'), getline(line, 2),
          y1, time[1], half.quot, link);
 }
+
+int main(void) { report(); }
