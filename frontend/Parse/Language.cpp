@@ -58,7 +58,7 @@ public:
       else if (Variable && Variable->hasInit())
         refuseUseOfFrame(Variable->getInit(), /*IsStatement=*/false);
       else if (auto *Function = dyn_cast<FunctionDecl>(D); Function && Function->hasBody())
-        reviewFunction(Function);
+        reviewFunction(Function, Begin);
     }
   }
 
@@ -77,6 +77,7 @@ public:
       return Logged.id() == diag::ext_pp_macro_redef && Logged.Name &&
              Logged.Name->getName().starts_with("_") && Logged.Name->getName().ends_with("_SOURCE");
     });
+    redirectEarlyCalls();
     refuseUndeclaredCalls();
     refuseMixedDefinitions();
     completeTentatives();
@@ -130,9 +131,10 @@ private:
     }
   }
 
-  void reviewFunction(FunctionDecl *Function) {
+  void reviewFunction(FunctionDecl *Function, unsigned Begin) {
     if (!Function->doesThisDeclarationHaveABody())
       return;
+    Bodies.emplace_back(Function, Begin);
     nameStatics(Function);
     // C wants the code of an `inline` function from another file, and a cell has none.
     if (Function->isInlined() && isInCell(Function) && Function->isExternallyVisible() &&
@@ -165,6 +167,23 @@ private:
       if (auto *Guess = dyn_cast<FunctionDecl>(D);
           Guess && Guess->isImplicit() && !Guess->getBuiltinID())
         Guess->setType(S.Context.getFunctionNoProtoType(S.Context.VoidTy));
+  }
+
+  /// A program may call a function above its definition, and means that one. So if the definition
+  /// retires a function of an earlier cell, that must be gone before the call.
+  void redirectEarlyCalls() {
+    if (llvm::none_of(Bodies, [](auto &Each) { return Each.first->isMain(); }))
+      return;
+    auto IsRetiredHere = [&](const FunctionDecl *Callee) {
+      return isHidden(Callee) && Definitions.isEarlier(Callee->getLocation()) &&
+             isInUserCode(Callee) && llvm::is_contained(C.Retired, Definitions.entityOf(Callee));
+    };
+    for (auto [Function, Begin] : Bodies)
+      if (const CallExpr *Call = findCall(Function->getBody(), IsRetiredHere)) {
+        auto *Old = const_cast<FunctionDecl *>(Call->getDirectCallee());
+        C.addFixup({Fixup::Withdraw, Begin, Old});
+        C.addFixup({Fixup::Withdraw, Begin, Old->getCanonicalDecl()});
+      }
   }
 
   /// A call of an undeclared function is guessed to return `int`. Clang checks that guess against
@@ -245,6 +264,8 @@ private:
 
   Sema &S;
   RunTimeInitialisers Initialisers;
+  /// The functions that the cell defines, each with its first token.
+  SmallVector<std::pair<FunctionDecl *, unsigned>> Bodies;
 };
 
 } // namespace

@@ -23,6 +23,8 @@ std::string precompiledHeaderAt(Preprocessor &PP, SourceLocation Loc) {
     if (!File)
       break;
     const std::string Path = PP.getHeaderSearchInfo().suggestPathToFileForDiagnostics(*File, "");
+    if (StringRef(Path).starts_with("__")) // a part of one of Clang's own
+      continue;
     if (!StringRef(Path).contains('/') || StringRef(Path).starts_with("sys/"))
       return "<" + Path + ">";
   }

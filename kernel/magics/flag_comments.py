@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from livecxx.kernel.magics.tokens import Nesting, code_tokens
 from livecxx.kernel.session.code_flags import CodeFlags
 from livecxx.kernel.session.flags import classify, preprocessor_flags
 
@@ -33,25 +32,11 @@ def without_comments(code: str) -> str:
     return _FLAGS.sub("", _ARGUMENTS.sub("", code))
 
 
-def reason_to_run_alone(code: str, session: Session) -> str:
-    """What a whole program asks for that no cell of a session can have; empty if nothing."""
-    reason = "arguments" if arguments_in(code) else _beyond_a_cell(flags_in(code), session)
-    return reason if reason and _has_main(code) else ""
-
-
-def _beyond_a_cell(flags: list[str], session: Session) -> str:
+def beyond_a_cell(flags: list[str], session: Session) -> str:
+    """Those of the flags that no single cell of a session can have."""
     effects, needless = classify(flags), {f"-std={session.std}", *session.flags}
     wanted = (*effects.startup_flags, *effects.full_check_flags)
     return " ".join(each for each in wanted if each not in needless)
-
-
-def _has_main(code: str) -> bool:
-    nesting = Nesting()
-    for token in code_tokens(code):
-        nesting.take(token)
-        if token.text == "main" and not nesting.brackets and not nesting.directive:
-            return True
-    return False
 
 
 @contextlib.contextmanager
@@ -69,7 +54,7 @@ def obeying(code: str, session: Session, console: Console) -> Iterator[None]:
     ]
     lasting = [*searches, *(f"-L{each}" for each in effects.library_paths), *effects.libraries]
     session.add_flags([each for each in lasting if each not in session.flags])
-    if words := _beyond_a_cell(flags, session):
+    if words := beyond_a_cell(flags, session):
         console.notice(f"A cell with no main cannot have {words}: for the session, use %flags")
 
     macros = [

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from livecxx.kernel.magics import parser, registry
 from livecxx.kernel.magics.output import LimitedConsole, OutputLimit
-from livecxx.kernel.session.errors import CompileError, Crash, Interrupted, LinkError, UsageError
+from livecxx.kernel.session.errors import CompileError, Crash, Interrupted, UsageError
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from contextlib import AbstractContextManager
 
     from livecxx.kernel.session import Session
     from livecxx.kernel.session.console import Console
@@ -55,23 +56,24 @@ class Shell:
     def _run_code(
         self, code: str, name: str, console: Console, cell_id: str | None
     ) -> Value | None:
-        if "//%" not in code:
-            return self.session.execute(code, name=name, console=console, cell_id=cell_id)
-        from livecxx.kernel.magics.flag_comments import obeying, reason_to_run_alone
-        from livecxx.kernel.magics.standalone import run_alone
+        session = self.session
+        own_flags: AbstractContextManager[None] = contextlib.nullcontext()
+        if "//%" in code:
+            from livecxx.kernel.magics.flag_comments import obeying
+            from livecxx.kernel.magics.whole_programs import run_for_comments
 
-        if not (reason := reason_to_run_alone(code, self.session)):
-            with obeying(code, self.session, console):
-                return self.session.execute(code, name=name, console=console, cell_id=cell_id)
+            if run_for_comments(session, console, code, name):
+                return None
+            own_flags = obeying(code, session, console)
         try:
-            run_alone(self.session, console, code, name)
-        except (CompileError, LinkError) as error:
-            error.report = (
-                f"{error.report.rstrip()}\n"
-                f"To have {reason}, this cell was built alone, as with %%program."
-            )
+            with own_flags:
+                return session.execute(code, name=name, console=console, cell_id=cell_id)
+        except CompileError as refusal:
+            from livecxx.kernel.magics.whole_programs import run_without_macros
+
+            if run_without_macros(session, console, code, name, refusal):
+                return None
             raise
-        return None
 
     def interrupt(self) -> None:
         """Stop the cell that is running. Any thread or signal handler may call this."""
