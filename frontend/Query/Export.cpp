@@ -109,12 +109,28 @@ void addAssignments(json::Object &Out, const Item &I) {
   std::string Declaration;
   llvm::raw_string_ostream Stream(Declaration);
   auto Group = I.Decls;
-  // A tag that is only named is no part of the text.
-  llvm::erase_if(Group, [](Decl *D) { return isa<TagDecl>(D) && !isDefinition(D); });
+  // Clang's printer leaves out the body of a tag that is defined here.
+  if (Decl *First = Group.front(); isa<TagDecl>(First) && isDefinition(cast<TagDecl>(First))) {
+    Stream << Lexer::getSourceText(SM.getExpansionRange(First->getSourceRange()), SM,
+                                   Ctx.getLangOpts())
+           << " ";
+    Policy.SuppressSpecifiers = true;
+  }
+  llvm::erase_if(Group, llvm::IsaPred<TagDecl>);
   Decl::printGroup(Group.data(), Group.size(), Stream, Policy);
   Out["declaration"] = jsonText(Declaration + ";");
   Out["assignments"] = std::move(Assignments);
   Out["can_be_local"] = false;
+}
+
+/// Whether the cell was given a number in place of a bound of `V`: see Parse/RunTimeArrays.h.
+bool hasRunTimeBound(const VarDecl *V) {
+  const SourceManager &SM = V->getASTContext().getSourceManager();
+  for (TypeLoc Part = V->getTypeSourceInfo()->getTypeLoc(); Part; Part = Part.getNextTypeLoc())
+    if (auto Array = Part.getAs<ArrayTypeLoc>(); Array && Array.getSizeExpr())
+      if (SM.isWrittenInScratchSpace(SM.getSpellingLoc(Array.getSizeExpr()->getBeginLoc())))
+        return true;
+  return false;
 }
 
 void addVariableFacts(json::Object &Out, const Item &I) {
@@ -136,6 +152,7 @@ void addVariableFacts(json::Object &Out, const Item &I) {
                                  Construction->getConstructor()->isTrivial());
     NeedsStatic |=
         Variable->getStorageClass() == SC_None && Variable->getTLSKind() == VarDecl::TLS_None &&
+        Variable->getTypeSourceInfo() && !hasRunTimeBound(Variable) &&
         (IsZeroed || Ctx.getTypeSizeInChars(Variable->getType()).getQuantity() > LargeForAStack);
     RunsCode |= Variable->hasInit() && (!Variable->hasConstantInitialization() || isAssigned(D));
   }

@@ -114,7 +114,8 @@ def _compiler_and_flags(session: Session, text: str, source: str) -> list[str]:
         raise UsageError(f"${language.compiler_variable} is no command: {error}") from error
     compiler = chosen or [language.system_compiler]
     own = [flag for flag in session.flags if not _ONLY_CLANG.fullmatch(flag)]
-    flags = [f"-std={session.std}", *own, f"-O{session.optimisation}"]
+    std = re.sub(r"^(c|gnu)23$", r"\g<1>2x", session.std)  # GCC before 14 knows only that name.
+    flags = [f"-std={std}", *own, f"-O{session.optimisation}"]
     if "-Ofast" in own:
         flags.append("-ffast-math")  # The later level has taken its place.
     flags += [flag for each in session.include_paths if (flag := f"-I{each}") not in flags]

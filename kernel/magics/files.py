@@ -8,7 +8,7 @@ from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.magics.standalone import run_alone
 from livecxx.kernel.session.compiling.compiled import Source
-from livecxx.kernel.session.errors import UsageError
+from livecxx.kernel.session.errors import CompileError, LinkError, UsageError
 from livecxx.kernel.session.language import Language
 
 if TYPE_CHECKING:
@@ -49,8 +49,15 @@ def run_file(call: Call) -> Value | None:
         raise UsageError(
             f"{call.word()}:{line}: this is not UTF-8; save the file as UTF-8"
         ) from None
-    if (language := Language.of_file(path.name)) not in (None, call.session.config.language):
-        run_alone(call.session, call.console, code, call.word(), language=language)
+    if (language := Language.of_file(path.name)) and language is not call.session.config.language:
+        try:
+            run_alone(call.session, call.console, code, call.word(), language=language)
+        except (CompileError, LinkError) as error:
+            error.report = (
+                f"{error.report.rstrip()}\n{call.word()} is {language.name}, "
+                "so it was built alone. To call its functions from cells, %load it."
+            )
+            raise
         return None
     source = Source(code, call.word(), f"file {str(path.resolve())!a}", is_file=True)
     return call.session.run_source(source, call.console)

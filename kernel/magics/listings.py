@@ -37,7 +37,7 @@ def assembly(call: Call) -> None:
     listings = []
     for unit, functions in _compile(call):
         text = call.session.listing(unit, assembly=True)
-        listings += [_assembly_of(function["symbol"], text) for function in functions]
+        listings += [_renamed(each, _assembly_of(each["symbol"], text)) for each in functions]
     _print(call, listings)
 
 
@@ -50,7 +50,7 @@ def intermediate(call: Call) -> None:
     overload. A template shows only where it is used.
     """
     functions = [function for _, functions in _compile(call) for function in functions]
-    _print(call, [_IR_NOISE.sub("", function[0]) for function in functions])
+    _print(call, [_renamed(each, _IR_NOISE.sub("", each[0])) for each in functions])
 
 
 def _compile(call: Call) -> Iterator[tuple[Unit, list[re.Match[str]]]]:
@@ -114,6 +114,12 @@ def _assembly_of(symbol: str, text: str) -> str:
     used = set(re.findall(r"\.L[\w.]+", "\n".join(lines)))
     lines += [each[0].rstrip() for each in _ASM_CONSTANT.finditer(text) if each[1] in used]
     return "\n".join(lines).expandtabs()
+
+
+def _renamed(function: re.Match[str], listing: str) -> str:
+    """A function that is built again has a numbered symbol, which in C no demangling removes."""
+    symbol = function["symbol"]
+    return listing.replace(symbol, symbol.partition(".")[0] or symbol)
 
 
 def _print(call: Call, listings: list[str]) -> None:

@@ -86,7 +86,7 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
         for item in everything
         if item.cell in names and item.words and not item.is_superseded and not item.only_shows
     ]
-    caveats = list(_work_of_python(everything))
+    caveats = list(_work_of_python(everything, session.config.language.name))
     if main_body is None:
         edits = Edits(everything, session.queries.origins())
         current = edits.last_versions(current)
@@ -134,7 +134,7 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
     return Program("\n\n".join(filter(None, blocks)) + "\n", tuple(caveats))
 
 
-def _work_of_python(everything: Sequence[Item]) -> Iterator[str]:
+def _work_of_python(everything: Sequence[Item], language: str) -> Iterator[str]:
     """What ``cxx`` did is in generated cells, which mean nothing outside the session."""
     helpers = [item for item in everything if item.cell == "helper" and not item.is_superseded]
     defined = [name for item in helpers for name in item.names if not name.startswith("__")]
@@ -142,7 +142,7 @@ def _work_of_python(everything: Sequence[Item]) -> Iterator[str]:
         them = "it" if len(defined) == 1 else "them"
         yield (
             f"Left out {', '.join(defined)}, which Python defined: "
-            f"for the program to have {them}, define {them} in a C++ cell"
+            f"for the program to have {them}, define {them} in a {language} cell"
         )
     if any(re.search(r"::py::(invoke<|assign)", item.text) for item in helpers):
         yield "Left out the calls and assignments that Python made through cxx"
