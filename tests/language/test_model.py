@@ -78,6 +78,7 @@ class Language:
 
 
 C_GROUNDWORK = """
+#pragma clang diagnostic ignored "-Wstatic-in-inline"
 struct box { int value; };
 int refuse(void) { abort(); }
 int never_defined(void);
