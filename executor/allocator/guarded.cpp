@@ -24,7 +24,7 @@ struct Record : Block {
   std::uint16_t Rank;
 };
 
-Region Space;
+GuardedRegion Space;
 Extent *Extents;
 Record Records[MostRecords]; // The first stands for none.
 std::uint16_t RecordOfPage[GuardedPages];
@@ -81,7 +81,7 @@ Record &takeRecord(unsigned Pages) {
 
 Address start(Extent *Table) {
   Extents = Table;
-  return Space.reserve(MappingKind::Guarded, GuardedPages * Page) ? Space.Begin : 0;
+  return Space.reserve() ? Space.Begin : 0;
 }
 
 bool isDue(Site &Caller, std::size_t Size, std::uint32_t Cell) {
@@ -107,7 +107,7 @@ Address allocate(std::size_t Size, std::size_t Align, Site *Caller) {
   unsigned Open = std::max(roundUp(Room, Page), Page) / Page;
   Locked Guard;
   if (IsFull() || !findPages(Open + 1) ||
-      !openPages(addressOf(NextPage), addressOf(NextPage + Open)))
+      !Space.open(addressOf(NextPage), addressOf(NextPage + Open)))
     return 0;
   Record &R = takeRecord(Open + 1);
   static_cast<Block &>(R) = {Caller ? State::Live : State::Variable, guardOf(R) - Room, Size,
@@ -135,7 +135,7 @@ void free(Address At, const Site &Caller) {
       --R.From->Live;
       Records[InUse[R.Rank] = InUse[--InUseCount]].Rank = R.Rank;
       std::fill_n(Extents + R.FirstPage, R.Pages, Extent{});
-      return closePages(beginOf(R), guardOf(R));
+      return Space.close(beginOf(R), guardOf(R));
     }
   }
   Damage ? fail(Misuse::StrayWrite, Damage) : fail(Misuse::BadFree, At);

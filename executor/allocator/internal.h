@@ -134,6 +134,36 @@ private:
   void *Spare = nullptr;
 };
 
+// guard_pages.cpp
+
+/// A region whose pages fault, except those that are open. It needs the lock to be held.
+class GuardedRegion : public Region {
+public:
+  bool reserve();
+  /// The pages read as zeros.
+  bool open(Address From, Address To);
+  /// Takes just what was opened in one call.
+  void close(Address From, Address To);
+
+private:
+  /// What one page table maps.
+  static constexpr std::size_t Span = 512 * Page;
+
+  struct Table {
+    /// How many open ranges lie in it.
+    std::uint16_t Ranges;
+    bool IsMarked;
+  };
+
+  Table &tableAt(Address At) { return Tables[(At - Begin) / Span]; }
+  void dropIfIdle(Address At);
+
+  Table Tables[GuardedPages * Page / Span];
+  /// The start of the table that was last opened in, where the next range will probably lie.
+  Address Current;
+  bool HasMarkers;
+};
+
 // entry.cpp
 
 /// A place in the code that allocates or frees.

@@ -51,6 +51,12 @@ void ScratchMemory::do_deallocate(void *Start, std::size_t Size, std::size_t) {
 }
 
 Bytes BlockFinder::mappingAt(Address At) {
+  // Guard pages may lie inside a mapping of the cells' allocator, where Linux does not list them.
+  if (heap::Range Live; heap::findLive && heap::findLive(At, Live)) {
+    const heap::Block Near = heap::blockNear(At);
+    const Bytes Own{Near.Start, Near.Start + Near.Size};
+    return Near.Is != heap::State::Freed && Own.holds(At) ? Own : Bytes{};
+  }
   if (Mappings.empty()) {
     std::pmr::string Text(Mappings.get_allocator());
     const int File = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);

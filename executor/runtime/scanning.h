@@ -37,7 +37,8 @@ public:
 
   /// The live block that `At` points into, or just past the end of; empty if there is none.
   Bytes blockAt(std::uintptr_t At);
-  /// The readable and writable mapping that holds `At`; empty if there is none.
+  /// The readable and writable memory around `At`: its block if that is of the cells' allocator,
+  /// or else its mapping. Empty if there is none.
   Bytes mappingAt(std::uintptr_t At);
 
   /// Whether the C library's blocks count, where the allocator of cells is there too.

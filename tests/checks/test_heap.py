@@ -167,6 +167,28 @@ def test_one_busy_line_leaves_the_others_their_budget(run):
     assert "In[2]:1" in run.fails("*p = 7;")
 
 
+def test_guards_hold_once_their_pages_have_all_been_used(run):
+    run("int *kept = new int[4]{7};\nint *volatile last;\nlong dirty = 0;")
+    run("""void use_pages() {
+        for (int i = 0; i < 8; ++i) {
+            last = (int *)calloc(100000, sizeof(int));
+            dirty += last[i] + last[99999];
+            last[i] = last[99999] = 1;
+            free(last);
+        }
+    }""")
+    for _ in range(90):  # Each takes about 800 of the region's 65,536 pages.
+        run("use_pages();")
+    assert run("dirty + kept[0]").result == "(long) 7"
+    assert "freed" in run.fails("*last")
+    assert "past the end" in run.fails("last = kept + 4;\n*last")
+
+
+def test_a_cell_may_lock_its_memory(run):
+    run("#include <sys/mman.h>\nint *volatile held = new int(5);")
+    assert "freed" in run.fails("if (mlock(held, 4)) throw errno;\ndelete held;\n*held")
+
+
 def test_freed_memory_goes_back_to_the_system(run):
     run("""long resident() {
             long all, now; std::ifstream("/proc/self/statm") >> all >> now; return now / 256;
