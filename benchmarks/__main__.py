@@ -13,6 +13,7 @@ _TOPICS = (
     "running",
     "session",
     "redefinition",
+    "growth",
     "values",
     "completion",
     "recovery",
