@@ -17,7 +17,6 @@
 #include "clang/Driver/CreateInvocationFromArgs.h"
 
 #include <csignal>
-#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -71,9 +70,8 @@ int main(int Count, const char **Arguments) {
   llvm::install_fatal_error_handler(reportFatalError);
   limit(RLIMIT_CORE, 0);
   limit(RLIMIT_STACK, 64 << 20); // Clang recurses on long chains of operators.
-  // What a fork adds to the heap is a new mapping for good, and each slows every later fork.
-  mallopt(M_TOP_PAD, 64 << 20);
   std::signal(SIGCHLD, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN); // A write past `ulimit -f` is to fail, and not to end a snapshot.
 
   DiagnosticLog Log;
   DiagnosticOptions Defaults;

@@ -177,6 +177,10 @@ HeaderPolicy decodeHeaderPolicy(const json::Object &Fields) {
   return Policy;
 }
 
+SpillPolicy decodeSpillPolicy(const json::Object &Fields) {
+  return {text(Fields, "folder").str(), number(Fields, "growth"), number(Fields, "reserve")};
+}
+
 json::Value encodePragma(const ClingPragmas::Request &R) {
   return json::Object{{"name", jsonText(R.Name)},
                       {"argument", jsonText(R.Argument)},

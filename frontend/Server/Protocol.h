@@ -7,6 +7,7 @@
 #include "Lex/ClingPragmas.h"
 #include "Lex/ProcessorMacros.h"
 #include "Redefine/StaleUsers.h"
+#include "Server/HeapSpiller.h"
 
 namespace livecxx::protocol {
 
@@ -26,6 +27,8 @@ llvm::json::Array encodeFixups(llvm::ArrayRef<Fixup> Fixups);
 LinkPolicy decodePolicy(const llvm::json::Object &Fields);
 /// {is_native, features, own_folder, tuned: [{path_part, defines: {name: digits}, unless}]}
 HeaderPolicy decodeHeaderPolicy(const llvm::json::Object &Fields);
+/// {folder, growth, reserve}
+SpillPolicy decodeSpillPolicy(const llvm::json::Object &Fields);
 /// {name, argument, header}
 llvm::json::Value encodePragma(const ClingPragmas::Request &R);
 

@@ -85,6 +85,7 @@ private:
   /// The parent takes the next request, and the child sleeps: a child has to fault Clang's code in
   /// again, page by page.
   void fork(const Request &R) {
+    Heap.spillIfDue(decodeSpillPolicy(*R.Fields.getObject("spill")));
     if (::fork() <= 0) {
       close(R.Descriptor);
       return;
@@ -246,6 +247,7 @@ private:
   Cell Last;
   /// What the code that is linked was built with, once there is any.
   std::optional<CheckPolicy> Checks;
+  HeapSpiller Heap;
 };
 
 } // namespace

@@ -2,7 +2,7 @@
 // of a query (Query/Queries.h). Protocol.h gives the form of each part, and
 // kernel/session/compiling/ is the other side.
 //
-//   fork {folder, include_paths: [{path, is_library}], header_policy}, with a socket
+//   fork {folder, include_paths: [{path, is_library}], header_policy, spill}, with a socket
 //       This process moves to that socket, where it first says {pid}, and a copy of it stays on the
 //       old one. No other answer.
 //   compile {name, code, origin, is_file?, delete, fixups, policy, types, helper?, holders?,

@@ -15,7 +15,7 @@ from livecxx.kernel.session.compiling import diagnostics, instance_cache, prelud
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
 from livecxx.kernel.session.compiling.header_policy import header_policy
-from livecxx.kernel.session.compiling.snapshot import Snapshot, SnapshotLost
+from livecxx.kernel.session.compiling.snapshot import Snapshot, SnapshotLost, spill_policy
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.errors import CompileError, UsageError
 from livecxx.kernel.session.journal import Participant
@@ -360,6 +360,7 @@ class Compiler(Participant[Snapshot | None]):
             "folder": str(self._config.folder),
             "include_paths": [{"path": str(path), "is_library": system} for path, system in paths],
             "header_policy": header_policy(self._config.flags),
+            "spill": spill_policy(),
         }
 
     def _prefork(self) -> None:

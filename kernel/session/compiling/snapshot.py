@@ -1,10 +1,18 @@
 """Clang as it stands after some cell, held in a sleeping process."""
 
 import contextlib
+import os
 from collections.abc import Mapping
 
 from livecxx.executor import log
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
+
+
+def spill_policy() -> Fields:
+    """When a snapshot moves its heap into files: see frontend/Server/HeapSpiller.h."""
+    # /tmp is often in memory, and the home folder often has a quota or is on a network.
+    folder = os.environ.get("TMPDIR") or "/var/tmp"
+    return {"folder": folder, "growth": 24 << 20, "reserve": 2 << 30}
 
 
 class SnapshotLost(Exception):
