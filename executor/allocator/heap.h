@@ -27,7 +27,7 @@ using Address = std::uintptr_t;
 constexpr unsigned char Paint = 0xFD;
 
 /// The values are those of `BlockState` in messages.py.
-enum class State : unsigned char { Unused, Live, Freed, Variable };
+enum class State : unsigned char { Unused, Live, Freed, Variable, Stack, DeadLocal };
 
 /// Addresses of calls, innermost first, up to the first that is zero.
 struct Trace {

@@ -86,7 +86,7 @@ class FindBlock:
 
 
 class BlockState(enum.IntEnum):
-    UNUSED, LIVE, FREED, VARIABLE, STACK = range(5)
+    UNUSED, LIVE, FREED, VARIABLE, STACK, DEAD_LOCAL = range(6)  # Only all checks know the last.
 
 
 @dataclass(frozen=True)

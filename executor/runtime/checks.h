@@ -40,6 +40,7 @@ void beginCell();
 bool runsOwnCode();
 bool setOwnCode(bool IsOwn);
 heap::Block blockNear(Address At);
+bool isDeadLocal(Address At);
 heap::Trace allocationOf(Address Block);
 Address placeVariable(std::size_t Size, std::size_t Align, bool OnOwnPages);
 } // namespace sanitizer

@@ -170,7 +170,10 @@ LIVECXX_EXPORT void livecxx_heap_report() {
     reportMisuse(heap::Misuse::StrayWrite, Damage);
 }
 
-LIVECXX_EXPORT void livecxx_block_near(Address At, Block *Result) { *Result = blockNear(At); }
+LIVECXX_EXPORT void livecxx_block_near(Address At, Block *Result) {
+  const bool IsDead = sanitizer::isLoaded() && sanitizer::isDeadLocal(At);
+  *Result = IsDead ? Block{State::DeadLocal, At} : blockNear(At);
+}
 
 /// Zeroed room for a variable, where an overrun is caught. Gives 0 if there is none to be had.
 LIVECXX_EXPORT Address livecxx_place_variable(const char *Symbol, std::size_t Size,

@@ -14,6 +14,7 @@
 #include <unistd.h>
 #include <utility>
 
+#pragma weak __asan_address_is_poisoned
 #pragma weak __asan_get_alloc_stack
 #pragma weak __asan_get_free_stack
 #pragma weak __asan_get_report_access_size
@@ -123,6 +124,13 @@ heap::Block sanitizer::blockNear(Address At) {
   if (Found.Freed.Calls[0])
     Found.Is = heap::State::Freed;
   return Found;
+}
+
+bool sanitizer::isDeadLocal(Address At) {
+  auto *Byte = reinterpret_cast<char *>(At);
+  // A pointer to the end of a live array is to poison too, but the byte before it is not.
+  return !std::strcmp(__asan_locate_address(Byte, nullptr, 0, nullptr, nullptr), "stack") &&
+         __asan_address_is_poisoned(Byte) && __asan_address_is_poisoned(Byte - 1);
 }
 
 Address sanitizer::placeVariable(std::size_t Size, std::size_t Align, bool OnOwnPages) {

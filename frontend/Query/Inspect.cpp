@@ -85,11 +85,25 @@ std::optional<std::string> imageOf(llvm::GlobalVariable &G) {
   return Array ? llvm::toHex(Array->getRawDataValues()) : "";
 }
 
+/// Whether only code can find `D`, and would run none of the user's to do so.
+bool hasComputedAddress(const ValueDecl *D) {
+  if (!D->getDeclContext()->getRedeclContext()->isFileContext() || D->isTemplated())
+    return false;
+  const auto *V = dyn_cast<VarDecl>(D);
+  return V ? V->getTLSKind() && (!V->hasInit() || V->hasConstantInitialization() ||
+                                 V->getTLSKind() == VarDecl::TLS_Static)
+           : isa<BindingDecl>(D);
+}
+
 void addValue(json::Object &Out, Frontend &F, const ValueDecl *D) {
   ASTContext &Ctx = D->getASTContext();
   Out["type"] = jsonText(spellType(Ctx, D->getType()));
   if (const auto *Enumerator = dyn_cast<EnumConstantDecl>(D))
     Out["constant"] = toString(Enumerator->getInitVal(), 10);
+  if (isInUserCode(D) && hasComputedAddress(D)) {
+    Out["type_id"] = reinterpret_cast<uintptr_t>(D->getType().getAsOpaquePtr());
+    Out["has_computed_address"] = true;
+  }
   const auto *Variable = dyn_cast<VarDecl>(D);
   if (!Variable || !Variable->hasGlobalStorage() || Variable->isTemplated())
     return;

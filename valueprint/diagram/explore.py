@@ -229,7 +229,8 @@ class _Explorer:
             for variable in self._others:
                 of = variable.object
                 is_end = of.type.category is Category.ARRAY and of.target is target.type
-                if _holds(of, address) and (address == target.address or is_end):
+                is_within = _holds(of, address) and (address == target.address or is_end)
+                if is_within and not variable.is_reference:
                     return self._if_new(Region.VARIABLE, of, variable.name)
         if not is_heap or self._scene.frames:  # A survey at each step would take too long.
             return None

@@ -20,6 +20,8 @@ from .model import Link, Part, Shape, Tone
 _LONGEST_TEXT = 40
 # What Clang fills a local variable with until it is given a value.
 _UNSET_INTEGER, _UNSET_FLOAT = b"\xaa", b"\xff"
+# The same of a new block, from AddressSanitizer, and from when it was last freed.
+_UNSET_BLOCKS = (b"\xbe", b"\xfd")
 _ENDS = {"std::stack": ("", "top"), "std::queue": ("front", "back")}
 
 
@@ -185,7 +187,7 @@ def _captions(value: _Located) -> Sequence[str]:
 
 
 def _text(value: _Located, is_local: bool) -> tuple[str, Tone]:
-    if is_local and value.of and value.kind is Kind.SCALAR and _is_unset(value, value.of):
+    if value.of and value.kind is Kind.SCALAR and _is_unset(value, value.of, is_local):
         return "?", Tone.WRONG
     if value.text is None:
         return "{}" if value.kind is Kind.RECORD else "empty", Tone.QUIET
@@ -198,8 +200,11 @@ def _text(value: _Located, is_local: bool) -> tuple[str, Tone]:
     return shortened(ValueToString().body(value)), tone
 
 
-def _is_unset(value: Value, of: Object) -> bool:
+def _is_unset(value: Value, of: Object, is_local: bool) -> bool:
     """An unsigned number with that pattern may well be a mask, so it is shown as it is."""
+    if not is_local:
+        is_number = of.type.category is Category.INTEGER and _has_pattern(of.type)
+        return is_number and any(of.bytes() == byte * of.type.size for byte in _UNSET_BLOCKS)
     if isinstance(value.data, float):
         return math.isnan(value.data) and of.bytes().startswith(_UNSET_FLOAT * min(of.type.size, 8))
     return _has_pattern(of.type) and of.bytes() == _UNSET_INTEGER * of.type.size

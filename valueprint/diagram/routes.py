@@ -18,6 +18,7 @@ HEAD = 8  # the length of an arrow's head
 _LEFT, _RIGHT, _UP, _DOWN = _SIDES = (-1 + 0j, 1 + 0j, -1j, 1j)
 _LANES = (14, 21, 28)  # their distances from a box
 _CLEARANCE = 4
+_ASIDE = 9
 _SAMPLES = 12
 _MANY_CELLS = 300
 _TANGLE = 40  # Among more arrows than that, it is not worth counting which ones cross.
@@ -65,6 +66,8 @@ class _Router:
         self._layout = layout
         self._owners = diagram.owners()
         self._outlines = {box: layout.outline(box) for box in diagram.boxes}
+        self._stack = set(diagram.stack)
+        self._sources = {arrow.source for arrow in diagram.arrows}
         self._beside = cache(self._beside_uncached)
         self._is_tangle = len(diagram.arrows) > _TANGLE
         self._lanes: list[Rect] = []
@@ -150,7 +153,8 @@ class _Router:
             usual = [_DOWN] if is_below else [_LEFT, _RIGHT, _DOWN]
         elif arrow.source.link is Link.BACK:
             usual = [_LEFT]
-        for side in _SIDES:
+        # Frames lie close above one another, so there is room only beside them.
+        for side in [_RIGHT] if box in self._stack else _SIDES:
             yield self._end(box, figure.dot(arrow.source), side, arrow.source, side in usual, 0)
 
     def _ends(self, arrow: Arrow, dot: complex) -> Iterator[_End]:
@@ -161,6 +165,8 @@ class _Router:
         for side in _SIDES:
             tip = _on_edge(area, figure.aim(arrow.target), side)
             is_usual = True
+            if arrow.target in self._sources:  # It keeps off the arrow that leaves that pointer.
+                tip += _ASIDE * (1j if side.real else -1)
             if arrow.target is box.content:
                 tip = _on_edge(area, _entrance(figure, dot - corner, side), side)
                 is_above = area.top + corner.imag < dot.imag

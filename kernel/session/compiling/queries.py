@@ -40,6 +40,7 @@ class Entity:
     type: str = ""  # of a variable or a function
     type_id: int = 0
     symbol: str = ""  # of a variable that a cell has defined
+    has_computed_address: bool = False  # It is a structured binding, or thread_local.
     image: str | None = None  # of a variable that is not linked yet: its bytes, in hexadecimal
     constant: str = ""  # the value, where the compiler knows it
 

@@ -95,9 +95,17 @@ class Debugger:
     def globals(self, stop: Stop | None) -> list[Entity]:
         """The top-level variables, less those whose definitions are yet to run at ``stop``."""
         is_mid_cell = stop and stop.frames[-1].is_top_level
-        missing = self._sites.undefined_at(stop.frames[-1]) if stop and is_mid_cell else ()
-        entities = self._compiler.queries.entities()
+        missing = self.undefined_at(stop.frames[-1]) if stop and is_mid_cell else ()
+        entities = [e for e in self._compiler.queries.entities() if not e.has_computed_address]
         return [each for each in entities if each.type_id and each.name not in missing]
+
+    def local_names(self, cell: str) -> set[str]:
+        """Those of all the arguments and locals in a cell."""
+        return self._sites.local_names(cell)
+
+    def undefined_at(self, frame: Frame) -> set[str]:
+        """The variables that the cell has yet to define, when top-level code is at ``frame``."""
+        return self._sites.undefined_at(frame)
 
     def evaluate(self, frame: Frame, expression: str) -> Value | None:
         """Evaluate in a fork of the program, which is then dropped. Raises ``CellError``."""

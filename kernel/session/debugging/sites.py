@@ -45,6 +45,9 @@ class Sites:
         for table in around:
             yield from ((table, site) for site in _once_for_each_pass(_on_line(table, line)))
 
+    def local_names(self, cell: str) -> set[str]:
+        return {slot.name for table in self._by_cell[cell] for slot in table.slots}
+
     def undefined_at(self, frame: Frame) -> set[str]:
         """The variables that its cell has yet to define, when top-level code is at ``frame``."""
         return {

@@ -75,6 +75,11 @@ class StillMemory:
         block = self._block_at(address)
         return block is not None and block.state is BlockState.STACK
 
+    def is_dead_local(self, address: int) -> bool:
+        """As far as all checks know. They keep locals off the stack."""
+        block = self._block_at(address)
+        return block is not None and block.state is BlockState.DEAD_LOCAL
+
 
 class Diagrams:
     """Owns Graphviz's process. Drawing raises ``UsageError`` if that is missing, or fails."""
@@ -101,6 +106,10 @@ class Diagrams:
     def memory(self) -> StillMemory:
         return StillMemory(self._runner, self._access, self._types)
 
+    def require(self) -> None:
+        """Fail now if drawing would."""
+        self.picture(Diagram())
+
     def picture(self, diagram: Diagram, changed: Collection[Part] = ()) -> Picture:
         try:
             return picture(diagram, self._graphviz, changed)
@@ -114,7 +123,7 @@ class Diagrams:
 
         def is_gone(address: int) -> bool:
             is_in_use = innermost and (address >= innermost or not memory.is_on_stack(innermost))
-            return memory.is_on_stack(address) and not is_in_use
+            return memory.is_dead_local(address) or (memory.is_on_stack(address) and not is_in_use)
 
         @functools.cache
         def others() -> list[Variable]:
