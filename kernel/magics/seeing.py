@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import CompileError, UsageError
+
+if TYPE_CHECKING:
+    from livecxx.valueprint import Value
 
 
 @magic("%draw [NAME...]")
@@ -36,6 +40,24 @@ def draw(call: Call) -> None:
         variables[name] = Variable(name, pointer.at(address, pointer.target))
     order = names or [each.name for each in entities if each.name in variables]
     call.console.display(diagrams.show(memory, [variables[name] for name in order]))
+
+
+@magic("%%trace")
+def trace(call: Call) -> Value | None:
+    """Run the cell, and show each of its steps, with a diagram of the stack and the heap.
+
+    The stepper goes forwards and back, and needs no kernel. It enters your own functions, those of
+    earlier cells too. A long run has only its first steps, and its end or its crash.
+    """
+    from livecxx.kernel.debug.trace import Tracer
+
+    if not call.body.strip():
+        raise call.misuse("Write the code below that line")
+    tracer = Tracer(call.session, call.console, call.cell)
+    with tracer.recording():
+        return call.session.execute(
+            call.code(), name=call.cell, console=tracer.console, cell_id=call.cell_id
+        )
 
 
 def _names(argument: str) -> list[str]:

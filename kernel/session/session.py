@@ -410,6 +410,13 @@ class Session:
         lines = itertools.zip_longest(code.split("\n"), self._sources.get(name, "").split("\n"))
         self._sources[name] = "\n".join(new or old or "" for new, old in lines)
 
+    def source_of(self, name: str) -> str:
+        """The text of a cell, or of a header by its path. It is empty if that is gone."""
+        if name not in self._sources:
+            with log.suppress(OSError):
+                return Path(name).read_text(errors="replace")
+        return self._sources.get(name, "")
+
     def listing(self, unit: Unit, *, assembly: bool) -> str:
         """The assembly of a unit, or its IR after optimisation."""
         return self._runner.listing(unit, assembly)

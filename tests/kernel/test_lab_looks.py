@@ -1,6 +1,7 @@
 """How outputs look in a real JupyterLab, in its light and its dark theme."""
 
 import nbformat
+from nbconvert import HTMLExporter
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 from playwright.sync_api import expect
 from test_clients import open_lab
@@ -16,7 +17,7 @@ CONTRASTS = """root => {
   const found = [], texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
   while (texts.nextNode()) {
     const text = texts.currentNode, styles = [];
-    if (!text.data.trim() || text.parentElement.closest('.jp-OutputPrompt')) continue;
+    if (!text.data.trim() || text.parentElement.closest('.jp-OutputPrompt, script')) continue;
     for (let e = text.parentElement; e; e = e.parentElement) styles.unshift(getComputedStyle(e));
     let back = [255, 255, 255], opacity = 1;
     for (const style of styles)
@@ -51,6 +52,9 @@ volatile double sink = 0;
 auto order = [] { std::map<int, std::string> m; for (int i = 0; i < 999; ++i) m[rand()] = "a"; };
 for (auto start = std::clock(); std::clock() - start < CLOCKS_PER_SEC / 4;)
   sink = spin(9999), order();"""
+TRACED = "%%trace\nint steps = 1;\n++steps;\n++steps;"
+STEPPER = ".livecxx-trace"
+SPEC = {"name": "livecxx", "display_name": "C++"}
 
 
 def choose_theme(page, name):
@@ -89,6 +93,8 @@ def check_that_reports_can_be_read_in_both_themes(lab, folder):
     for code, piece in REPORTS.items():
         outputs.append(lab.run(code))
         expect(outputs[-1]).to_contain_text(piece)
+    outputs.append(lab.run('%%trace\nputs("out");\nabort();'))
+    outputs[-1].get_by_role("button", name="Last").click()
     outputs.append(lab.run(PROFILED))
     expect(outputs[-1].get_by_label("Flame graph")).to_be_visible()
     faint = []
@@ -103,17 +109,57 @@ def check_that_reports_can_be_read_in_both_themes(lab, folder):
     # JupyterLab takes some styles out of a notebook that another person ran.
     markup = outputs[-1].locator(".jp-RenderedHTML").inner_html()
     cell = new_code_cell(outputs=[new_output("display_data", data={"text/html": markup})])
-    spec = {"name": "livecxx", "display_name": "C++"}
-    nbformat.write(new_notebook(cells=[cell], metadata={"kernelspec": spec}), folder / "sent.ipynb")
-    lab.page.locator('[data-command="filebrowser:refresh"]').click()
-    lab.page.locator(".jp-DirListing-itemText", has_text="sent.ipynb").dblclick()
-    sent = lab.page.locator(".jp-NotebookPanel").nth(1)
+    notebook = new_notebook(cells=[cell], metadata={"kernelspec": SPEC})
+    sent = open_notebook(lab, folder / "sent.ipynb", notebook)
     expect(sent).to_contain_text("samples in")
     assert min(sent.locator(".jp-RenderedHTML").evaluate(CONTRASTS))[0] >= 4.5
 
 
-def test_outputs_in_jupyterlab(tmp_path):
+def open_notebook(lab, path, notebook):
+    """As one that another person ran, and that JupyterLab so does not trust."""
+    nbformat.write(notebook, path)
+    lab.page.locator('[data-command="filebrowser:refresh"]').click()
+    lab.page.locator(".jp-DirListing-itemText", has_text=path.name).dblclick()
+    return lab.page.get_by_role("tabpanel", name=path.name)
+
+
+def check_stepper(stepper, role):
+    """The cell is that of TRACED. Its controls are buttons, or links where no script runs."""
+
+    def expect_step(number):
+        expect(stepper.get_by_text(f"Step {number} of 4.")).to_be_visible()
+        expect(stepper.get_by_text(f"Step {number} of 4.")).to_be_in_viewport()
+        other = expect(stepper.get_by_text(f"Step {number % 4 + 1} of 4."))
+        other.to_be_hidden() if role == "button" else other.not_to_be_in_viewport()
+
+    stepper.scroll_into_view_if_needed()
+    expect_step(now := 1)
+    for name, then in (("Next", 2), ("Last", 4), ("Next", 4), ("Back", 3)):
+        stepper.get_by_role(role, name=name).nth(0 if role == "button" else now - 1).click()
+        expect_step(now := then)
+    image = stepper.get_by_alt_text("top level = { steps = 2 }")
+    expect(image).to_be_in_viewport()
+    assert image.evaluate("image => image.naturalWidth") > 0
+    if role == "button":
+        stepper.get_by_role("slider").press("ArrowLeft")
+        expect_step(2)
+
+
+def check_a_trace_with_no_kernel(lab, folder, bundle):
+    cell = new_code_cell(outputs=[new_output("display_data", data=bundle)])
+    notebook = new_notebook(cells=[cell], metadata={"kernelspec": SPEC})
+    check_stepper(open_notebook(lab, folder / "traced.ipynb", notebook).locator(STEPPER), "link")
+
+    page = lab.page.context.browser.new_page()
+    page.route("**", lambda route: route.abort())  # The export names scripts on other sites.
+    page.set_content(HTMLExporter().from_notebook_node(notebook)[0])
+    check_stepper(page.locator(STEPPER), "button")
+
+
+def test_outputs_in_jupyterlab(tmp_path, run):
     with open_lab(tmp_path) as lab:
         lab.page.set_viewport_size({"width": 900, "height": 5000})
         check_that_tables_keep_spaces_and_numbers_whole(lab)
+        check_stepper(lab.run(TRACED).locator(STEPPER), "button")
         check_that_reports_can_be_read_in_both_themes(lab, tmp_path)
+        check_a_trace_with_no_kernel(lab, tmp_path, run(TRACED).displays[0])

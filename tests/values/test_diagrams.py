@@ -216,10 +216,12 @@ def test_draw_from_running_code(cells):
 def test_a_crash_of_graphviz_costs_nothing(cells):
     drawn(cells, "Tree *p{}; insert(p, 1);")
     children = psutil.Process().children()
-    (graphviz,) = [each for each in children if "graphviz_server" in " ".join(each.cmdline())]
-    graphviz.kill()
-    while graphviz.status() != psutil.STATUS_ZOMBIE:
-        pass
+    servers = [each for each in children if "graphviz_server" in " ".join(each.cmdline())]
+    assert servers  # one for each session that has drawn
+    for graphviz in servers:
+        graphviz.kill()
+        while graphviz.status() != psutil.STATUS_ZOMBIE:
+            pass
     assert len(boxes(drawn(cells, "insert(p, 77); insert(p, 78); insert(p, 76);"))) == 5
 
 
@@ -230,12 +232,15 @@ def test_all_variables_and_what_undo_then_takes_back(check):
         assert "nothing to draw" in run.fails("%draw")
         run("int n = 1, *two = new int[2]{}, *gone = new int; delete gone;")
         run("extern int nowhere; int *unlinkable = &nowhere; const int k = 2;")
+        run("auto [bound] = std::tuple(3); thread_local int own = 4;")
         run("n = 5;")
         assert run("%draw").displays[0]["text/plain"].split("\n") == [
             "n: int = 5",
             "two: int * = -> #1[0]",
             "gone: int * = -> #2",
             "k: int = 2",
+            "bound: int = 3",
+            "own: int = 4",
             "#1: int[2] = { 0, 0 }",
             "#2 = freed",
         ]
@@ -265,5 +270,10 @@ def test_in_c():
 def test_without_graphviz_the_error_says_how_to_install_it(run_alone, tmp_path, monkeypatch):
     (tmp_path / "pygraphviz.py").write_text("raise ImportError")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    for cell in ("int n;\n%draw n", "#include <livecxx/draw.hpp>\nlivecxx::draw(n);"):
+    for cell in (
+        "int n;\n%draw n",
+        "#include <livecxx/draw.hpp>\nlivecxx::draw(n);",
+        "%%trace\nn++;",
+    ):
         assert "pip install 'livecxx[draw]'" in run_alone.fails(cell)
+    assert run_alone("n").result == "(int) 0"

@@ -60,14 +60,18 @@ class Picture:
     width: int
     height: int
 
+    @staticmethod
+    def least_width(width: int) -> int:
+        return round(width * _SMALLEST_SCALE)
+
     def html(self, description: str, widest: int = 0) -> str:
         """As an image, which is the only SVG that JupyterLab shows of an untrusted notebook.
 
         On a narrow page it shrinks, as much as a picture would that is ``widest`` wide.
         """
         data = base64.b64encode(self.svg.encode()).decode()
-        share, least = self.width / (widest or self.width), self.width * _SMALLEST_SCALE
-        style = f"max-width:{share:.1%};min-width:{least:.0f}px;margin:0"
+        share, least = self.width / (widest or self.width), self.least_width(self.width)
+        style = f"max-width:{share:.1%};min-width:{least}px;margin:0"
         source = f"data:image/svg+xml;base64,{data}"
         return f'<img alt="{escape(description)}" style="{style}" src="{source}">'
 
