@@ -165,7 +165,8 @@ class _Router:
         for side in _SIDES:
             tip = _on_edge(area, figure.aim(arrow.target), side)
             is_usual = True
-            if arrow.target in self._sources:  # It keeps off the arrow that leaves that pointer.
+            # It keeps off the arrow that leaves that pointer, as only a link does to the left.
+            if arrow.target in self._sources and (side != _LEFT or arrow.target.link):
                 tip += _ASIDE * (1j if side.real else -1)
             if arrow.target is box.content:
                 tip = _on_edge(area, _entrance(figure, dot - corner, side), side)
