@@ -69,10 +69,11 @@ private:
   }
 
   /// Whether the name of `S` means the same in each session that has this one's key. Unnamed types,
-  /// and those inside statements, are named by counting.
+  /// those inside statements, and a function's later parallel regions are named by counting.
   bool isShareable(const Symbol &S) const {
     const StringRef Name = S.Name;
-    if (Code.find(Name) != &S || Name.contains("$_") || Name.contains("__livecxx"))
+    if (Code.find(Name) != &S || Name.contains("$_") || Name.contains("__livecxx") ||
+        Name.contains(".omp_outlined."))
       return false;
     const Decl *D = CodeGen.declarationOf(Name);
     return !D || !hasUsersArguments(D);

@@ -13,7 +13,7 @@ namespace livecxx {
 /// The kernel's choices; kernel/session/compiling/compiler.py explains them.
 struct LinkPolicy {
   uint64_t Level, CopyLimit, ImportLimit, StorageLimit, PartitionSize, MostPartitions;
-  uint64_t TieredSize, BulkySize;
+  uint64_t TieredLevel, TieredSize, BulkySize;
   CheckPolicy Checks;
 };
 

@@ -131,10 +131,13 @@ bool isUsersFunction(const Symbol &S) {
 
 std::vector<std::vector<Root>> partitionLibraryCode(IRStore &Code, const LinkPolicy &Policy,
                                                     const LinkPlan &Whole) {
-  if (!Policy.TieredSize || instructionsOf(Code, Whole) < Policy.TieredSize)
+  // An edit of a line that uses a heavy library instantiates new layers around the same core.
+  const bool IsEdit = any_of(make_first_range(Whole.Roles), std::mem_fn(&Symbol::IsBulky));
+  const uint64_t Least = IsEdit ? Policy.BulkySize : Policy.TieredSize;
+  if (!Policy.TieredLevel || instructionsOf(Code, Whole) < Least)
     return {};
   const Selection Library(Code, Policy, Whole);
-  if (Library.Total < Policy.TieredSize)
+  if (Library.Total < Least)
     return {};
   const uint64_t Count = Policy.MostPartitions;
   std::vector<std::vector<Root>> Partitions(Count);

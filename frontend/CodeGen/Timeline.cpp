@@ -137,15 +137,15 @@ void Timeline::endPhase(ArrayRef<Root> Wanted, bool MayRun) {
     Current.Units.push_back(buildUnit(Code, Policy, Plan));
     Current.Plans.push_back(Plan);
   };
+  LinkPlan Whole = Policy.Level || Policy.TieredLevel ? planHot(Code, Policy, Roots) : LinkPlan{};
+  const auto Tiered = partitionLibraryCode(Code, Policy, Whole);
+  for (const std::vector<Root> &Partition : Tiered) {
+    LinkPlan Plan = planHot(Code, Policy, Partition);
+    Plan.IsTiered = true;
+    if (!Plan.Roles.empty())
+      Build(Plan);
+  }
   if (Policy.Level > 0) {
-    LinkPlan Whole = planHot(Code, Policy, Roots);
-    const auto Tiered = partitionLibraryCode(Code, Policy, Whole);
-    for (const std::vector<Root> &Partition : Tiered) {
-      LinkPlan Plan = planHot(Code, Policy, Partition);
-      Plan.IsTiered = true;
-      if (!Plan.Roles.empty())
-        Build(Plan);
-    }
     if (!Tiered.empty())
       Whole = planHot(Code, Policy, Roots);
     for (const std::vector<Root> &Partition : partition(Code, Policy, Whole))

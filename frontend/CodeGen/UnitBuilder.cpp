@@ -105,7 +105,9 @@ Unit UnitBuilder::build() {
   Writer.writeModule(M);
   Writer.writeStrtab();
   Built.Bitcode.assign(Bitcode.begin(), Bitcode.end());
-  Built.Level = Plan.Tier == Symbol::Tier::Hot ? Policy.Level : 0;
+  Built.Level = Plan.IsTiered                    ? Policy.TieredLevel
+                : Plan.Tier == Symbol::Tier::Hot ? Policy.Level
+                                                 : 0;
   Built.IsTiered = Plan.IsTiered;
   return std::move(Built);
 }

@@ -19,6 +19,12 @@ bool isPlainVariable(const Decl *D) {
          !V->isExternC() && V->getDeclContext()->isTranslationUnit();
 }
 
+bool isInertDeclaration(const Decl *D) {
+  if (auto *Linkage = dyn_cast<LinkageSpecDecl>(D))
+    return llvm::all_of(Linkage->decls(), isHelper);
+  return isPlainVariable(D) || isHelper(D);
+}
+
 /// Whether `D`, of the user's, specialises or defines something that a library's code may use.
 bool intrudes(const NamedDecl *D) {
   if (auto *F = dyn_cast<FunctionDecl>(D);
@@ -47,10 +53,10 @@ bool InstantiationContext::isInert(const Cell &C) const {
       llvm::any_of(ArrayRef<StringRef>{"#", "%:", "??", "_Pragma", "namespace"},
                    [&](StringRef Word) { return Code.contains(Word); }))
     return false;
-  auto IsInert = [](const Decl *D) { return isPlainVariable(D) || isHelper(D); };
-  return llvm::all_of(C.Retired, [&](const Entity *E) { return E->Decl && IsInert(E->Decl); }) &&
+  return llvm::all_of(C.Retired,
+                      [&](const Entity *E) { return E->Decl && isInertDeclaration(E->Decl); }) &&
          llvm::all_of(newestItems(), [&](const Item &I) {
-           return I.IsStatement || llvm::all_of(I.Decls, IsInert);
+           return I.IsStatement || llvm::all_of(I.Decls, isInertDeclaration);
          });
 }
 

@@ -194,15 +194,11 @@ LinkPolicy decodePolicy(const json::Object &Fields) {
                      flag(Fields, "has_sanitizer"),
                      CheckPolicy::Overflow(number(Fields, "overflow")),
                      CheckPolicy::Frames(number(Fields, "frames"))};
-  return {number(Fields, "level"),
-          number(Fields, "copy_limit"),
-          number(Fields, "import_limit"),
-          number(Fields, "storage_limit"),
-          number(Fields, "partition_size"),
-          number(Fields, "most_partitions"),
-          number(Fields, "tiered_size"),
-          number(Fields, "bulky_size"),
-          Checks};
+  return {number(Fields, "level"),          number(Fields, "copy_limit"),
+          number(Fields, "import_limit"),   number(Fields, "storage_limit"),
+          number(Fields, "partition_size"), number(Fields, "most_partitions"),
+          number(Fields, "tiered_level"),   number(Fields, "tiered_size"),
+          number(Fields, "bulky_size"),     Checks};
 }
 
 json::Value encodePhase(const Phase &P) {

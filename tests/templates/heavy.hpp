@@ -81,6 +81,12 @@ template <class T> long sized() {
   return sum / 2;
 }
 
+/// An expression template: showing it does the work.
+template <class T> struct Lazy {};
+template <class T> std::ostream &operator<<(std::ostream &out, Lazy<T>) {
+  return out << total<T>(1);
+}
+
 inline int registered = 0;
 template <class T> inline const int registration = ++registered;
 template <class T> long registering(long n) {

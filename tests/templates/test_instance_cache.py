@@ -41,6 +41,15 @@ def test_so_does_a_notebook_of_one_cell(run, library, logged):
     assert logged().count(SKIPPED) == 1
 
 
+def test_so_does_the_printer_of_a_result(run, library, logged):
+    cells = (library.include, "heavy::Lazy<int>()")
+    assert restart(run, *cells).endswith(" 20")
+    assert SKIPPED not in logged()
+    assert restart(run, *cells).endswith(" 20")
+    assert SKIPPED in logged()
+    assert restart(run, library.include, CUSTOMISATIONS[-1], cells[-1]).endswith(" 27")
+
+
 def test_other_statements_and_variables_make_no_difference(run, library, logged):
     restart(run, library.include, TOTAL)
     assert restart(run, library.include, "int n = 3;", "heavy::total<int>(n)") == "(long) 60"

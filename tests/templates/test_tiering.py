@@ -2,6 +2,7 @@
 
 import pytest
 
+from livecxx.kernel.session.compiling import compiler
 from livecxx.kernel.session.running.tiering import BackgroundOptimisers
 
 ASK = "heavy::is_optimised<int>(1)"
@@ -105,3 +106,12 @@ def test_an_edit_builds_none_of_the_library_again(run, logged):
     assert "stage" in logged()
     run("for (int i = 0; i < 3; ++i) heavy::total<int>(i);")
     assert "stageILi10E" not in logged()
+
+
+def test_a_little_new_code_around_a_bulky_function_is_tiered_too(run, logged, monkeypatch):
+    run("heavy::total<int>(1)")
+    monkeypatch.setattr(compiler, "_TIERED_SIZE", 10**9)
+    logged()
+    run("heavy::total<char>(1)")
+    assert "tiered" not in logged()
+    assert run(ASK).result == NO

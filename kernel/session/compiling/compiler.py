@@ -42,6 +42,7 @@ _PARTITION_SIZE = 2500
 # From this many instructions, library code takes about half a second to optimise, and is tiered.
 _TIERED_SIZE = 8000
 # A tiered function with a loop and this many instructions under it is called, and never inlined.
+# This many are also enough for new code around such a function to be tiered.
 _BULKY_SIZE = 2000
 
 Notify = Callable[[str], None]
@@ -253,12 +254,13 @@ class Compiler(Participant[Snapshot | None]):
         # A caller's code flags apply to the library code in its own unit alone.
         is_tiered = not (partitions or self._config.code_flags or self.profile.is_sanitized)
         policy = {
-            "level": self._config.optimisation if level is None else level,
             "copy_limit": _COPY_LIMIT,
             "import_limit": _IMPORT_LIMIT,
             "storage_limit": _STORAGE_LIMIT,
             "partition_size": _PARTITION_SIZE,
-            "tiered_size": _TIERED_SIZE if is_tiered else 0,
+            # A helper has this level too: showing an expression template may run a whole solver.
+            "tiered_level": self._config.optimisation if is_tiered else 0,
+            "tiered_size": _TIERED_SIZE,
             "bulky_size": _BULKY_SIZE,
             "most_partitions": partitions or self._config.jobs,
             **self.profile.passes(
@@ -267,9 +269,10 @@ class Compiler(Participant[Snapshot | None]):
         }
         if self._config.code_flags and not options.get("helper"):
             options["code_options"] = ",".join(sorted(self._config.code_flags.options))
-        if is_tiered and not options.get("helper"):
+        if is_tiered and not options.get("sees_private"):  # Access can choose an overload.
             settings = (self._startup.identity, self._config.flags, policy)
             options["instance_cache"] = instance_cache.file_prefix(*settings)
+        policy["level"] = self._config.optimisation if level is None else level
         if log.is_on():
             options["trace"] = True
         defaults: Fields = {"types": {}, "origin": "", "delete": [], _FIXUPS: []}

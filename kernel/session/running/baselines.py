@@ -41,7 +41,7 @@ class Baselines(Participant[tuple["Upgrade", ...]]):
         self._background: BackgroundOptimisers | None = None
         self._pending: tuple[Upgrade, ...] = ()
         self._questions = 0  # of the cell in progress
-        self._is_frozen = False
+        self.is_frozen = False
 
     def add(self, unit: m.Unit, code: bytes) -> None:
         """A tiered unit was linked. Unless that code was optimised already, start on it."""
@@ -70,7 +70,7 @@ class Baselines(Participant[tuple["Upgrade", ...]]):
 
     def answer(self) -> None:
         """The running cell has spent some more time in baseline code."""
-        if self._is_frozen:
+        if self.is_frozen:
             return
         self._questions += 1
         if self._background and self._questions > 1:
@@ -83,11 +83,11 @@ class Baselines(Participant[tuple["Upgrade", ...]]):
     @contextlib.contextmanager
     def frozen(self) -> Iterator[None]:
         """Meanwhile running code keeps its baseline: it has a time limit, or may be taken back."""
-        was_frozen, self._is_frozen = self._is_frozen, True
+        was_frozen, self.is_frozen = self.is_frozen, True
         try:
             yield
         finally:
-            self._is_frozen = was_frozen
+            self.is_frozen = was_frozen
 
     def mark(self) -> tuple[Upgrade, ...]:
         self._questions = 0
@@ -106,9 +106,10 @@ class Baselines(Participant[tuple["Upgrade", ...]]):
             self._background.close()
 
     def _wait_unless_interrupted(self) -> bool:
-        while self._background and not all(each.is_done for each in self._pending):
-            self._background.hurry()
-            if not self._interrupts.wait([self._background.progress]):
-                return False
-            os.eventfd_read(self._background.progress)
+        with self._interrupts.progress.of("Optimising library code"):
+            while self._background and not all(each.is_done for each in self._pending):
+                self._background.hurry()
+                if not self._interrupts.wait([self._background.progress]):
+                    return False
+                os.eventfd_read(self._background.progress)
         return True

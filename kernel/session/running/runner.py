@@ -154,7 +154,8 @@ class Runner:
 
     def link(self, units: Sequence[Unit]) -> Sequence[str]:
         """Optimise and link, or give the symbols that are missing and keep nothing."""
-        is_timed = self.is_timing or self.is_sampling or any(unit.is_timed for unit in units)
+        is_measured = (self.is_timing or self.is_sampling) and not self.baselines.is_frozen
+        is_timed = is_measured or any(unit.is_timed for unit in units)
         objects = self.machine_code(units, urgent=self._can_patch and not is_timed)
         storage = tuple(each for unit in units for each in unit.storage)
         with log.timed("link"):
