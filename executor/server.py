@@ -188,6 +188,8 @@ class Server:
         os.close(channels[0])
         if pid < 0:
             return m.Refused(f"no process could be made ({os.strerror(-pid)})")
+        # A library may end its own threads before a fork, as the BLAS that NumPy loads does.
+        threads = threads and min(threads, self._runtime.threads_of_cells())
         shared = descriptors.difference(detached)
         for descriptor in shared:
             self._runtime.api.livecxx_note_shared(descriptor)

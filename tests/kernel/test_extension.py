@@ -39,8 +39,17 @@ def test_a_crash_costs_the_calls_of_its_cell(python):
     assert "null pointer" in error
     assert "return *p;" in error
     assert "end of the last cell" in error
-    assert "remote.py" not in error
+    assert "remote.py" not in error and "contextlib" not in error
     assert python("cxx.n, frame").result == "(1, [1])"
+
+
+def test_the_threads_of_numpy_are_not_said_to_be_lost(python):
+    python("%reload_ext livecxx\nimport numpy as np")
+    python(CPP + "int at(std::span<const int> v, int i) { return v[i]; }")
+    python("cxx.at(np.ones(1, np.int32), 0)")
+    outcome = python.attempt("cxx.at(np.ones(1, np.int32), 1)")
+    assert "out of range" in outcome.error
+    assert "thread" not in outcome.said + outcome.error
 
 
 @pytest.mark.parametrize("code", [CPP + "spin();", "cxx.spin()"])
