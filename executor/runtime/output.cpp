@@ -3,6 +3,7 @@
 #include "program.h"
 #include "runtime.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstdarg>
 #include <cstdio>
@@ -114,6 +115,8 @@ void repair(FILE *Stream, int Descriptor) {
     close(Target);
     bufferAsOnATerminal(Stream);
   }
+  // A narrow stream would ignore wprintf() in every later cell. glibc sets only this flag for it.
+  Stream->_mode = std::max(Stream->_mode, 0);
   if (fcntl(Descriptor, F_GETFD) < 0)
     dup2(Pipes[Descriptor], Descriptor);
   clearerr(Stream);

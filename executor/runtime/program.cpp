@@ -5,6 +5,7 @@
 #include "stop.h"
 
 #include <csetjmp>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <cxxabi.h>
@@ -49,6 +50,35 @@ struct ExceptionState {
   }
 };
 
+/// What the C library remembers between calls of rand() and of getopt(). Each run of a program
+/// starts with none of that from the run before.
+class SavedLibraryState {
+public:
+  SavedLibraryState() {
+    // A table is complete only while another is in use.
+    alignas(std::uint32_t) char Spare[8];
+    Table = initstate(1, Spare, sizeof Spare);
+    std::memcpy(Copy, Table, sizeOf(Table));
+    setstate(Copy);
+  }
+  ~SavedLibraryState() {
+    setstate(Table);
+    optind = NextOption;
+  }
+  SavedLibraryState(const SavedLibraryState &) = delete;
+
+private:
+  /// The first word of a table gives its kind, in the remainder by five.
+  static std::size_t sizeOf(const char *Table) {
+    constexpr std::size_t Sizes[] = {8, 32, 64, 128, 256};
+    return Sizes[*reinterpret_cast<const std::uint32_t *>(Table) % std::size(Sizes)];
+  }
+
+  alignas(std::uint32_t) char Copy[256];
+  char *Table;
+  const int NextOption = optind;
+};
+
 /// The outermost call of `main` on a thread. The session gets its streams back when it ends.
 struct Invocation {
   static constinit inline thread_local Invocation *Current = nullptr;
@@ -68,6 +98,7 @@ struct Invocation {
   }
 
   const SavedStreams Streams;
+  SavedLibraryState Library;
   const pid_t Process = getpid();
   const nlink_t Threads = threadCount();
   const ExceptionState Exceptions = ExceptionState::get();

@@ -15,6 +15,10 @@ struct CellNames : DynamicRecursiveASTVisitor {
     Declared.insert(D->getIdentifier());
     return true;
   }
+  bool VisitUsingDirectiveDecl(UsingDirectiveDecl *Using) override {
+    Nominated.push_back(Using->getNominatedNamespace());
+    return true;
+  }
   bool VisitDeclRefExpr(DeclRefExpr *Use) override {
     const FunctionDecl *Function = Use->getDecl()->getAsFunction();
     if (Function && Function->getPrimaryTemplate())
@@ -25,7 +29,17 @@ struct CellNames : DynamicRecursiveASTVisitor {
 
   llvm::SmallPtrSet<const IdentifierInfo *, 32> Declared;
   llvm::SmallPtrSet<const Decl *, 32> Used;
+  SmallVector<const DeclContext *> Nominated;
 };
+
+/// Whether the bare name would mean something of a library's, were it not for the user's.
+bool libraryHas(const IdentifierInfo *Name, ArrayRef<const DeclContext *> Scopes) {
+  return llvm::any_of(Scopes, [&](const DeclContext *Scope) {
+    return llvm::any_of(Scope->lookup(Name), [](const NamedDecl *D) {
+      return !D->isImplicit() && !isInUserCode(D->getCanonicalDecl());
+    });
+  });
+}
 
 } // namespace
 
@@ -108,10 +122,16 @@ void MainFunction::warnOfEarlierNames() {
     for (Decl *D : I.Decls)
       Names.TraverseDecl(D);
   }
+  const TranslationUnitDecl *Unit = S.Context.getTranslationUnitDecl();
+  SmallVector<const DeclContext *> Scopes = Names.Nominated;
+  Scopes.push_back(Unit);
+  for (const UsingDirectiveDecl *Using : Unit->using_directives())
+    Scopes.push_back(Using->getNominatedNamespace());
+
   llvm::SmallPtrSet<const Entity *, 4> Named;
   auto Warn = [&](const Entity &E, const IdentifierInfo *Name, unsigned At) {
     const Item *Home = E.Decl ? Definitions.itemOf(E.Decl) : nullptr;
-    if ((Home ? Home->LastSeen : E.Cell) != Definitions.cell() && libraryHas(Name) &&
+    if ((Home ? Home->LastSeen : E.Cell) != Definitions.cell() && libraryHas(Name, Scopes) &&
         Named.insert(&E).second)
       Log.reportWarning(
           S.getDiagnostics(), S.getSourceManager().getExpansionLoc(T[At].getLocation()),
@@ -134,19 +154,6 @@ void MainFunction::warnOfEarlierNames() {
           (!E->Decl->getAsFunction() || Names.Used.contains(E->Decl->getCanonicalDecl())))
         Warn(*E, Name, At);
   }
-}
-
-/// Whether the bare name would mean something of a library's, were it not for the user's.
-bool MainFunction::libraryHas(const IdentifierInfo *Name) const {
-  auto Has = [&](const DeclContext *Scope) {
-    return llvm::any_of(Scope->lookup(Name), [](const NamedDecl *D) {
-      return !D->isImplicit() && !isInUserCode(D->getCanonicalDecl());
-    });
-  };
-  const TranslationUnitDecl *Unit = S.Context.getTranslationUnitDecl();
-  return Has(Unit) || llvm::any_of(Unit->using_directives(), [&](UsingDirectiveDecl *Using) {
-           return Has(Using->getNominatedNamespace());
-         });
 }
 
 } // namespace livecxx

@@ -26,7 +26,6 @@ private:
   std::optional<unsigned> findCall(unsigned Begin) const;
   bool includesAgain(const clang::FunctionDecl &Main) const;
   void warnOfEarlierNames();
-  bool libraryHas(const clang::IdentifierInfo *Name) const;
 
   clang::Sema &S;
   DiagnosticLog &Log;

@@ -72,7 +72,7 @@ def missing_symbols_error(
     if not all(each.is_unbuilt for each in missing):
         folders = resolver.scanner.folders()
         named = ", ".join(each for each in folders if folders[each] is not PathKind.TOOLCHAIN)
-        lines.append(f"Looked in earlier cells, the C++ runtime, and {named}")
+        lines.append(f"Looked in earlier cells, the standard libraries, and {named}")
     more = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
     return LinkError(lines[0] + more, "\n".join(lines))
 
