@@ -36,12 +36,16 @@ void leaveChannel() {
   livecxx::forgetCell();
 }
 
+/// glibc's other name for vfork(). The sanitizer's vfork() crashes on a signal's stack, which is
+/// where the debugger has a crashed cell fork for an expression.
+extern "C" [[gnu::returns_twice]] pid_t __vfork() noexcept;
+
 /// Fork a process that is not our child, so that a cell's wait() never sees it.
 /// The one in between borrows our memory, which is therefore copied only once.
 [[gnu::noinline]] pid_t forkOrphan(std::span<const int> FilesToDetach) {
   volatile pid_t Orphan = 0;
   volatile int Error = 0;
-  pid_t Between = vfork();
+  pid_t Between = __vfork();
   if (Between == 0) {
     // A cell's kill(0, ...) must not reach its checkpoint.
     setsid();
