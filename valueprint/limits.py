@@ -12,6 +12,9 @@ POINTERS = 40
 VALUES = 12_000
 """In all of one result: room for a matrix of ``ELEMENTS`` by ``ELEMENTS``."""
 
+VALUES_ON_A_LINE = 100
+"""Of the debugger's tree, in the place of ``VALUES``."""
+
 CHARACTERS = 10_000
 """Of one string, or of what one printer writes."""
 

@@ -133,13 +133,19 @@ class TypeTable:
             self._types[type_id] = self._require(type_id=type_id)
         return self._types[type_id]
 
-    def array_of(self, element_id: int, count: int) -> int:
-        """A temporary id for the type of a variable-length array, as it now is."""
-        element, made = self[element_id], min([0, *self._types]) - 1
-        base, bracket, inner = element.name.partition("[")
-        name, size = f"{base}[{count}]{bracket}{inner}", count * element.size
-        self._types[made] = Type(made, name, Category.ARRAY, size, element.align, element.id, count)
-        return made
+    def array_of(self, element_id: int, lengths: Sequence[int], is_pointer: bool) -> int:
+        """A temporary id for a variable-length array's type as it now is, or for its pointer's."""
+        made = self[element_id]
+        base, bracket, bounds = made.name.partition("[")
+        bounds = bracket + bounds
+        for count in reversed(lengths):
+            bounds, size = f"[{count}]{bounds}", count * made.size
+            made = self._add(
+                Type(0, base + bounds, Category.ARRAY, size, made.align, made.id, count)
+            )
+        if is_pointer:
+            made = self._add(Type(0, f"{base} (*){bounds}", Category.POINTER, 8, 8, made.id))
+        return made.id
 
     def captured(self, capture_id: int) -> Type:
         """The type of an object that running code sent."""
@@ -175,6 +181,11 @@ class TypeTable:
     def clear(self) -> None:
         for table in (self._types, self._captured, self._dynamic, self._members):
             table.clear()
+
+    def _add(self, made: Type) -> Type:
+        made = replace(made, id=min([0, *self._types]) - 1)
+        self._types[made.id] = made
+        return made
 
     def _search(self, record: Type) -> Iterator[Field]:
         parts = [(record, 0)]

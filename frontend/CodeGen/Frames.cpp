@@ -5,10 +5,12 @@
 
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/EscapeEnumerator.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace livecxx {
 namespace {
@@ -19,6 +21,18 @@ enum Field { Caller, CurrentSite, Depth, SlotCount, FirstSlot };
 /// Whether `Room` is there from `Entry` on, unlike that of an array of variable length.
 bool isFixed(const AllocaInst &Room, const Instruction &Entry) {
   return Room.isStaticAlloca() && !Room.isArrayAllocation() && Room.comesBefore(&Entry);
+}
+
+/// Where a function's prologue stores the argument that `Base` holds, or loads `this` from there.
+Instruction *settingOf(Value *Base) {
+  auto *This = dyn_cast_or_null<LoadInst>(Base);
+  if (This)
+    Base = This->getPointerOperand();
+  if (isa_and_nonnull<AllocaInst>(Base))
+    for (User *U : Base->users())
+      if (auto *Store = dyn_cast<StoreInst>(U); Store && isa<Argument>(Store->getValueOperand()))
+        return This ? cast<Instruction>(This) : Store;
+  return nullptr;
 }
 
 template <class Made> Made *unchecked(Made *I) {
@@ -58,12 +72,18 @@ void FramePlans::takeMark(CallInst &Mark) {
     return cast<ConstantInt>(Mark.getArgOperand(N))->getZExtValue();
   };
   const StringRef Kind = Mark.getCalledOperand()->getName();
-  if (Kind == FrameMark)
+  if (Kind == FrameMark) {
     P.EntrySite = Number(0), P.Slots = Number(1);
-  else if (Kind == SiteMark)
+    // A constructor's initialisers run before its body, where the parameters' marks are.
+    for (Local &Each : P.Locals)
+      if (Instruction *Set = Each.Slot < Number(2) ? settingOf(Each.Base) : nullptr;
+          Set && Set->getNextNode() != &Mark)
+        Each.Before = Set->getNextNode();
+  } else if (Kind == SiteMark) {
     P.Sites.push_back({Mark.getNextNode(), Mark.getDebugLoc(), Number(0)});
-  else
+  } else {
     P.Locals.push_back({Mark.getNextNode(), Number(0), Mark.getArgOperand(1), {}});
+  }
   const DataLayout &Layout = Mark.getDataLayout();
   Mark.eraseFromParent();
   if (Kind != LocalMark)
@@ -156,9 +176,10 @@ private:
       Slots.push_back(field(FirstSlot + Slot));
     Instruction *Entry = &*B.GetInsertPoint();
     for (const Local &Each : P.Locals) {
-      // A `static` that the function never uses is not in the unit.
-      Value *Address = Each.Base ? Copies.lookup(Each.Base) : nullptr;
-      if (!Address)
+      Value *Address = Each.Base;
+      if (Address && !match(Address, m_IntToPtr(m_ConstantInt()))) // the 3 of `int a[3][n]`
+        Address = Copies.lookup(Address);
+      if (!Address) // A `static` that the function never uses is not in the unit.
         continue;
       auto *Room = dyn_cast<AllocaInst>(Address);
       if (Each.Path.empty() && (!isa<Instruction>(Address) || (Room && isFixed(*Room, *Entry)))) {
@@ -171,8 +192,6 @@ private:
           Address = Offset ? B.CreatePtrAdd(Address, B.getInt64(*Offset))
                            : unchecked(B.CreateLoad(B.getPtrTy(), Address));
         store(Address, Slots[Each.Slot]);
-        if (Room && Room->isArrayAllocation())
-          store(B.CreateZExt(Room->getArraySize(), B.getInt64Ty()), Slots[Each.Slot + 1]);
       }
     }
     B.SetInsertPoint(Entry);

@@ -12,17 +12,20 @@ namespace {
 using Site = FrameTable::Site;
 using Statements = SmallVectorImpl<Stmt *>;
 
+/// What kernel/magics/generated.py calls the code that it puts around the user's.
+constexpr StringRef GeneratedFile = "<livecxx>";
+
 /// Whether `D` has a name of the user's, and an address that takes no code to find.
 bool isShown(const ValueDecl *D) {
-  const auto *Array = D->getASTContext().getAsVariableArrayType(D->getType());
   if (!D->getIdentifier() || D->getName().starts_with("__") ||
-      (Array ? Array->getElementType() : D->getType())->isVariablyModifiedType() ||
+      VariableShape(D->getType()).Element->isVariablyModifiedType() ||
       isa<PackExpansionType>(D->getType()))
     return false;
   if (auto *Binding = dyn_cast<BindingDecl>(D))
     return Binding->getBinding() && Binding->getBinding()->getObjectKind() == OK_Ordinary;
   auto *V = cast<VarDecl>(D);
-  return !V->hasExternalStorage() && !V->getTLSKind() && !V->hasAttr<AsmLabelAttr>();
+  const bool IsInRegister = V->hasLocalStorage() && V->hasAttr<AsmLabelAttr>();
+  return !V->hasExternalStorage() && !V->getTLSKind() && !IsInRegister;
 }
 
 /// The statement that `S` labels, or null.
@@ -35,6 +38,14 @@ Stmt **labelledBy(Stmt *S) {
 }
 
 } // namespace
+
+VariableShape::VariableShape(QualType Whole) : Element(Whole.getCanonicalType()) {
+  IsPointer = Element->isPointerType() && Element->getPointeeType()->isVariableArrayType();
+  if (IsPointer)
+    Element = Element->getPointeeType();
+  while (auto *Array = dyn_cast<VariableArrayType>(Element))
+    Element = Arrays.emplace_back(Array)->getElementType();
+}
 
 /// Marks the statements of one function. It enters no expression, and no OpenMP construct, whose
 /// statements go into a function of their own.
@@ -49,7 +60,8 @@ public:
     CompoundStmt *Body = Try ? Try->getTryBlock() : cast<CompoundStmt>(F->getBody());
     SmallVector<Stmt *, 16> Out{nullptr};
     declareParameters(Out);
-    const int Parameters = Scope;
+    const int Parameters = Table.Sites.front().Scope = Scope;
+    const unsigned SlotsOnEntry = Table.Variables.size();
     for (Stmt *S : Body->body())
       append(S, Out);
     // Here the last statement's effect can be seen.
@@ -59,8 +71,10 @@ public:
     if (Try)
       rewriteHandlers(Try);
     const SourceLocation At = Body->getLBracLoc();
-    Out.front() = Build.call(
-        Owner.OfFrame, {Build.number(Entry, At), Build.number(Table.Variables.size(), At)}, At);
+    Out.front() = Build.call(Owner.OfFrame,
+                             {Build.number(Entry, At), Build.number(Table.Variables.size(), At),
+                              Build.number(SlotsOnEntry, At)},
+                             At);
     if (Try)
       *Try->children().begin() = compound(Out, Body);
     else
@@ -73,17 +87,27 @@ private:
     return F->getIdentifier() && F->getName().starts_with(StatementPrefix);
   }
 
-  unsigned addSite(Site::Kind What, SourceLocation At) {
-    return Table.Sites.emplace_back(Site{What, ++Owner.LastSite, At, Scope}).Number;
+  unsigned addSite(Site::Kind What, SourceRange Range) {
+    return Table.Sites.emplace_back(Site{What, ++Owner.LastSite, Range, Scope}).Number;
   }
 
-  Expr *site(Site::Kind What, SourceLocation At) {
-    return Build.call(Owner.OfSite, Build.number(addSite(What, At), At), At);
+  Expr *site(Site::Kind What, SourceRange Range) {
+    const SourceLocation At = Range.getBegin();
+    return Build.call(Owner.OfSite, Build.number(addSite(What, Range), At), At);
+  }
+
+  /// The statements that one use of a macro gives are one step, as they are one line.
+  bool continuesMacro(const Stmt *S) const {
+    const SourceManager &SM = Context.getSourceManager();
+    const Site &Last = Table.Sites.back();
+    return S->getBeginLoc().isMacroID() && Last.What != Site::Entry &&
+           SM.getExpansionLoc(S->getBeginLoc()) == SM.getExpansionLoc(Last.Range.getBegin());
   }
 
   /// `(site, (void)E)`. Unlike one more statement, it takes none of constant evaluation's steps.
   Expr *withSite(Site::Kind What, Expr *E) {
-    return Build.before(site(What, E->getBeginLoc()), Build.convert(E, Context.VoidTy, CK_ToVoid));
+    Expr *Mark = site(What, E->getSourceRange());
+    return Build.before(Mark, Build.convert(E, Context.VoidTy, CK_ToVoid));
   }
 
   Expr *withRound(Expr *Condition) {
@@ -91,13 +115,21 @@ private:
   }
 
   void addVariable(const ValueDecl *D, Expr *Address, SourceLocation At, Statements &Out) {
-    const int Slot = Table.Variables.size();
-    Table.Variables.push_back({D, Address->getType()->getPointeeType(), Scope});
-    Scope = Slot;
-    if (Table.Variables.back().Type->isVariableArrayType())
-      Table.Variables.push_back({D, Context.getSizeType(), FrameTable::EmptyScope});
-    Expr *Untyped = Build.convert(Address, Context.VoidPtrTy, CK_BitCast);
-    Out.push_back(Build.call(Owner.OfLocal, {Build.number(Slot, At), Untyped}, At));
+    auto AddSlot = [&](FrameTable::Variable V, Expr *Word, CastKind Cast) {
+      Expr *Slot = Build.number(Table.Variables.size(), At);
+      Expr *Untyped = Build.convert(Word, Context.VoidPtrTy, Cast);
+      Out.push_back(Build.call(Owner.OfLocal, {Slot, Untyped}, At));
+      Table.Variables.push_back(V);
+    };
+    const QualType Type = Address->getType()->getPointeeType(), Size = Context.getSizeType();
+    AddSlot({D, Type, std::exchange(Scope, Table.Variables.size())}, Address, CK_BitCast);
+    // CodeGen has evaluated each bound once, and `_Countof` only uses that value.
+    for (const VariableArrayType *Array : VariableShape(Type).Arrays) {
+      TypeSourceInfo *Counted = Context.getTrivialTypeSourceInfo(QualType(Array, 0));
+      AddSlot({D, Size, FrameTable::EmptyScope},
+              new (Context) UnaryExprOrTypeTraitExpr(UETT_CountOf, Counted, Size, At, At),
+              CK_IntegralToPointer);
+    }
   }
 
   void declare(ValueDecl *D, Statements &Out, bool IsCaptured = false) {
@@ -177,7 +209,7 @@ private:
       append(*Labelled, Out);
       *Labelled = std::exchange(Out[First], S);
     } else if (auto *E = dyn_cast<Expr>(S)) {
-      Out.push_back(withSite(Site::Statement, E));
+      Out.push_back(continuesMacro(E) ? E : withSite(Site::Statement, E));
     } else if (isa<CompoundStmt>(S)) {
       Out.push_back(block(S));
     } else if (auto *Likely = dyn_cast<AttributedStmt>(S); Likely && Stmt::getLikelihoodAttr(S)) {
@@ -189,8 +221,10 @@ private:
       Stmt *Plain = S;
       while (auto *Attributed = dyn_cast<AttributedStmt>(Plain))
         Plain = Attributed->getSubStmt();
-      if (startsWithCode(Plain))
-        Out.push_back(site(Site::Statement, Plain->getBeginLoc()));
+      const bool IsSimple = isa<DeclStmt, ReturnStmt>(Plain);
+      if (startsWithCode(Plain) && !continuesMacro(Plain))
+        Out.push_back(
+            site(Site::Statement, IsSimple ? Plain->getSourceRange() : Plain->getBeginLoc()));
       Out.push_back(S);
       rewriteParts(Plain);
       declareAll(Plain, Out);
@@ -244,6 +278,10 @@ private:
       if (bool Repeats; !Do->getCond()->EvaluateAsBooleanCondition(Repeats, Context) || Repeats)
         Do->setCond(withRound(Do->getCond()));
     } else if (auto *Switch = dyn_cast<SwitchStmt>(S)) {
+      declareAll(Switch->getInit(), Declared);
+      declareAll(Switch->getConditionVariableDeclStmt(), Declared);
+      for (Stmt *Mark : Declared) // Nothing reaches the start of the body.
+        Switch->setCond(Build.before(cast<Expr>(Mark), Switch->getCond()));
       Switch->setBody(block(Switch->getBody()));
     } else if (auto *Try = dyn_cast<CXXTryStmt>(S)) {
       *Try->children().begin() = block(Try->getTryBlock());
@@ -301,7 +339,8 @@ bool StatementMarker::wantsMarks(const FunctionDecl *F) const {
   if (isa<CXXDestructorDecl>(F) && F->hasTrivialBody())
     return false;
   const SourceManager &SM = F->getASTContext().getSourceManager();
-  return !SkippedCells.contains(SM.getFilename(SM.getExpansionLoc(F->getLocation())));
+  return !SkippedCells.contains(SM.getFilename(SM.getExpansionLoc(F->getLocation()))) &&
+         SM.getPresumedLoc(F->getLocation()).getFilename() != GeneratedFile;
 }
 
 void StatementMarker::mark(Decl *D) {
@@ -310,7 +349,7 @@ void StatementMarker::mark(Decl *D) {
   if (!Build) {
     ASTContext &Context = Build.emplace(D->getASTContext()).Context;
     const QualType Number = Context.UnsignedLongLongTy;
-    OfFrame = Build->declare(FrameMark, {Number, Number});
+    OfFrame = Build->declare(FrameMark, {Number, Number, Number});
     OfSite = Build->declare(SiteMark, Number);
     OfLocal = Build->declare(LocalMark, {Number, Context.VoidPtrTy});
     for (FunctionDecl *Mark : {OfFrame, OfSite, OfLocal})
@@ -326,8 +365,8 @@ void StatementMarker::mark(Decl *D) {
 }
 
 unsigned StatementMarker::addDefinition(const VarDecl *V) {
-  Tables.push_back(
-      {V, {}, {{Site::Statement, ++LastSite, V->getLocation(), FrameTable::EmptyScope}}});
+  const SourceRange Range(V->getLocation(), V->getEndLoc());
+  Tables.push_back({V, {}, {{Site::Statement, ++LastSite, Range, FrameTable::EmptyScope}}});
   return LastSite;
 }
 

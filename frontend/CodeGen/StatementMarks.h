@@ -14,9 +14,21 @@ namespace livecxx {
 
 /// The marks' functions. A *site* is a place where the program can stop; they are numbered from 1.
 /// A *slot* is the index of a variable among those of its function.
-inline constexpr llvm::StringLiteral FrameMark = "__livecxx_frame", // (entry site, slots)
+inline constexpr llvm::StringLiteral FrameMark = "__livecxx_frame", // (entry site, slots, on entry)
     SiteMark = "__livecxx_site",                                    // (site)
     LocalMark = "__livecxx_local";                                  // (slot, address)
+
+/// A type that may have lengths which only the running program knows.
+struct VariableShape {
+  explicit VariableShape(clang::QualType Whole);
+
+  /// Whether it is a pointer to the arrays, as a parameter `int m[n][n]` is.
+  bool IsPointer = false;
+  /// The outermost first.
+  llvm::SmallVector<const clang::VariableArrayType *, 2> Arrays;
+  /// What the last of those consists of, or else the whole type.
+  clang::QualType Element;
+};
 
 /// What the debugger knows of one function, or of the definition of one top-level variable.
 struct FrameTable {
@@ -26,8 +38,8 @@ struct FrameTable {
   struct Variable {
     /// Null for `*this`.
     const clang::ValueDecl *Declaration;
-    /// Of the object, also where the variable is a reference. If this is an array of variable
-    /// length, the next slot has that length, and is in no scope.
+    /// Of the object, also where the variable is a reference. The next slots have the lengths of
+    /// its `VariableShape`, and are in no scope.
     clang::QualType Type;
     int OuterScope;
   };
@@ -38,7 +50,8 @@ struct FrameTable {
       Round,     ///< Between two rounds of a loop.
     } What;
     unsigned Number;
-    clang::SourceLocation Location;
+    /// Of a simple statement; only the start of one that has others within it.
+    clang::SourceRange Range;
     int Scope;
   };
 

@@ -206,9 +206,24 @@ std::string declarationText(const NamedDecl *D) {
   return jsonText(Text);
 }
 
+/// Sema is not asked, since it would refuse a base that is `final`.
+QualType derivedFrom(ASTContext &Context, QualType Base) {
+  auto *Derived = cast<CXXRecordDecl>(Context.buildImplicitRecord("_Derived"));
+  const CXXBaseSpecifier Specifier({}, /*V=*/false, /*BC=*/false, AS_public,
+                                   Context.getTrivialTypeSourceInfo(Base), {});
+  const CXXBaseSpecifier *Bases[] = {&Specifier};
+  Derived->startDefinition();
+  Derived->setBases(Bases, std::size(Bases));
+  Derived->completeDefinition();
+  return Context.getCanonicalTagType(Derived);
+}
+
 } // namespace
 
 QualType generatedType(Frontend &F, const json::Object &Request) {
+  if (const std::optional<int64_t> Base = Request.getInteger("base"))
+    return derivedFrom(F.sema().Context,
+                       QualType::getFromOpaquePtr(reinterpret_cast<void *>(*Base)));
   const QualType Subject = capturedType(F, Request);
   const std::optional<StringRef> Name = Request.getString("name");
   if (!Name)

@@ -7,16 +7,20 @@ import struct
 from collections.abc import Container, Mapping
 
 HASH_METHOD, HASH_SEED = "Murmur2", 0xC70F6907
-PREFIX = "/livecxx/cell-"
+PREFIX = "/ipykernel_livecxx/"  # Only for a path with "ipykernel_" does JupyterLab show "Cell [3]".
 _MULTIPLIER, _MASK = 0x5BD1E995, 0xFFFFFFFF
 
 
 class CellSources:
-    """``cells`` has the text of each cell that has run, by its name, and goes on growing."""
+    """Both mappings have texts by name, and go on growing.
 
-    def __init__(self, cells: Mapping[str, str], suffix: str) -> None:
+    ``cells`` has them as the editor does, with their magics. ``compiled`` adds the files of %run.
+    """
+
+    def __init__(self, cells: Mapping[str, str], compiled: Mapping[str, str], suffix: str) -> None:
         self.suffix = suffix
         self._cells = cells
+        self._compiled = compiled
         self._paths: dict[str, str] = {}  # by text
         self._texts: dict[str, str] = {}  # by path
 
@@ -33,13 +37,14 @@ class CellSources:
 
     def path_of(self, cell: str) -> str:
         """``cell`` is a name, or else a header's path already."""
-        return self.add(self._cells[cell]) if cell in self._cells else cell
+        text = self._cells.get(cell, self._compiled.get(cell))
+        return cell if text is None else self.add(text)
 
     def cells_at(self, path: str, committed: Container[str]) -> list[str]:
         """The runs of a text whose code may be reached: its last, and its last that was kept."""
         if not path.startswith(PREFIX):
             return [path]
-        runs = [name for name, text in list(self._cells.items()) if self.add(text) == path]
+        runs = [name for name in list(self._compiled) if self.path_of(name) == path]
         kept = [name for name in runs if name in committed]
         return sorted({*runs[-1:], *kept[-1:]})
 

@@ -1,18 +1,18 @@
 """Values as the protocol's trees, whose nodes the editor opens one at a time, by number."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from livecxx.kernel.session.mangling import shorten
-from livecxx.valueprint import Kind, Value, ValueToString
-from livecxx.valueprint.text import ellipsis
+from livecxx.valueprint import Kind, Value
+from livecxx.valueprint.outline import branches, has_branches, one_line
 
 Json = dict[str, Any]
 Children = Callable[[], Iterable[tuple[str, Value]]]
 
-_LONGEST_VALUE = 200
-_SHOWN_BY_JUPYTERLAB = ("int", "float", "bool")
+_LONGEST_NAME, _LONGEST_VALUE = 60, 200
+_SHOWN_BY_JUPYTERLAB = ("int", "bool")
 
 
 def remark(text: str) -> Value:
@@ -41,12 +41,12 @@ class VariableTrees:
         return list(itertools.starmap(self.describe, self._nodes.get(number, tuple)()))
 
     def describe(self, name: str, value: Value) -> Json:
-        text, shown_type = _one_line(value), value.type
+        text, shown_type = shorten(one_line(value), _LONGEST_VALUE), value.type
         is_shown = value.kind is Kind.SCALAR and value.type in _SHOWN_BY_JUPYTERLAB
         if self.puts_value_in_type and not is_shown:
             shown_type = f"{text} ({value.type})" if value.type else text
         return {
-            "name": name,
+            "name": shorten(name, _LONGEST_NAME) if name.startswith("[") else name,
             "value": text,
             "type": shown_type,
             "variablesReference": self.reference(value),
@@ -54,26 +54,4 @@ class VariableTrees:
 
     def reference(self, value: Value) -> int:
         """0 for a leaf."""
-        return self.add(lambda: _children(value)) if value.children else 0
-
-
-def _one_line(value: Value) -> str:
-    lines = ValueToString().body(value).splitlines()
-    return shorten(" ".join(map(str.strip, lines)), _LONGEST_VALUE)
-
-
-def _children(value: Value) -> Iterator[tuple[str, Value]]:
-    if value.kind is Kind.POINTER and value[0].children and value[0].kind is not Kind.POINTER:
-        value = value[0]
-    for index, child in enumerate(value):
-        match value.kind:
-            case Kind.RECORD:
-                yield value.names[index], child
-            case Kind.MAP | Kind.MULTIMAP if len(child) == 2:
-                yield f"[{_one_line(child[0])}]", child[1]
-            case Kind.POINTER:
-                yield "*", child
-            case _:
-                yield f"[{index}]", child
-    if value.omitted != 0:
-        yield "...", remark(ellipsis(value.omitted).lstrip(". "))
+        return self.add(lambda: branches(value)) if has_branches(value) else 0

@@ -8,7 +8,7 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -416,6 +416,11 @@ class Session:
             with log.suppress(OSError):
                 return Path(name).read_text(errors="replace")
         return self._sources.get(name, "")
+
+    @property
+    def sources(self) -> Mapping[str, str]:
+        """All that was given to ``remember``, by name."""
+        return self._sources
 
     def listing(self, unit: Unit, *, assembly: bool) -> str:
         """The assembly of a unit, or its IR after optimisation."""

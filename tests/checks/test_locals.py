@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from livecxx.kernel.session.debugging.stops import Resume
+
 AT = """int at(const std::vector<int>& v, int where) {
   int doubled = 2 * where;
   return v[doubled];
@@ -52,6 +54,23 @@ def test_a_long_value_and_a_deep_recursion_stay_short(run_full):
     }
     down(200, std::string(5000, 'x'))""")
     assert values(report)[0] == "n = 0" and len(report) < 1500
+
+
+def test_a_constructors_initialisers_have_its_arguments(run_full):
+    report = run_full.fails("struct S { int x; S(const int &n) : x(1 / n) {} };\nS s(0);")
+    assert "n = 0" in values(report)
+
+
+def test_the_debugger_can_evaluate_in_a_signals_handler(run_full):
+    debugger, results = run_full.session.debugger, []
+
+    def observer(stop):
+        results.append(debugger.evaluate(stop.frames[0], "n + 1").to_python())
+        return Resume.CONTINUE
+
+    with debugger.observing(observer, Resume.CONTINUE):
+        assert "abort" in run_full.fails("void f(int n) { abort(); }\nf(1);")
+    assert results == [2]
 
 
 def test_default_checks_have_none(run):

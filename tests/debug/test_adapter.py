@@ -204,6 +204,59 @@ def test_expressions_and_rich_views(stopped):
     assert stopped.go("continue") is None and stopped.cell.outcome.result == "(double) 5.0"
 
 
+def test_only_an_assignment_that_works_changes_the_cell(stopped):
+    def evaluate(expression, context="repl"):
+        return stopped.attempt("evaluate", expression=expression, frameId=1, context=context)
+
+    assert evaluate("sum += 30")["body"]["result"] == "30.0"
+    assert evaluate("sum = 1", "hover")["success"] and evaluate("(sum = 1) == 1")["success"]
+    assert not evaluate("(sum = 1, list->next->next->data) = 2")["success"]
+    assert "in a copy" in evaluate("seen.clear()")["body"]["result"]
+    assert stopped.scope()["seen"]["value"] == '{ "a" => 1 }'
+    assert stopped.go("continue") is None and stopped.cell.outcome.result == "(double) 15.0"
+
+
+def test_trees_open_past_the_limits_of_a_result(editor):
+    editor.kernel("""struct T { int d; T *l, *r; };
+    T *grow(int d) { return d ? new T{d, grow(d - 1), grow(d - 1)} : nullptr; }
+    T *root = grow(12); int *block = new int[3]{1, 2, 3};
+    std::vector<int> many(20'000); many.back() = 7;""")
+    found = editor.idle_variables()
+    node = found["root"]
+    for _ in range(11):
+        node = editor.open(node)["r"]
+    assert values(editor.open(node)) == {"d": "1", "l": "nullptr", "r": "nullptr"}
+    assert values(editor.open(found["block"])) == {"[0]": "1", "[1]": "2", "[2]": "3"}
+    node = found["many"]
+    for name in ("...", "[10000 to 19999]", "[19900 to 19999]", "[19999]"):
+        node = editor.open(node)[name]
+    assert node["value"] == "7"
+
+
+def test_terminate_lets_the_cell_finish(stopped):
+    stopped("disconnect")
+    stopped.start()
+    stopped.set_breakpoints(MEAN, 6)
+    assert stopped.wait() is None and stopped.cell.outcome.result == "(double) 5.0"
+
+
+def test_breakpoints_follow_redefinitions_and_undo(editor):
+    first, second = (f"int g() {{\n  return {n};\n}}" for n in (1, 2))
+    editor.kernel(first), editor.kernel("int h() { return g(); }"), editor.kernel(second)
+    editor.set_breakpoints(first, 2)
+    assert editor.run("h()") is None
+    editor.kernel(first), editor.kernel(second), editor.kernel("%undo")
+    assert editor.run("h()") and editor.where()[:2] == [("g", 2), ("h", 1)]
+    assert editor.go("continue") is None and editor.cell.outcome.result == "(int) 1"
+
+
+def test_a_file_that_is_run_has_a_source(editor, tmp_path):
+    (tmp_path / "own.cpp").write_text(text := "int n = 1;\nn++;\n")
+    editor.set_breakpoints(text, 2)
+    editor.run("%run own.cpp")
+    assert editor("source", source=editor.frames()[0]["source"])["content"] == text
+
+
 def test_copying_to_globals(stopped):
     frame = stopped.frames()[0]["id"]
     names = {"srcVariableName": "values", "dstVariableName": "values", "srcFrameId": frame}
@@ -221,15 +274,19 @@ def test_variables_while_nothing_runs(editor):
     assert found["unused"]["value"] == "7"
     assert editor.open(found["many"])["..."]["value"] == "50 more"
     assert "<table" in editor("richInspectVariables", variableName="table")["data"]["text/html"]
+    assert editor("richInspectVariables", variableName="[0]")["data"] == {}
     assert not editor.attempt("evaluate", expression="++unused")["success"]
     editor.kernel("%undo")
     assert editor.idle_variables() == {}
 
 
-def test_jupyterlabs_tree_is_given_values_to_show(editor):
+def test_jupyterlab_is_given_values_and_errors_to_show(editor):
     editor.start("jupyterlab")
     editor.kernel("int n = 1; double x = 1.5;")
     assert [each["type"] for each in editor.idle_variables().values()] == ["int", "1.5 (double)"]
+    editor("pause", threadId=1)
+    editor.run("n++;")
+    assert "undeclared" in editor("evaluate", expression="nothing", frameId=1)["result"]
 
 
 def test_headers_are_modules(editor, tmp_path):
@@ -271,6 +328,8 @@ def test_a_crash_stops_before_the_rollback(editor):
     stop = editor.run("int get(int *p) { int tried = ++kept; return *p; }\nget(nullptr)")
     assert stop["reason"] == "exception" and "null pointer" in stop["text"]
     assert values(editor.scope()) == {"(stopped)": stop["text"], "p": "nullptr", "tried": "2"}
+    assert stop["text"] in editor.cell.outcome.said
+    assert not editor.attempt("evaluate", expression="tried = 1", frameId=1)["success"]
     assert editor.go("continue") is None and "rolled back" in editor.cell.outcome.error
     assert values(editor.idle_variables()) == {"kept": "1"}
 

@@ -1,5 +1,7 @@
 """The hooks, as an observer of a session sees them."""
 
+import re
+
 import pytest
 
 from livecxx.kernel import Session
@@ -69,16 +71,9 @@ def watch(run):
     return Watch(run)
 
 
-@pytest.fixture(scope="module")
-def c_session():
-    with Session(std="gnu17") as session:
-        yield session
-
-
 @pytest.fixture
-def watch_c(c_session):
-    c_session.reset()
-    return Watch(Notebook(c_session))
+def watch_c(run_c):
+    return Watch(run_c)
 
 
 @pytest.fixture(params=["watch", "watch_c"], ids=["c++", "c"])
@@ -166,6 +161,59 @@ def test_variable_length_arrays(watch_either):
     code = "void f(int n) {\n  int a[n];\n  a[0] = 4, a[1] = 5;\n}\nf(2);"
     assert watch_either(code, Resume.CONTINUE, breaks=[(4,)]) == ["f:4 n=2 a={4,5}"]
     assert watch_either.evaluate(code, 4, "a[1]") == ["5"]
+
+
+def test_tables_of_variable_size_and_statics_in_c(watch_c):
+    code = """void f(int n, int m[n][n]) {
+      static int calls; int a[2][n];
+      for (int i = 0; i < 4; i++) a[i / 2][i % 2] = i;
+      n = ++calls;
+    }
+    int m[2][2] = {{1, 2}, {3, 4}};
+    f(2, m);"""
+    (seen,) = watch_c(code, Resume.CONTINUE, breaks=[(5,)])
+    assert re.sub(r"0x\w+", "", seen) == "f:5 n=1 m=->{1,2} calls=1 a={{0,1},{2,3}}"
+    assert watch_c.evaluate(code, 5, "m[1][0]", "a[1][1]") == ["3", "3"]
+
+
+def test_packs_the_variable_of_a_switch_and_a_constructors_arguments(watch):
+    code = """int one(int n) { return n; }
+    struct S { int x; S(const int &from) : x(one(from)) {} };
+    void f(auto... rest) {
+      switch (int k = 2; k) { default:
+        S(+k); }
+    }
+    f(1, 'a');"""
+    seen = []
+    watch(
+        code,
+        Resume.CONTINUE,
+        breaks=[(1,)],
+        visit=lambda stop: seen.extend(map(watch.describe, stop.frames[1:3])),
+    )
+    assert seen[0].endswith("} from=2") and seen[1] == "f:5 rest#0=1 rest#1='a' k=2"
+
+
+def test_a_macro_is_one_step_and_a_magics_own_code_none(watch):
+    watch.run("#define SWAP(a, b) do { int t = a; a = b; b = t; } while (0)\nint p = 1, q = 2;")
+    assert watch("SWAP(p, q);\np") == [":1", ":2"]
+    assert watch("%timeit -n1 -r1 p++") == []
+
+
+def test_a_breakpoint_moves_to_a_statement(watch):
+    code = """int add(int a,
+            int b) {
+      int sum = a +
+        b;
+      return sum;
+    }
+    if (true) {
+      add(1,
+          2);
+    }
+    add(0, 0);"""
+    seen = watch(code, Resume.CONTINUE, breaks=[(1,), (4,), (6,), (9,), (10,)])
+    assert seen == [":8", "add:3 a=1 b=2", ":11", "add:3 a=0 b=0"]
 
 
 def test_main_and_a_cell_that_runs_in_parts(watch_either):
@@ -294,14 +342,28 @@ def test_expressions(watch):
     assert watch.outcome.result == "(int) 35"
 
 
+def test_expressions_see_what_their_function_sees(watch):
+    code = """template <class T, int N> struct Ring final {
+      T first = 1; static inline int made = 9;
+      static int room() {
+        return N; }
+      T get() { using Wide = long; enum { Two = 2 };
+        return first + room(); }
+    };
+    Ring<short, 3>().get()"""
+    names = ("this->first + N", "sizeof(T) + sizeof(Wide)", "Two + 0", "for (T i : {1}) i++;")
+    assert watch.evaluate(code, 6, *names) == ["4", "10", "2", None]
+    assert watch.evaluate(code, 4, "made + room()") == ["12"]
+
+
 def test_expressions_in_c(watch_c):
     code = """struct node { int n; struct node *next; };
     int f(int n) {
-      struct node node = {n + 1, 0}, *p = &node; int row[] = {1, 2};
+      struct node node = {n + 1, 0}, *p = &node; int row[] = {1, 2}; enum { K = 7 };
       return p->n;
     }
     f(1)"""
-    good = ("p->n + node.n + n", "p == &node", "row", 'strlen("n")', "sizeof(struct node)", "n = 7")
+    good = ("p->n + node.n + n", "p == &node", "row", 'strlen("n")', "sizeof(struct node)", "n = K")
     *values, crash = watch_c.evaluate(code, 4, *good, "p->next->n")
     assert values == ["5", "1", "{1,2}", "1", "16", "7"] and isinstance(crash, Crash)
     assert watch_c.outcome.result == "(int) 2"

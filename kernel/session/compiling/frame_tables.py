@@ -13,11 +13,20 @@ class Slot:
 
     name: str
     type_id: int
-    has_length: bool  # It is a variable-length array of that type. The next slot has its length.
+    lengths: int  # If any, it is a variable-length array of that type. The next slots have them.
+    is_pointer: bool  # to such an array
     outer_scope: int
     is_argument: bool
     is_reference: bool
-    can_be_base: bool  # It is ``*this``, of a class that another may derive from.
+
+
+@dataclass(frozen=True)
+class LocalName:
+    """A type or a constant that a function declares, or has as a template's argument."""
+
+    name: str
+    type_id: int
+    value: str  # empty for a type
 
 
 class SiteKind(enum.IntEnum):
@@ -33,6 +42,7 @@ class Site:
     number: int
     kind: SiteKind
     line: int
+    last_line: int  # of a simple statement
     scope: int
 
 
@@ -52,6 +62,8 @@ class FrameTable:
 
     name: str  # empty for top-level code
     namespace: str  # as a qualifier
+    class_id: int  # of the class whose members it sees, or 0
+    local_names: Sequence[LocalName]  # the innermost first
     order: int  # It grows along a cell's text.
     shown: Span  # in the last cell that had it, to which the sites' lines refer
     compiled: Span  # as line tables have it; another if a later cell repeated it unchanged
@@ -64,12 +76,14 @@ class FrameTable:
         return cls(
             fields["name"],
             fields["namespace"],
+            fields["class_id"],
+            [LocalName(**each) for each in fields["local_names"]],
             fields["order"],
             Span(**fields["shown"]),
             Span(**fields["compiled"]),
             fields["defines"],
             [Slot(**each) for each in fields["variables"]],
-            [Site(n, SiteKind(kind), line, scope) for n, kind, line, scope in fields["sites"]],
+            [Site(number, SiteKind(kind), *rest) for number, kind, *rest in fields["sites"]],
         )
 
     def visible_at(self, site: Site) -> list[int]:

@@ -110,7 +110,24 @@ class Debugger:
     def evaluate(self, frame: Frame, expression: str) -> Value | None:
         """Evaluate in a fork of the program, which is then dropped. Raises ``CellError``."""
         symbol = self._expressions.value(frame, expression)
-        values, serve = [], self._runner.on_send
+        with self._taking_results() as values:
+            self._runner.call(symbol, frame.slots_address, timeout=_EVALUATION_SECONDS)
+        return values[0] if values else None
+
+    def perform(self, frame: Frame, expression: str) -> None:
+        """Evaluate in the program itself, where a crash ends the cell. So ``evaluate`` it first."""
+        self._expressions.perform(frame, expression)
+
+    def show(self, variable: Entity) -> Value:
+        """As a cell's result, with the user's printers. The last cell must be being amended."""
+        with self._taking_results() as values:
+            self._expressions.send(variable.name)
+        return values[0]
+
+    @contextlib.contextmanager
+    def _taking_results(self) -> Iterator[list[Value]]:
+        values: list[Value] = []
+        serve = self._runner.on_send
 
         def on_send(message: int, number: int, address: int) -> bytes | None:
             if message != Message.RESULT:
@@ -120,11 +137,10 @@ class Debugger:
 
         self._runner.on_send = on_send
         try:
-            self._runner.call(symbol, frame.slots_address, timeout=_EVALUATION_SECONDS)
+            yield values
         finally:
             self._runner.on_send = serve
             self._runner.drop_sandbox()
-        return values[0] if values else None
 
     def copy(self, frame: Frame, local: str, name: str) -> Value:
         """Make a top-level variable of a local's value. It belongs to the running cell."""
@@ -178,7 +194,7 @@ class Debugger:
                 report = CrashReport.parse(news.crash_report)
                 return Reason.FAILURE, self._runner.reporter.summary(report)
             case Event.BAD_CONDITION:
-                return Reason.BREAKPOINT, "The breakpoint's condition crashed or threw."
+                return Reason.BREAKPOINT, "the breakpoint's condition crashed or threw"
             case Event.BREAKPOINT:
                 return Reason.BREAKPOINT, self._complaints.get(frame.site.number, "")
             case _ if observation.wants_pause:
@@ -198,7 +214,7 @@ class Debugger:
             usable = {site: tested for site, tested in found.items() if isinstance(tested, int)}
             for site, error in found.items():
                 if not usable and isinstance(error, CellError):
-                    self._complaints[site] = f"The breakpoint's condition is wrong: {error.summary}"
+                    self._complaints[site] = f"the breakpoint's condition is wrong: {error.summary}"
             placed |= usable or dict.fromkeys(found, wire.ALWAYS)
         return placed
 

@@ -9,7 +9,7 @@ from livecxx.kernel.session.compiling.frame_tables import FrameTable, Site, Site
 from livecxx.kernel.session.debugging.stops import Frame, Variable
 from livecxx.kernel.session.debugging.wire import RawFrame
 
-ArrayType = Callable[[int, int], int]  # from an element's type and a length
+ArrayType = Callable[[int, Sequence[int], bool], int]  # as ``TypeTable.array_of``
 
 
 class Sites:
@@ -36,13 +36,18 @@ class Sites:
             yield Frame(cell, variables, table, site, raw.slots_address)
 
     def at_line(self, cell: str, line: int) -> Iterator[tuple[FrameTable, Site]]:
-        """Where a breakpoint stops. On a line of a function that has no code, it moves down."""
-        around = [table for table in self._by_cell[cell] if line in table.shown]
-        if not any(_on_line(table, line) for table in around):
-            around = sorted(around, key=lambda table: table.order)[-1:]
-            later = (site.line for table in around for site in table.sites if site.line > line)
-            line = min(later, default=line)
-        for table in around:
+        """Where a breakpoint stops. If no statement starts on its line, it moves to one."""
+        tables = self._by_cell[cell]
+        if not any(_on_line(table, line) for table in tables):
+            around = [table for table in tables if line in table.shown]
+            inner = max(around, key=lambda table: table.order, default=None)
+            if inner and inner.name:  # Each instance of a template has a table.
+                tables = [table for table in around if table.order == inner.order]
+            else:  # Top-level code goes on in the next statement.
+                tables = [table for table in tables if inner and not table.name]
+            sites = (s for table in tables for s in table.sites if s.kind is not SiteKind.ENTRY)
+            line = min((site.line for site in sites if site.last_line >= line), default=line)
+        for table in tables:
             yield from ((table, site) for site in _once_for_each_pass(_on_line(table, line)))
 
     def local_names(self, cell: str) -> set[str]:
@@ -63,9 +68,11 @@ def _variables(
 ) -> Iterator[Variable]:
     for index in table.visible_at(site):
         slot, address = table.slots[index], words[index]
-        if address or slot.is_reference:  # A `static` that nothing uses has no room.
+        # A `static` that nothing uses has no room, and a reference may be yet to be stored.
+        if address or (slot.is_reference and site.kind is not SiteKind.ENTRY):
+            lengths = words[index + 1 : index + 1 + slot.lengths]
             type_id = (
-                array_type(slot.type_id, words[index + 1]) if slot.has_length else slot.type_id
+                array_type(slot.type_id, lengths, slot.is_pointer) if lengths else slot.type_id
             )
             yield Variable(slot.name, type_id, address, slot.is_argument, slot.is_reference)
 

@@ -140,8 +140,8 @@ class DisplayPublisher(Participant[None]):
         """Read a variable between cells, from memory alone."""
         return self._values.peek(type_id, address, self._memory)
 
-    def array_type(self, element_id: int, count: int) -> int:
-        return self._values.types.array_of(element_id, count)
+    def array_type(self, element_id: int, lengths: Sequence[int], is_pointer: bool) -> int:
+        return self._values.types.array_of(element_id, lengths, is_pointer)
 
     def peek_image(self, type_id: int, data: bytes) -> Value:
         """As ``peek``, for a variable that no code has reached, and that is in no memory yet."""
