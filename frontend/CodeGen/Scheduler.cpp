@@ -184,7 +184,7 @@ Scheduler::Generated Scheduler::prepare(const Event &E, llvm::GlobalValue *Globa
 
 /// To the debugger, the definition of a variable is a statement like any other.
 void Scheduler::addStop(const Event &E, Generated &G, llvm::Module &M) {
-  if (E.What != Event::Construct || !G.Subject || !isInCell(E.Subject))
+  if (E.What != Event::Construct || !G.Subject || !isInCell(E.Subject) || E.Subject->isImplicit())
     return;
   const unsigned Site = CodeGen.statements().addDefinition(cast<VarDecl>(E.Subject));
   if (llvm::Function &Holder = Code.Frames.addDefinition(M, G.Initialiser, Site); !G.Initialiser)

@@ -99,10 +99,11 @@ class DebugAdapter:
     # For the main thread.
 
     @contextlib.contextmanager
-    def watching(self, console: Console) -> Iterator[None]:
-        """The block runs a cell, which can stop if the debugger is on."""
+    def watching(self, console: Console, is_cell: bool) -> Iterator[None]:
+        """The block runs a cell or a widget's message, which can stop if the debugger is on."""
         self._inspector.has_hooks = self._is_started
-        self._inspector.forget()
+        if is_cell:  # After a widget's message, the editor goes on with the tree that it has.
+            self._inspector.forget()
         try:
             with self._observing(console) if self._is_started else contextlib.nullcontext():
                 self._inspector.is_running = True

@@ -16,7 +16,7 @@ from livecxx.kernel.session.console import SilentConsole
 from livecxx.kernel.session.debugging.expressions import is_assignment
 from livecxx.kernel.session.debugging.stops import Frame, Reason, Resume, Stop
 from livecxx.kernel.session.display.diagrams import Located
-from livecxx.kernel.session.errors import CompileError, LivecxxError, UsageError
+from livecxx.kernel.session.errors import CellError, CompileError, LivecxxError, UsageError
 from livecxx.valueprint import Value, ValueToString
 from livecxx.valueprint.outline import outline
 
@@ -126,7 +126,11 @@ class Inspector:
         """JupyterLab asks after each of a cell's outputs. Until the end it gets what it had."""
         with contextlib.suppress(_Busy), self._using_session():
             if self.stop or time.monotonic() > self._fresh_until:
-                self._last_globals = list(itertools.starmap(self._trees.describe, self._globals()))
+                try:
+                    found = list(self._globals())
+                except CellError as error:  # A thread has crashed. The next cell rolls back.
+                    found = [("(stopped)", remark(error.summary))]
+                self._last_globals = list(itertools.starmap(self._trees.describe, found))
                 self._fresh_until = time.monotonic() + _SECONDS_FRESH
         return {"variables": self._last_globals}
 
@@ -137,12 +141,23 @@ class Inspector:
             yield each.name, self._outline(Located(each.name, each.type_id, each.address))
 
     def _globals(self) -> Iterator[tuple[str, Value]]:
-        if self.stop or self._session.history:  # Otherwise Clang may still be starting.
-            for each in self._session.debugger.globals(self.stop):
-                if linked := self._session.display.diagrams.linked([each]):
-                    yield each.name, self._outline(linked[0])
-                else:
-                    yield each.name, self._session.peek(each) or remark(each.constant)
+        if not self.stop and not self._session.history:  # Clang may still be starting.
+            return
+        variables, diagrams = (
+            self._session.debugger.globals(self.stop),
+            self._session.display.diagrams,
+        )
+        places = diagrams.linked(variables)
+        # Only code can find these: bindings, thread-locals, and pointers that nothing has used.
+        if others := [each for each in variables if not each.symbol and each.image is None]:
+            with contextlib.nullcontext() if self.stop else self._amending():
+                places += diagrams.link(others)
+        by_name = {each.name: each for each in places}
+        for each in variables:
+            if each.name in by_name:
+                yield each.name, self._outline(by_name[each.name])
+            else:
+                yield each.name, self._session.peek(each) or remark(each.constant)
 
     def _outline(self, variable: Located) -> Value:
         memory = self._session.display.diagrams.memory()
@@ -196,12 +211,8 @@ class Inspector:
     def _show(self, variable: Entity | None) -> Value:
         if variable is None:
             raise _NotThere("No cell is stopped, so only a variable's name can be shown.")
-        debugger = self._session.debugger
-        # Without hooks, all code would be linked again now, and once more for the next cell.
-        hooks = debugger.observing(lambda _: Resume.CONTINUE, Resume.CONTINUE)
-        amending = self._session.amending(SilentConsole())
-        with hooks if self.has_hooks else contextlib.nullcontext(), amending:
-            return debugger.show(variable)
+        with self._amending():
+            return self._session.debugger.show(variable)
 
     def _completions(self, arguments: Json) -> Json:
         line = arguments["text"].split("\n")[arguments.get("line", 1) - 1]
@@ -240,6 +251,15 @@ class Inspector:
             yield
         finally:
             self._turn.release()
+
+    @contextlib.contextmanager
+    def _amending(self) -> Iterator[None]:
+        self._session.debugger.check_alive()  # Amending would roll back, and tell nobody.
+        # Without hooks, all code would be linked again now, and once more for the next cell.
+        hooks = self._session.debugger.observing(lambda _: Resume.CONTINUE, Resume.CONTINUE)
+        amending = self._session.amending(SilentConsole())
+        with hooks if self.has_hooks else contextlib.nullcontext(), amending:
+            yield
 
     def _frame(self, number: int | None) -> Frame:
         frames = self.stopped().frames

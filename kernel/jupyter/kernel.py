@@ -120,7 +120,7 @@ class LivecxxKernel(Kernel):
         name = f"In[{self.execution_count}]" if is_numbered else _UNNUMBERED
         self._texts[name] = _encodable(code)
         try:
-            with self._watching(console):
+            with self._watching(console, is_cell=True):
                 value = self._cells.execute(code, name=name, console=console, cell_id=cell_id)
             console.finish()
             if value is not None:
@@ -288,11 +288,17 @@ class LivecxxKernel(Kernel):
         notebook = JupyterConsole(
             self._publish, None, lambda: self._is_interrupted, self._request_id
         )
-        with self._watching(notebook):
+        with self._watching(notebook, is_cell=False):
             comms.handle(self._cells.session, parent, notebook)
 
-    def _watching(self, console: JupyterConsole) -> contextlib.AbstractContextManager[None]:
-        return self._debugger.watching(console) if self._debugger else contextlib.nullcontext()
+    def _watching(
+        self, console: JupyterConsole, is_cell: bool
+    ) -> contextlib.AbstractContextManager[None]:
+        return (
+            self._debugger.watching(console, is_cell)
+            if self._debugger
+            else contextlib.nullcontext()
+        )
 
 
 def _describe(error: Exception) -> Json:

@@ -1,6 +1,7 @@
 """Each request of JupyterLab's debugger, through a real kernel, as it sends them."""
 
 import itertools
+import time
 
 import pytest
 from ipykernel.compiler import murmur2_x86
@@ -278,6 +279,26 @@ def test_variables_while_nothing_runs(editor):
     assert not editor.attempt("evaluate", expression="++unused")["success"]
     editor.kernel("%undo")
     assert editor.idle_variables() == {}
+
+
+def test_variables_that_only_code_can_find(editor):
+    editor.kernel("int n = 1; int &ref = n; auto [a, b] = std::pair{2, 3}; thread_local int t = 4;")
+    expected = {"n": "1", "ref": "1", "a": "2", "b": "3", "t": "4"}
+    assert values(editor.idle_variables()) == expected
+    editor.run("t++; abort();")
+    assert values(editor.scope("Globals")) == {**expected, "t": "5"}
+
+
+def test_looking_does_not_hide_a_threads_crash(editor, tmp_path):
+    editor.kernel("int n = 1; n++;")
+    editor.kernel('std::thread([] { while (access("go", F_OK)) usleep(1000); abort(); }).detach();')
+    (tmp_path / "go").touch()
+    deadline = time.monotonic() + PATIENCE
+    while "(stopped)" not in editor.idle_variables():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    assert not editor.attempt("richInspectVariables", variableName="n")["success"]
+    assert "Since the last cell" in editor.kernel("n").said
 
 
 def test_jupyterlab_is_given_values_and_errors_to_show(editor):

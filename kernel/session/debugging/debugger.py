@@ -96,7 +96,7 @@ class Debugger:
         """The top-level variables, less those whose definitions are yet to run at ``stop``."""
         is_mid_cell = stop and stop.frames[-1].is_top_level
         missing = self.undefined_at(stop.frames[-1]) if stop and is_mid_cell else ()
-        entities = [e for e in self._compiler.queries.entities() if not e.has_computed_address]
+        entities = self._compiler.queries.entities()
         return [each for each in entities if each.type_id and each.name not in missing]
 
     def local_names(self, cell: str) -> set[str]:
@@ -123,6 +123,10 @@ class Debugger:
         with self._taking_results() as values:
             self._expressions.send(variable.name)
         return values[0]
+
+    def check_alive(self) -> None:
+        """Raise ``Crash`` if a thread has ended the program since the last cell."""
+        self._runner.read([])
 
     @contextlib.contextmanager
     def _taking_results(self) -> Iterator[list[Value]]:
