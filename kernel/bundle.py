@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 TRIPLE = "x86_64-unknown-linux-gnu"
 _MACHINE_INCLUDES = tuple(
     map(Path, ("/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"))
