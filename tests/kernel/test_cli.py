@@ -29,6 +29,17 @@ def test_install_serves_an_old_notebook(tmp_path, monkeypatch):
         assert kernel("#include <course.h>\n__cplusplus / 100 + week").result == "(long) 2020"
 
 
+def test_a_kernelspec_of_version_1_starts(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    options = ["--std=c++20", "--flag=-DWEEK=3", "-f", "{connection_file}"]
+    argv = [sys.executable, "-P", "-m", "livecxx.kernel", "serve", *options]
+    spec = {"argv": argv, "display_name": "C++20 (course)", "language": "c++"}
+    (folder := tmp_path / "kernels/course").mkdir(parents=True)
+    (folder / "kernel.json").write_text(json.dumps(spec | {"metadata": {"debugger": False}}))
+    with Kernel("course") as kernel:
+        assert kernel("__cplusplus / 100 + WEEK").result == "(long) 2023"
+
+
 def test_install_anchors_every_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "here").mkdir()

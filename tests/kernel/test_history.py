@@ -27,6 +27,12 @@ def test_sessions_count_back_and_a_torn_line_is_skipped(state):
     assert codes(history.search("*", 9, unique=True)) == ["a", "v[0]", "b"]
 
 
+def test_a_file_of_version_1_is_read(state):
+    state.mkdir()
+    (state / "history.jsonl").write_text("[1700000000000000, 1, \"char c = '\\u00e9';\\nc\"]\n")
+    assert codes(History().range(-1, 0, None)) == ["char c = 'é';\nc"]
+
+
 def test_the_files_are_private_and_bounded(state):
     history = History()
     for line in range(400):
