@@ -11,6 +11,7 @@ GENERATION_TAG = r"\[abi:lcx\d+\]"  # as a pattern
 # That tag, and the function that holds a top-level statement, as the scope of its types.
 _NOT_WRITTEN = re.compile(GENERATION_TAG + r"|__livecxx_\w+(\([^()]*\))?::")
 _STRING = "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+_DEFAULT_ALLOCATOR = re.compile(r"(std::(?:vector|deque|list))<(.+?), std::allocator<\2 ?> >")
 _ANONYMOUS = "(anonymous namespace)::"
 
 
@@ -18,7 +19,10 @@ def demangle(symbol: str) -> str:
     """The C++ name of a symbol, with nothing in it that the user did not write."""
     name = _NOT_WRITTEN.sub("", _demangle(symbol.partition(".")[0] or symbol))
     name = name.replace(f"{_STRING} >", f"{_STRING}>").replace(_STRING, "std::string")
-    return name.replace("std::__cxx11::", "std::").replace("[abi:cxx11]", "")
+    name = name.replace("std::__cxx11::", "std::").replace("[abi:cxx11]", "")
+    while (shorter := _DEFAULT_ALLOCATOR.sub(r"\1<\2>", name)) != name:
+        name = shorter
+    return name
 
 
 def shorten(text: str, length: int) -> str:
