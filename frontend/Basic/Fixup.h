@@ -47,7 +47,8 @@ struct Fixup {
   /// Where it applies: an index into the cell's preprocessed tokens.
   unsigned Token;
   /// A declaration here must be older than the cell, so that every fork has it at this address.
-  std::variant<std::monostate, clang::NamedDecl *, NameAt> Subject = {};
+  /// An instance in a precompiled header, which a fork loads only when it must, goes by its ID.
+  std::variant<std::monostate, clang::NamedDecl *, clang::GlobalDeclID, NameAt> Subject = {};
 
   clang::NamedDecl *declaration() const {
     LIVECXX_ASSERT(std::holds_alternative<clang::NamedDecl *>(Subject), "a fixup of another kind");

@@ -169,4 +169,20 @@ void forgetRelativePaths(FileManager &Files) {
   unlinkIf(Files.SeenDirEntries, Relative);
 }
 
+void followGenerations(ASTContext &Context, ExternalASTSource &Reader) {
+  uint32_t &Outer = Context.getExternalSource()->CurrentGeneration;
+  Outer = std::max(Outer, Reader.CurrentGeneration) + 1;
+}
+
+void readingDiagnosticState(DiagnosticsEngine &Engine, SourceLocation Loc,
+                            llvm::function_ref<void()> Read) {
+  DiagnosticsEngine::DiagStateMap &States = Engine.DiagStatesByLoc;
+  SourceManager &SM = Engine.getSourceManager();
+  auto &Root = States.getFile(SM, FileID())->StateTransitions;
+  const auto Before = Root;
+  Read();
+  Root = Before;
+  States.append(SM, Loc, States.CurDiagState);
+}
+
 } // namespace livecxx::internals

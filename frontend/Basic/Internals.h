@@ -51,4 +51,12 @@ void forgetSearches(clang::Preprocessor &PP);
 /// Forgets what each relative path led to.
 void forgetRelativePaths(clang::FileManager &Files);
 
+/// Call this before `Reader`, which is under the context's own external source, reads another file.
+/// Clang would give it the old generation of that source, and it would look for nothing new.
+void followGenerations(clang::ASTContext &Context, clang::ExternalASTSource &Reader);
+/// Calls `Read`, which reads a precompiled header. The `#pragma diagnostic`s that the header leaves
+/// in force then apply from `Loc` on, where Clang would apply them only to the start of all files.
+void readingDiagnosticState(clang::DiagnosticsEngine &Engine, clang::SourceLocation Loc,
+                            llvm::function_ref<void()> Read);
+
 } // namespace livecxx::internals

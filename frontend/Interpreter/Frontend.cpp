@@ -6,6 +6,7 @@
 #include "Lex/GeneratedNames.h"
 #include "Lex/HeaderTracker.h"
 #include "Lex/InputDigests.h"
+#include "Lex/LibraryIncludes.h"
 #include "Lex/MacroTracker.h"
 #include "Lex/ProcessorMacros.h"
 #include "Lex/StandardModule.h"
@@ -97,10 +98,15 @@ Frontend::Frontend(CompilerInstance &Compiler, DiagnosticLog &Log, Emitter &Code
       Macros(attach(sema().PP, new MacroTracker(sema().PP, Definitions))),
       Generated(attach(sema().PP, new GeneratedNames(sema().PP))),
       Processor(attach(sema().PP, new ProcessorMacros(sema().PP))), Pragmas(*new ClingPragmas),
-      Inputs(attach(sema().PP, new InputDigests(sema().PP))), Meaning(Definitions, Inputs),
-      Cache(sema(), CodeGen, Code, Tags) {
+      Inputs(attach(sema().PP, new InputDigests(sema().PP))),
+      Libraries(attach(sema().PP, new LibraryIncludes(Compiler, Processor, CodeGen))),
+      Meaning(Definitions, Inputs), Cache(sema(), CodeGen, Code, Tags) {
   Preprocessor &PP = Compiler.getPreprocessor();
   PP.AddPragmaHandler(&Pragmas);
+  Libraries.OnLoad = [this](const HeaderFacts &Facts) {
+    Inputs.adopt(Facts.Digests);
+    Printers.noteHeader(Facts.Identifiers.contains("formatter"));
+  };
   PP.enableIncrementalProcessing();
   PP.EnterMainSourceFile();
   Compiler.getASTContext().getExternalSource()->StartTranslationUnit(&CodeGen);
@@ -154,8 +160,9 @@ void Frontend::parse(Cell &C) {
   Compiler.getPreprocessor().EnterSourceFile(ID, nullptr, Origin);
   if (Import)
     enterStandardModule(Compiler.getPreprocessor(), SM.getComposedLoc(ID, *Import));
-  const ParseContext Context{Parser, Log,     Definitions, Tags,    Headers,   Macros,    Generated,
-                             Names,  Results, Replacer,    Objects, Templates, Dependents};
+  const ParseContext Context{Parser,    Log,     Definitions, Tags,      Headers,
+                             Libraries, Macros,  Generated,   Names,     Results,
+                             Replacer,  Objects, Templates,   Dependents};
   C.Instantiate = [&] { instantiate(C); };
   CellParser(Context, C, ID).parse();
 }

@@ -20,6 +20,7 @@ namespace livecxx {
 class GeneratedNames;
 class ClingPragmas;
 class HeaderTracker;
+class LibraryIncludes;
 class MacroTracker;
 class ProcessorMacros;
 
@@ -49,6 +50,7 @@ public:
   Catalog &catalog() { return Definitions; }
   AbiTags &abiTags() { return Tags; }
   HeaderTracker &headers() { return Headers; }
+  LibraryIncludes &libraryIncludes() { return Libraries; }
   ProcessorMacros &processorMacros() { return Processor; }
   ClingPragmas &pragmas() { return Pragmas; }
   const Redefinitions &redefinitions() const { return Replacer; }
@@ -99,6 +101,7 @@ private:
   ProcessorMacros &Processor;
   ClingPragmas &Pragmas;
   InputDigests &Inputs;
+  LibraryIncludes &Libraries;
 
   InstantiationContext Meaning;
   InstanceCache Cache;

@@ -11,6 +11,11 @@ class PrinterTracker {
 public:
   /// Must see each top-level declaration.
   void noteDeclaration(const clang::Decl *D);
+  /// Stands for the declarations of a precompiled header.
+  void noteHeader(bool MayHaveFormatters) {
+    ++Revision;
+    HasFormatters |= MayHaveFormatters;
+  }
 
   /// Changes whenever a declaration may have completed a class, or given it another printer.
   unsigned revision() const { return Revision; }

@@ -3,6 +3,7 @@
 #include "Basic/Cell.h"
 #include "Basic/Diagnostics.h"
 #include "Lex/GeneratedNames.h"
+#include "Lex/LibraryIncludes.h"
 #include "Lex/MacroTracker.h"
 
 using namespace clang;
@@ -23,9 +24,10 @@ Token makeToken(tok::TokenKind Kind, SourceLocation Loc) {
 }
 
 CellTokens::CellTokens(Preprocessor &PP, FileID File, const Cell &C, MacroTracker &Macros,
-                       GeneratedNames &Generated, DiagnosticLog &Log)
+                       LibraryIncludes &Libraries, GeneratedNames &Generated, DiagnosticLog &Log)
     : PP(PP), File(File) {
   SourceManager &SM = PP.getSourceManager();
+  Libraries.beginCell(All);
   for (Token T; PP.Lex(T), T.isNot(tok::eof); All.push_back(T)) {
     for (Entity *Macro : Macros.takeExpanded())
       MacroUses.emplace_back(All.size(), Macro);

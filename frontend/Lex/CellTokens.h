@@ -9,6 +9,7 @@ namespace livecxx {
 
 class DiagnosticLog;
 class GeneratedNames;
+class LibraryIncludes;
 class MacroTracker;
 struct Cell;
 struct Entity;
@@ -17,7 +18,7 @@ class CellTokens {
 public:
   /// Preprocesses `File`, which was just entered. A last `;` is supplied where there is none.
   CellTokens(clang::Preprocessor &PP, clang::FileID File, const Cell &C, MacroTracker &Macros,
-             GeneratedNames &Generated, DiagnosticLog &Log);
+             LibraryIncludes &Libraries, GeneratedNames &Generated, DiagnosticLog &Log);
 
   /// Past the end, this gives `eof`.
   const clang::Token &operator[](size_t Index) const { return All[std::min(Index, size())]; }

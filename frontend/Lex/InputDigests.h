@@ -18,6 +18,12 @@ public:
   /// How many times any was noted, whether or not it was new.
   uint64_t Count = 0;
 
+  /// Takes in those of a header that was precompiled, as if its text had been read.
+  void adopt(const std::set<uint64_t> &Theirs) {
+    Digests.insert(Theirs.begin(), Theirs.end());
+    ++Count;
+  }
+
   void LexedFileChanged(clang::FileID File, LexedFileChangeReason Reason,
                         clang::SrcMgr::CharacteristicKind Kind, clang::FileID,
                         clang::SourceLocation) override;

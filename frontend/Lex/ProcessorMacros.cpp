@@ -35,9 +35,13 @@ void defineNumber(Preprocessor &PP, StringRef Name, StringRef Digits, SourceLoca
 
 void ProcessorMacros::FileChanged(SourceLocation Loc, FileChangeReason Reason,
                                   SrcMgr::CharacteristicKind, FileID) {
-  if ((Reason != EnterFile && Reason != ExitFile) || seesProcessor(Loc) != AreHidden)
+  if (Reason == EnterFile || Reason == ExitFile)
+    setHidden(!seesProcessor(Loc), Loc);
+}
+
+void ProcessorMacros::setHidden(bool Hide, SourceLocation Loc) {
+  if (std::exchange(AreHidden, Hide) == Hide)
     return;
-  AreHidden = !AreHidden;
   if (!AreHidden) {
     for (auto [Name, Macro] : std::exchange(Hidden, {}))
       if (!PP.getMacroInfo(Name))
@@ -59,18 +63,22 @@ bool ProcessorMacros::seesProcessor(SourceLocation Loc) {
     return true;
   const StringRef Path = SM.getFilename(Loc);
   for (const HeaderPolicy::Tuned &Library : Policy.Libraries)
-    if (Path.contains(Library.PathPart)) {
-      auto [Known, IsNew] = IsTuned.try_emplace(Library.PathPart);
-      return IsNew ? Known->second = tune(Library, Loc) : Known->second;
-    }
+    if (Path.contains(Library.PathPart))
+      return tune(Library, Loc);
   return Path.starts_with(Policy.OwnFolder);
 }
 
+/// Gives whether the library has its macros, from this call or an earlier one.
 bool ProcessorMacros::tune(const HeaderPolicy::Tuned &Library, SourceLocation Loc) {
+  // A macro records that, so that it is part of a precompiled header.
+  const std::string Mark = "__livecxx_defined_" + Library.Defines.front().first;
+  if (PP.isMacroDefined(Mark))
+    return true;
   if (llvm::any_of(Library.Unless, [&](StringRef Name) { return PP.isMacroDefined(Name); }))
     return false;
   for (const auto &[Name, Digits] : Library.Defines)
     defineNumber(PP, Name, Digits, Loc);
+  defineNumber(PP, Mark, "1", Loc);
   return true;
 }
 

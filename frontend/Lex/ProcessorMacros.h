@@ -30,6 +30,21 @@ struct HeaderPolicy {
 
 class ProcessorMacros : public clang::PPCallbacks {
 public:
+  /// While this lives, the macros are defined as they are for a cell's own text.
+  class Revealed {
+  public:
+    Revealed(ProcessorMacros &Owner, clang::SourceLocation Loc)
+        : Owner(Owner), Loc(Loc), WereHidden(Owner.AreHidden) {
+      Owner.setHidden(false, Loc);
+    }
+    ~Revealed() { Owner.setHidden(WereHidden, Loc); }
+
+  private:
+    ProcessorMacros &Owner;
+    clang::SourceLocation Loc;
+    bool WereHidden;
+  };
+
   explicit ProcessorMacros(clang::Preprocessor &PP) : PP(PP) {}
 
   void FileChanged(clang::SourceLocation Loc, FileChangeReason Reason,
@@ -38,6 +53,7 @@ public:
   HeaderPolicy Policy;
 
 private:
+  void setHidden(bool Hide, clang::SourceLocation Loc);
   bool seesProcessor(clang::SourceLocation Loc);
   bool tune(const HeaderPolicy::Tuned &Library, clang::SourceLocation Loc);
   llvm::ArrayRef<clang::IdentifierInfo *> names();
@@ -48,8 +64,6 @@ private:
   std::vector<clang::IdentifierInfo *> Names;
   bool AreHidden = false;
   std::vector<std::pair<clang::IdentifierInfo *, clang::MacroInfo *>> Hidden;
-  /// For each tuned library that has been included, whether it did get its macros.
-  llvm::StringMap<bool> IsTuned;
 };
 
 } // namespace livecxx

@@ -2,6 +2,7 @@
 
 #include "Basic/Diagnostics.h"
 #include "Basic/Internals.h"
+#include "Lex/LibraryIncludes.h"
 #include "Lex/MacroTracker.h"
 #include "Parse/CheckOperands.h"
 #include "Parse/HintFacts.h"
@@ -54,10 +55,11 @@ bool isWritten(const Decl *D) {
 } // namespace
 
 CellParser::CellParser(const ParseContext &Context, Cell &C, FileID File)
-    : ParseContext(Context), C(C), S(P.getActions()), T(S.PP, File, C, Macros, Generated, Log),
-      Feeder(P, Definitions, T), Statements(P, Log, Definitions, Results, T, Feeder),
+    : ParseContext(Context), C(C), S(P.getActions()),
+      T(S.PP, File, C, Macros, Libraries, Generated, Log), Feeder(P, Definitions, T),
+      Statements(P, Log, Definitions, Results, T, Feeder),
       Rules(LanguageRules::create({P, Log, Definitions, Tags, Statements, T, C})),
-      Earlier(S, Definitions, Replacer, C, T), Dropped(S, Definitions, C),
+      Earlier(S, Definitions, Replacer, C, T, FirstAllocation), Dropped(S, Definitions, C),
       Main(S, Log, Definitions, T, C) {
   // A function that is declared afresh must still be whole then, so those fixups come first.
   for (const Fixup &Each : C.Fixups)
@@ -85,6 +87,7 @@ void CellParser::parse() {
   if (T.size() == 0)
     applyFixups(0);
   parseItems();
+  Libraries.reach(T.size());
   Names.switchSide(/*ToUser=*/true);
   // Clang takes the end of the cell for a statement that follows the last.
   llvm::erase_if(Log.Entries, [&](const LoggedDiagnostic &Logged) {
@@ -117,6 +120,7 @@ void CellParser::parseItems() {
   bool InNamespace = !S.CurContext->isTranslationUnit();
   while (P.getCurToken().isNot(tok::eof) && !(InNamespace && P.getCurToken().is(tok::r_brace))) {
     unsigned Begin = Feeder.position();
+    Libraries.reach(Begin);
     SourceLocation Start = P.getCurToken().getLocation();
     size_t FirstLogged = Log.Entries.size();
     bool IsUsers = !C.IsProgram && isInUserCode(S.getSourceManager(), Start);
@@ -141,7 +145,10 @@ void CellParser::parseItems() {
 
 void CellParser::applyFixups(unsigned Begin) {
   for (const Fixup &Each : llvm::make_second_range(llvm::make_range(Given.equal_range(Begin)))) {
-    if (Each.What == Fixup::Respecialise)
+    if (auto *ID = std::get_if<GlobalDeclID>(&Each.Subject))
+      Templates.forgetInstance(
+          C, cast<NamedDecl>(S.Context.getExternalSource()->GetExternalDecl(*ID)));
+    else if (Each.What == Fixup::Respecialise)
       Templates.forgetInstance(C, Each.declaration());
     else if (std::holds_alternative<NamedDecl *>(Each.Subject))
       Earlier.withdraw(Begin, Each);

@@ -16,6 +16,7 @@
 namespace livecxx {
 
 class DependentInstances;
+class LibraryIncludes;
 class NameShadowing;
 class ObjectLifetime;
 class Specialisations;
@@ -27,6 +28,7 @@ struct ParseContext {
   Catalog &Definitions;
   AbiTags &Tags;
   HeaderTracker &Headers;
+  LibraryIncludes &Libraries;
   MacroTracker &Macros;
   GeneratedNames &Generated;
   NameShadowing &Names;
@@ -61,6 +63,7 @@ private:
 
   Cell &C;
   clang::Sema &S;
+  const void *const FirstAllocation = S.Context.Allocate(1);
   const CellTokens T;
   TokenFeeder Feeder;
   StatementParser Statements;

@@ -75,10 +75,13 @@ ExprResult ResultCapture::wrap(Expr *Result) {
   return S.BuildCallExpr(nullptr, Callee, Result->getBeginLoc(), Args, Result->getEndLoc());
 }
 
+bool ResultCapture::isTypeId(const FunctionDecl *F) {
+  return F->getIdentifier() && F->getName() == "type_id" && F->getPrimaryTemplate() &&
+         F->getQualifiedNameAsString() == "__livecxx::type_id";
+}
+
 void ResultCapture::noteInstance(FunctionDecl *Instance) {
-  if (!Instance->getIdentifier() || Instance->getName() != "type_id" ||
-      !Instance->getPrimaryTemplate() ||
-      Instance->getQualifiedNameAsString() != "__livecxx::type_id")
+  if (!isTypeId(Instance))
     return;
   if (auto *Body = dyn_cast_or_null<CompoundStmt>(Instance->getBody())) {
     QualType T = Instance->getTemplateSpecializationArgs()->get(0).getAsType();

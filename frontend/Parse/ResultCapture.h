@@ -25,6 +25,8 @@ public:
   /// Makes each instance of `__livecxx::type_id<T>` return the capture id of `T`. Must see each
   /// function that Clang instantiates, before CodeGen does.
   void noteInstance(clang::FunctionDecl *Instance);
+  /// Whether `F` is an instance that `noteInstance` would change.
+  static bool isTypeId(const clang::FunctionDecl *F);
 
   /// C has no templates, so there each call of `__livecxx_type_id(&object)` gives way to the
   /// capture id. Must see each function definition of C, before CodeGen does.

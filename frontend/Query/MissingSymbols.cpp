@@ -2,6 +2,7 @@
 
 #include "Basic/JSON.h"
 #include "CodeGen/Emitter.h"
+#include "Lex/HeaderLoader.h"
 #include "Query/Queries.h"
 
 using namespace clang;
@@ -49,8 +50,19 @@ static FileID fileOf(const Decl *D) {
 
 /// Adds the symbols of the functions in `Context` that `Header` leaves to a library.
 static void addImports(Frontend &F, const DeclContext *Context, FileID Header, json::Array &Out) {
-  // Whatever is still in the precompiled prelude belongs to the runtime, which needs no telling.
-  for (const Decl *D : Context->noload_decls()) {
+  const SourceManager &Sources = F.sema().getSourceManager();
+  auto MayImport = [](Decl::Kind Kind) {
+    return FunctionDecl::classofKind(Kind) ||
+           llvm::is_contained({Decl::Namespace, Decl::LinkageSpec, Decl::CXXRecord,
+                               Decl::ClassTemplateSpecialization},
+                              Kind);
+  };
+  // What is in the prelude belongs to the runtime, which needs no telling.
+  const bool MustLoad = isInLoadedHeader(Sources, Sources.getLocForStartOfFile(Header));
+  for (const Decl *D : MustLoad ? membersOfKind(Context, MayImport)
+                                : SmallVector<Decl *>(Context->noload_decls())) {
+    if (MustLoad && !isInLoadedHeader(Sources, D->getLocation()) && D->isFromASTFile())
+      continue;
     if (Out.size() >= MostSiblings || D->isTemplated() || D->isInvalidDecl())
       continue;
     if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(D))

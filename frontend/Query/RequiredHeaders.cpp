@@ -1,5 +1,6 @@
 // Finds the `#include`s that an exported program needs in place of the prelude.
 
+#include "Lex/HeaderLoader.h"
 #include "Query/Queries.h"
 
 #include "clang/Lex/HeaderSearch.h"
@@ -13,9 +14,11 @@ namespace json = llvm::json;
 namespace livecxx {
 namespace {
 
-/// The public header through which the PCH got to `Loc`; empty if it is not in the PCH.
+/// The public header through which the prelude got to `Loc`; empty if it is not in the prelude.
 std::string precompiledHeaderAt(Preprocessor &PP, SourceLocation Loc) {
   const SourceManager &SM = PP.getSourceManager();
+  if (isInLoadedHeader(SM, Loc))
+    return "";
   for (; Loc.isValid() && SM.isLoadedSourceLocation(Loc);
        Loc = SM.getIncludeLoc(SM.getFileID(Loc))) {
     Loc = SM.getExpansionLoc(Loc);

@@ -1,5 +1,6 @@
 #include "Query/TypeNamePrinter.h"
 
+#include "Lex/HeaderLoader.h"
 #include "Query/Printers.h"
 
 using namespace clang;
@@ -118,7 +119,8 @@ private:
       SmallVector<DeclContext *> Parts;
       Home->collectAllContexts(Parts);
       for (DeclContext *Part : Parts)
-        llvm::copy_if(Part->noload_decls(), std::back_inserter(Found), IsLibrarys);
+        llvm::copy_if(membersOfKind(Part, TypedefNameDecl::classofKind), std::back_inserter(Found),
+                      IsLibrarys);
       return Found;
     }
     while (Home->isInlineNamespace())

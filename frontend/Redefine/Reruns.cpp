@@ -62,11 +62,10 @@ SmallVector<SourceLocation> conflictsOf(Catalog &Definitions, const LoggedDiagno
 
 } // namespace
 
-Reruns::Reruns(Sema &S, Catalog &Definitions, Redefinitions &Replacer, Cell &C, const CellTokens &T)
-    : S(S), Definitions(Definitions), Replacer(Replacer), C(C), T(T) {
-  ASTContext &Context = S.Context;
-  Watermark = Context.getAllocator().identifyKnownObject(Context.Allocate(1));
-}
+Reruns::Reruns(Sema &S, Catalog &Definitions, Redefinitions &Replacer, Cell &C, const CellTokens &T,
+               const void *FirstAllocation)
+    : S(S), Definitions(Definitions), Replacer(Replacer), C(C), T(T),
+      Watermark(S.Context.getAllocator().identifyKnownObject(FirstAllocation)) {}
 
 unsigned Reruns::headEnd(unsigned Begin) const {
   unsigned End = T.find(Begin, {tok::l_brace, tok::semi, tok::equal});
@@ -183,6 +182,8 @@ void Reruns::fixSpecialisation(unsigned Begin, const LoggedDiagnostic &Error) {
   auto Forget = [&](Decl *Instance) {
     if (isInEveryFork(Instance))
       C.addFixup({Fixup::Respecialise, Begin, cast<NamedDecl>(Instance)});
+    else if (Instance->isFromASTFile())
+      C.addFixup({Fixup::Respecialise, Begin, Instance->getGlobalID()});
   };
   if (Error.Subject)
     return Forget(Error.Subject->getCanonicalDecl());

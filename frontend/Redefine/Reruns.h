@@ -18,8 +18,9 @@ struct LoggedDiagnostic;
 /// Lives while one cell is parsed. `Begin` is always the index of an item's first token.
 class Reruns {
 public:
+  /// `FirstAllocation` was made in the AST's allocator before the cell was preprocessed.
   Reruns(clang::Sema &S, Catalog &Definitions, Redefinitions &Replacer, Cell &C,
-         const CellTokens &T);
+         const CellTokens &T, const void *FirstAllocation);
 
   /// The earlier item that the tokens at `Begin` repeat, if nothing that it uses has changed.
   Item *findUnchanged(unsigned Begin);

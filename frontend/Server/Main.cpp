@@ -3,7 +3,8 @@
 // If the arguments ask for a precompiled header, this builds it. Otherwise it starts a session and
 // serves it (Server.h). Either way it first says {pid, ready, diagnostics} on descriptor 3.
 //
-// With --source for INSTANCES_LIBRARY, it answers one request by compiling its input file.
+// With --source for INSTANCES_LIBRARY, it answers one request by compiling its input file. With
+// --header, it answers {name, text, include_paths, header_policy} by precompiling that text.
 
 #include "Basic/JSON.h"
 #include "Interpreter/Prelude.h"
@@ -11,6 +12,7 @@
 #include "Server/Protocol.h"
 #include "Server/Server.h"
 #include "Server/Wire.h"
+#include "Source/HeaderCompiler.h"
 #include "Source/SourceCompiler.h"
 
 #include "clang/Basic/Stack.h"
@@ -58,6 +60,18 @@ void serveSource(CompilerInstance &Compiler, DiagnosticLog &Log) {
   transmit(Socket, encode(std::move(Source.Description), Source.Bitcode));
 }
 
+void serveHeader(CompilerInstance &Compiler) {
+  using namespace protocol;
+  const std::optional<Request> Asked = receive(Socket);
+  if (!Asked)
+    return;
+  const llvm::json::Object &Fields = Asked->Fields;
+  const HeaderJob Job{text(Fields, "text").str(), text(Fields, "name").str(),
+                      decodeSearchPath(*Fields.getArray("include_paths")),
+                      decodeHeaderPolicy(*Fields.getObject("header_policy"))};
+  transmit(Socket, encode(compileHeader(Compiler, Job)));
+}
+
 } // namespace
 
 int main(int Count, const char **Arguments) {
@@ -88,10 +102,13 @@ int main(int Count, const char **Arguments) {
 
   Frontend *F = nullptr;
   const bool IsForSource = StringRef(Arguments[2]) == "--source";
-  if (Ready && Compiler.getFrontendOpts().ProgramAction == frontend::GeneratePCH)
-    Ready = precompile(Compiler);
-  else if (Ready && !IsForSource)
-    Ready = (F = Frontend::create(Compiler, Log, Arguments[2]));
+  const bool IsForHeader = StringRef(Arguments[2]) == "--header";
+  if (Ready && !IsForSource && !IsForHeader) {
+    if (Compiler.getFrontendOpts().ProgramAction == frontend::GeneratePCH)
+      Ready = precompile(Compiler);
+    else
+      Ready = (F = Frontend::create(Compiler, Log, Arguments[2]));
+  }
   transmit(Socket,
            encode(llvm::json::Object{{"pid", getpid()},
                                      {"ready", Ready},
@@ -100,5 +117,7 @@ int main(int Count, const char **Arguments) {
     serve(*F, Socket);
   else if (Ready && IsForSource)
     serveSource(Compiler, Log);
+  else if (Ready && IsForHeader)
+    serveHeader(Compiler);
   _exit(EXIT_SUCCESS);
 }

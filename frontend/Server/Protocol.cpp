@@ -145,6 +145,8 @@ std::vector<Fixup> decodeFixups(const json::Array &Encoded) {
     Fixup Decoded{Fixup::Kind(Kind - FixupKinds), unsigned(number(Fields, "token"))};
     if (Fields.get("declaration"))
       Decoded.Subject = reinterpret_cast<NamedDecl *>(number(Fields, "declaration"));
+    else if (Fields.get("precompiled"))
+      Decoded.Subject = GlobalDeclID(number(Fields, "precompiled"));
     else if (Fields.get("name_token"))
       Decoded.Subject = Fixup::NameAt{unsigned(number(Fields, "name_token"))};
     Fixups.push_back(Decoded);
@@ -158,11 +160,21 @@ json::Array encodeFixups(ArrayRef<Fixup> Fixups) {
     json::Object Fields{{"kind", FixupKinds[Each.What]}, {"token", Each.Token}};
     if (auto *D = std::get_if<NamedDecl *>(&Each.Subject))
       Fields["declaration"] = reinterpret_cast<uint64_t>(*D);
+    else if (auto *ID = std::get_if<GlobalDeclID>(&Each.Subject))
+      Fields["precompiled"] = ID->getRawValue();
     else if (auto *Name = std::get_if<Fixup::NameAt>(&Each.Subject))
       Fields["name_token"] = Name->Token;
     Encoded.push_back(std::move(Fields));
   }
   return Encoded;
+}
+
+std::vector<std::pair<std::string, bool>> decodeSearchPath(const json::Array &Encoded) {
+  std::vector<std::pair<std::string, bool>> Folders;
+  for (const json::Value &Each : Encoded)
+    Folders.emplace_back(text(*Each.getAsObject(), "path"),
+                         flag(*Each.getAsObject(), "is_library"));
+  return Folders;
 }
 
 HeaderPolicy decodeHeaderPolicy(const json::Object &Fields) {

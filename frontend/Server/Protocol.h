@@ -20,11 +20,13 @@ std::vector<std::string> texts(const llvm::json::Object &Fields, llvm::StringRef
 /// False if the field is absent.
 bool flag(const llvm::json::Object &Fields, llvm::StringRef Key);
 
-/// A fixup is {kind, token}, and has its subject as "declaration" or "name_token".
+/// A fixup is {kind, token}, and has its subject as "declaration", "precompiled" or "name_token".
 std::vector<Fixup> decodeFixups(const llvm::json::Array &Encoded);
 llvm::json::Array encodeFixups(llvm::ArrayRef<Fixup> Fixups);
 
 LinkPolicy decodePolicy(const llvm::json::Object &Fields);
+/// [{path, is_library}]
+std::vector<std::pair<std::string, bool>> decodeSearchPath(const llvm::json::Array &Encoded);
 /// {is_native, features, own_folder, tuned: [{path_part, defines: {name: digits}, unless}]}
 HeaderPolicy decodeHeaderPolicy(const llvm::json::Object &Fields);
 /// {folder, growth, reserve}

@@ -7,6 +7,7 @@
 #include "Lex/HeaderTracker.h"
 #include "Query/Queries.h"
 #include "Query/Reflection.h"
+#include "Server/KernelHeaders.h"
 #include "Server/ProgressReporter.h"
 #include "Server/Protocol.h"
 #include "Server/Wire.h"
@@ -61,12 +62,14 @@ private:
 
 class Server {
 public:
-  Server(Frontend &F, int &Socket) : F(F), Socket(Socket), Progress(F.sema(), Socket) {
+  Server(Frontend &F, int &Socket)
+      : F(F), Socket(Socket), Progress(F.sema(), Socket), Precompiled(Socket) {
     F.OnDeclaration = [this](const Decl *D) { Progress.note(D); };
   }
 
   void answer(const Request &R) {
     Progress.beginRequest();
+    F.libraryIncludes().Supplier = flag(R.Fields, "precompiled") ? &Precompiled : nullptr;
     StringRef Operation = text(R.Fields, "op");
     if (Operation == "fork")
       return fork(R);
@@ -94,10 +97,8 @@ private:
     reply(json::Object{{"pid", getpid()}});
     F.headers().changeFolder(text(R.Fields, "folder"));
     F.processorMacros().Policy = decodeHeaderPolicy(*R.Fields.getObject("header_policy"));
-    for (const json::Value &Entry : *R.Fields.getArray("include_paths")) {
-      const json::Object &Folder = *Entry.getAsObject();
-      F.headers().addSearchPath(text(Folder, "path"), flag(Folder, "is_library"));
-    }
+    for (const auto &[Path, IsLibrary] : decodeSearchPath(*R.Fields.getArray("include_paths")))
+      F.headers().addSearchPath(Path, IsLibrary);
   }
 
   /// Gives names to types that generated code could not spell.
@@ -205,6 +206,7 @@ private:
       F.headers().forgetOutdated();
     if (std::optional<json::Object> Digests = F.headers().digests())
       Answer["headers"] = std::move(*Digests);
+    Answer["inclusions"] = encodeInclusions(F.libraryIncludes());
     Answer["printing"] = F.printers().revision();
     Answer["stale"] = stale(C);
     Answer["rivals"] = json::Array(llvm::map_range(
@@ -243,6 +245,7 @@ private:
   int &Socket;
   const bool HasAccessControl = F.compiler().getLangOpts().AccessControl;
   ProgressReporter Progress;
+  KernelHeaders Precompiled;
   /// The last cell of the user's.
   Cell Last;
   /// What the code that is linked was built with, once there is any.

@@ -12,14 +12,15 @@
 //       {undefined: name}            if there is no such name to delete;
 //       {diagnostics, pragmas}       if the cell is refused; or
 //       {diagnostics, pragmas, phases, replacements, holders, settled_after, generation, printing,
-//       stale, rivals, exports: {symbol: link name}, trace}, and the units' bitcode. Only after the
-//       last can this process compile another cell.
+//       stale, rivals, inclusions, exports: {symbol: link name}, trace}, and the units' bitcode.
+//       Only after the last can this process compile another cell.
 //   retract {position}
 //       An exception left the last cell at that position. The answer is {stale, stay_released}.
 //   a query {fixups, ...}
 //       {fixups}, as above, or {answer}.
 //
-// Messages that have an "aside" may come before an answer. ProgressReporter.h lists them.
+// Messages that have an "aside" may come before an answer. ProgressReporter.h lists some, and
+// KernelHeaders.h those of a request that has {precompiled: true}.
 //
 // At any time the answer may be {exhausted: true} if memory ran out, or {fatal: reason} if an
 // assertion failed. The process then ends.

@@ -303,7 +303,7 @@ class Session:
         if source.follows_edits:
             self.own_files.follow_edits(console)
         self.remember(source.name, source.code)
-        with self._journal.transaction(), self._with_cxx():
+        with self._journal.transaction(), self._with_cxx(), self.compiler.precompiled.paused():
             self.timing = (0.0, 0.0)
             try:
                 outcome = self._run_part(source, console)
@@ -395,7 +395,8 @@ class Session:
         if not amend:
             self.own_files.follow_edits(console)
         amending = self._journal.amending() if amend else contextlib.nullcontext()
-        with amending, self._journal.transaction(), self._with_cxx():
+        paused = self.compiler.precompiled.paused()
+        with amending, self._journal.transaction(), self._with_cxx(), paused:
             self._display.begin(console)
             self.relay.has_python = True
             if isinstance(task, DeliverComm) and self.relay.has_new_code:

@@ -13,8 +13,9 @@ from livecxx.executor.messages import Unit
 from livecxx.kernel.session.build_profile import BuildProfile, CheckLevel
 from livecxx.kernel.session.compiling import diagnostics, instance_cache, prelude
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
-from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
+from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied, TryAgain
 from livecxx.kernel.session.compiling.header_policy import header_policy
+from livecxx.kernel.session.compiling.headers.precompiled import PrecompiledHeaders
 from livecxx.kernel.session.compiling.snapshot import Snapshot, SnapshotLost, spill_policy
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.errors import CompileError, UsageError
@@ -68,6 +69,7 @@ class Compiler(Participant[Snapshot | None]):
         self._processes = processes
         self._interrupts = interrupts
         self._startup = prelude.Startup(processes, config.profile)
+        self.precompiled = PrecompiledHeaders(processes)
         self._blank: Snapshot | None = None  # None until Clang has started; it outlives a reset.
         self._committed: Snapshot | None = None
         self._pending: list[Snapshot] = []  # the cell in progress, and then its helpers
@@ -270,7 +272,7 @@ class Compiler(Participant[Snapshot | None]):
         if self._config.code_flags and not options.get("helper"):
             options["code_options"] = ",".join(sorted(self._config.code_flags.options))
         if is_tiered and not options.get("sees_private"):  # Access can choose an overload.
-            settings = (self._startup.identity, self._config.flags, policy)
+            settings = (self._startup.prelude, self._config.flags, policy)
             options["instance_cache"] = instance_cache.file_prefix(*settings)
         policy["level"] = self._config.optimisation if level is None else level
         if log.is_on():
@@ -303,6 +305,7 @@ class Compiler(Participant[Snapshot | None]):
             if "undefined" in answer:
                 raise UsageError(f"no cell has defined {answer['undefined']}")
             raise diagnostics.refusal(answer["diagnostics"], self._config.environment)
+        self.precompiled.prepare(answer["inclusions"])
         compiled = CompiledCell.decode(answer, bitcode, libraries)
         if log.is_on():
             for line in compiled.link_plan():
@@ -320,15 +323,21 @@ class Compiler(Participant[Snapshot | None]):
     def _ask(self, operation: str, request: Fields) -> tuple[Frontend, Fields, bytes]:
         """Try a request in new forks until one reports no more fixups. Give it, and its answer."""
         fixups: Sequence[object] = []
+        self.wait()
+        settings = self._fork_settings()
+        self.precompiled.begin(self._startup.prelude, settings)
         for retry in range(_MAX_TRIES):
             with contextlib.ExitStack() as stack:
                 try:
-                    frontend = stack.enter_context(self.wait().fork(self._fork_settings()))
+                    frontend = stack.enter_context(self.wait().fork(settings))
                     if retry:
                         log.debug("retry %d, with the fixups %s", retry, fixups)
                         self._prefork()
                     self._apply_directives(frontend)
-                    answer, data = frontend.ask(operation, {**request, _FIXUPS: fixups}, self._hear)
+                    answer, data = self._converse(frontend, operation, {**request, _FIXUPS: fixups})
+                except TryAgain:
+                    fixups = []  # They count tokens, and the header's text brings more.
+                    continue
                 except SnapshotLost:
                     raise CompilerLost("the compiler's process was killed") from None
                 except FrontendDied as death:
@@ -342,7 +351,29 @@ class Compiler(Participant[Snapshot | None]):
                 fixups = answer[_FIXUPS]
         raise CompileError("this cell defines too much again at once: split it in two")
 
-    def _hear(self, aside: Fields) -> None:
+    def _converse(
+        self, frontend: Frontend, operation: str, request: Fields
+    ) -> tuple[Fields, bytes]:
+        """Raises ``TryAgain`` wherever a precompiled header could be the cause of a failure."""
+
+        def hear(aside: Fields) -> None:
+            if aside["aside"] == "progress":
+                self._note_progress(aside)
+            else:
+                self.precompiled.answer(frontend, aside)
+
+        # A program's frontend ends with it, before any header could be precompiled.
+        request = {**request, "precompiled": not request.get("is_program")}
+        try:
+            answer, data = frontend.ask(operation, request, hear)
+        except FrontendDied:
+            self.precompiled.doubt()
+            raise
+        if any(e["is_error"] and not e["in_user_code"] for e in answer.get("diagnostics", ())):
+            self.precompiled.doubt()
+        return answer, data
+
+    def _note_progress(self, aside: Fields) -> None:
         progress = self._interrupts.progress
         if progress.activity:  # Nothing is shown of a query.
             subject = aside.get("template") or (aside.get("header") and f"<{aside['header']}>")
@@ -352,7 +383,7 @@ class Compiler(Participant[Snapshot | None]):
         """Compile the directives of the flags that were added since the snapshot was made."""
         if directives := self._config.directives[self.wait().directives :]:
             request = self._request("\n".join(directives), "%flags", helper=True)
-            answer, _ = frontend.ask("compile", request)
+            answer, _ = self._converse(frontend, "compile", request)
             if "phases" not in answer:
                 del self._config.directives[-len(directives) :]  # or they would fail every cell
                 raise diagnostics.refusal(answer["diagnostics"], {})

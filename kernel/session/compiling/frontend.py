@@ -25,6 +25,10 @@ class FrontendDied(Exception):
         super().__init__(message)
 
 
+class TryAgain(Exception):
+    """The process has loaded a precompiled header that will not do, and must end."""
+
+
 class Frontend:
     """One process, which lives until ``close``. Only ``interrupts`` can end a wait for it."""
 

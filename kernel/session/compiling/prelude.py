@@ -13,6 +13,7 @@ import time
 import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from livecxx.executor import log
@@ -29,12 +30,37 @@ MEMORY_LIMIT = 4 << 30  # bytes, for each frontend
 
 _HEADER = bundle.ROOT / "include/livecxx/prelude.hpp"
 _INSTANCES = str(bundle.ROOT / "lib/liblivecxx_instances.so")
-_ONE_SOURCE = "--source"
+_ONE_SOURCE, _ONE_HEADER = "--source", "--header"
+_VALIDATE = ("-Xclang", "-fmodules-validate-system-headers")
 _MAX_KEPT = 8  # Each takes about 40 MB.
 _ROOM_NEEDED = 50 << 20
 _MAX_BUILD_SECONDS = 3600
 _MEMORY_FOLDER = "/dev/shm"
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+
+
+@dataclass(frozen=True)
+class Prelude:
+    """The precompiled prelude that a frontend has loaded."""
+
+    profile: BuildProfile = field(repr=False)
+    path: Path  # Its name stands for the frontend and its arguments.
+    checksum: bytes
+
+    def is_on_disk(self) -> bool:
+        """False if it was temporary, or has since been pruned or built again."""
+        with contextlib.suppress(OSError):
+            is_same = self.path.with_suffix(".sum").read_bytes() == self.checksum
+            return is_same and self.path.exists()
+        return False
+
+    def header_arguments(self, parent: str | None, output: Path) -> list[str]:
+        """Starts a frontend that precompiles a header on top of ``parent``, or else of this."""
+        # Clang would refuse the result once the prelude, or a header, had merely been touched.
+        untimed = ("-Xclang", "-fno-pch-timestamp")
+        base = (*_VALIDATE, "-include-pch", parent or str(self.path))
+        flags = [*untimed, *base, *_precompiling(self.profile, "-", output)]
+        return _arguments(self.profile, flags, _ONE_HEADER)
 
 
 class Startup:
@@ -43,7 +69,7 @@ class Startup:
     def __init__(self, processes: Processes, profile: BuildProfile) -> None:
         self._processes = processes
         self.profile = profile
-        self.identity = ""  # of the frontend, its arguments and its prelude, once it has started
+        self.prelude: Prelude | None = None  # once the frontend has started
         self._begin()
 
     def wait(self, interrupts: Interrupts, notify: Callable[[str], None]) -> Frontend:
@@ -123,25 +149,20 @@ class Startup:
             with open(draft, "wb") as file:  # A full disk fails here, with a clear error.
                 os.posix_fallocate(file.fileno(), 0, _ROOM_NEEDED)
             draft.unlink()
-            output = ("-Xclang", "-emit-pch", "-Xclang", "-o", "-Xclang", str(draft))
-            language = self.profile.language
-            header = str(_HEADER.with_suffix(language.header_suffix))
-            build = (f"-x{language.id}-header", "-fpch-instantiate-templates", header, *output)
-            # Clang reads a header again for its literals, and the file may have changed by then.
-            embed = ("-Xclang", "-fmodules-embed-all-files")
-            _launch(self._processes, _arguments(self.profile, [*embed, *build])).close()
-            path.with_suffix(".sum").write_bytes(_checksum(draft))
+            header = str(_HEADER.with_suffix(self.profile.language.header_suffix))
+            build = _precompiling(self.profile, header, draft)
+            _launch(self._processes, _arguments(self.profile, build)).close()
+            path.with_suffix(".sum").write_bytes(checksum(draft))
             draft.replace(path)
 
     def _load(self, path: Path) -> Frontend:
         # Clang reads it piece by piece, so damage would show only as a crash in some later cell.
-        if (checksum := _checksum(path)) != path.with_suffix(".sum").read_bytes():
+        if (found := checksum(path)) != path.with_suffix(".sum").read_bytes():
             raise SetupError(f"{path} is damaged")
-        self.identity = f"{path.name} {checksum.decode()}"
+        self.prelude = Prelude(self.profile, path, found)
         with contextlib.suppress(OSError):
             os.utime(path)  # so that it is pruned last
-        validate = ("-Xclang", "-fmodules-validate-system-headers")
-        extra_flags = [*validate, "-include-pch", str(path), *_session_input(self.profile)]
+        extra_flags = [*_VALIDATE, "-include-pch", str(path), *_session_input(self.profile)]
         instances = _INSTANCES if self.profile.uses_instances else ""
         return _launch(self._processes, _arguments(self.profile, extra_flags, instances))
 
@@ -183,9 +204,16 @@ def _command(language: Language, mode: str) -> list[str]:
     return [*program, *flags.COMMON, *search]
 
 
-def _arguments(profile: BuildProfile, extra_flags: Sequence[str], instances: str = "") -> list[str]:
+def _arguments(profile: BuildProfile, extra_flags: Sequence[str], mode: str = "") -> list[str]:
     language = profile.language
-    return [*_command(language, instances), *language.flags, *profile.flags, *extra_flags]
+    return [*_command(language, mode), *language.flags, *profile.flags, *extra_flags]
+
+
+def _precompiling(profile: BuildProfile, header: str, output: Path) -> list[str]:
+    # Clang reads a header again for its literals, and the file may have changed by then.
+    embed = ("-Xclang", "-fmodules-embed-all-files")
+    emit = ("-Xclang", "-emit-pch", "-Xclang", "-o", "-Xclang", str(output))
+    return [*embed, f"-x{profile.language.id}-header", "-fpch-instantiate-templates", header, *emit]
 
 
 def _session_input(profile: BuildProfile) -> tuple[str, str]:
@@ -209,7 +237,7 @@ def _first_error(frontend: Frontend) -> str | None:
     return next((each["message"] for each in diagnostics if each["is_error"]), None)
 
 
-def _checksum(path: Path) -> bytes:
+def checksum(path: Path) -> bytes:
     with open(path, "rb") as file:
         if not os.fstat(file.fileno()).st_size:
             return b"empty"

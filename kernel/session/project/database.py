@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from livecxx.kernel.session.compiling.watch import Input, digest_of
 from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.project.command import C_SUFFIXES, CXX_SUFFIXES, Command
-from livecxx.kernel.session.project.watch import Input, digest_of
 
 FILE_NAME = "compile_commands.json"
 

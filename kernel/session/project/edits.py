@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.compiling.diagnostics import listed
 from livecxx.kernel.session.compiling.queries import Inclusion
+from livecxx.kernel.session.compiling.watch import Input, Watch, stamp_of
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import (
@@ -29,7 +30,6 @@ from livecxx.kernel.session.project.sources import Sources
 from livecxx.kernel.session.project.transactions import Transactions
 from livecxx.kernel.session.project.translation import Translation
 from livecxx.kernel.session.project.translator import Translator
-from livecxx.kernel.session.project.watch import Input, Watch, stamp_of
 
 _MAX_NAMED = 5
 

@@ -14,12 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from livecxx.executor import log
+from livecxx.kernel.session.compiling.watch import stamp_of
 from livecxx.kernel.session.mangling import demangle, is_mangled, qualified_name
 from livecxx.kernel.session.project.command import Command
 from livecxx.kernel.session.project.database import Database
 from livecxx.kernel.session.project.translation import Translation
 from livecxx.kernel.session.project.translator import Translator
-from livecxx.kernel.session.project.watch import stamp_of
 
 _WORD = (string.ascii_letters + string.digits + "_").encode()
 _ONLY_WORDS = bytes(byte if byte in _WORD or byte > 127 else ord(" ") for byte in range(256))

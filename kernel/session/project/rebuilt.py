@@ -15,10 +15,10 @@ from elftools.elf.sections import SymbolTableSection
 from livecxx.executor.generations import without_generations
 from livecxx.executor.messages import Forward, Reload
 from livecxx.kernel.session.compiling.compiler import Compiler
+from livecxx.kernel.session.compiling.watch import modified
 from livecxx.kernel.session.errors import LinkError
 from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.project.translation import reached
-from livecxx.kernel.session.project.watch import modified
 from livecxx.kernel.session.running.runner import Runner
 from livecxx.resolver import LibraryInfo
 

@@ -12,6 +12,7 @@ from livecxx.executor.messages import Unit
 from livecxx.executor.objects import ObjectFile, Rebinding
 from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.compiling.queries import ClassLayout, Import
+from livecxx.kernel.session.compiling.watch import Watch, modified
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import LinkError
@@ -28,7 +29,6 @@ from livecxx.kernel.session.project.translation import (
     layouts,
     reached,
 )
-from livecxx.kernel.session.project.watch import Watch, modified
 from livecxx.kernel.session.running.runner import Runner
 from livecxx.resolver import LibraryInfo
 

@@ -14,10 +14,10 @@ from livecxx.executor.sharing import guard_of
 from livecxx.kernel import bundle
 from livecxx.kernel.session.compiling.frontend import Fields
 from livecxx.kernel.session.compiling.queries import ClassLayout
+from livecxx.kernel.session.compiling.watch import Input
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.flags import holds_installed_headers
 from livecxx.kernel.session.project.command import Command
-from livecxx.kernel.session.project.watch import Input
 
 # The standard library's symbols, and the frontend's own.
 RESERVED = re.compile(r"__|_Z(T[VTIS])?N?K?(S[tabsiod]|9__gnu_cxx|10__cxxabiv1)|_Unwind_")

@@ -16,13 +16,13 @@ from livecxx.kernel import cache
 from livecxx.kernel.session.compiling import diagnostics, prelude
 from livecxx.kernel.session.compiling.frontend import Fields, Frontend, FrontendDied
 from livecxx.kernel.session.compiling.header_policy import header_policy
+from livecxx.kernel.session.compiling.watch import Digests, digest_of
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.errors import CompileError
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.project.command import Command
 from livecxx.kernel.session.project.translation import Translation
-from livecxx.kernel.session.project.watch import Digests, digest_of
 
 _CACHE_BYTES = 1 << 30
 _MAX_JOBS = 8  # A frontend may take a gigabyte.

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from livecxx.kernel.session.compiling.compiler import Compiler
+from livecxx.kernel.session.compiling.watch import Digests, Watch
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.errors import LinkError, UsageError
@@ -25,7 +26,6 @@ from livecxx.kernel.session.project.rebuilt import Builds, RebuiltLibraries
 from livecxx.kernel.session.project.sources import Sources, SourceState
 from livecxx.kernel.session.project.transactions import Transactions
 from livecxx.kernel.session.project.translator import Translator
-from livecxx.kernel.session.project.watch import Digests, Watch
 from livecxx.kernel.session.running.runner import Runner
 
 Mark = tuple[SourceState, Builds]

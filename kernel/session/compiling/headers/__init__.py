@@ -1,0 +1,1 @@
+"""Precompiled headers of libraries: made in the background, and loaded in place of their text."""
