@@ -55,6 +55,7 @@ public:
       : Code(Code), Policy(Policy), Plan(Plan), Excluded(reachingUserCode(Code, Plan)) {
     for (Symbol *S : make_first_range(Plan.Roles))
       inlined(*S);
+    spareUsersCallees();
     for (Chosen &Each : Functions)
       Total += Each.Weight = weigh(*Each.Function);
   }
@@ -90,6 +91,21 @@ private:
       }
     }
     return Sizes[&S] = Whole;
+  }
+
+  /// What the user's hot code could inline is optimised with it.
+  void spareUsersCallees() {
+    DenseSet<Symbol *> Bulky;
+    for (const Chosen &Each : Functions)
+      if (Each.IsBulky)
+        Bulky.insert(Each.Function);
+    SetVector<Symbol *> Called(Excluded);
+    for (size_t I = 0; I < Called.size(); ++I)
+      if (Plan.Roles.lookup(Called[I]) != Role::Declare)
+        for (const Summary::Reference &Used : Code.summary(*Called[I]).References)
+          if (Symbol &S = Used.Target->resolved(); !Used.TakesAddress && !Bulky.contains(&S))
+            Called.insert(&S);
+    erase_if(Functions, [&](const Chosen &Each) { return Called.contains(Each.Function); });
   }
 
   uint64_t weigh(Symbol &S) {

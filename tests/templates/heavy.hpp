@@ -52,6 +52,8 @@ template <class T> bool is_optimised(long n) {
   return __builtin_constant_p(n * 2 + n - 3 * n) && sum >= 0;
 }
 
+template <class T> bool is_inlined(long n) { return __builtin_constant_p(n); }
+
 /// Gives how many rounds it took for the optimised code to come.
 template <class T> long spin() {
   long rounds = 0;

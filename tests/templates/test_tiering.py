@@ -60,6 +60,14 @@ def test_the_users_own_loop_is_optimised_at_once(run):
     assert run("mine(n)").result == YES
 
 
+def test_it_still_inlines_a_librarys_plain_function(run, monkeypatch):
+    monkeypatch.setattr(compiler, "_COPY_LIMIT", 0)
+    monkeypatch.setattr(compiler, "_IMPORT_LIMIT", 0)
+    run("int plain = 0, bulky = 0;")
+    run(f"for (int i = 0; i < 2; ++i) plain += heavy::is_inlined<int>(7), bulky += {ASK};")
+    assert run("10 * plain + bulky").result == "(int) 20"
+
+
 def test_variables_and_addresses_stay(run):
     run(f"auto held = heavy::address<int>(); {ASK}; heavy::calls() = 100;")
     assert run(f"%time {ASK}").result == YES
