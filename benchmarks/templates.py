@@ -74,7 +74,8 @@ def _against_clang(
         cache.settle()
         with tempfile.TemporaryDirectory() as folder:
             program, start = Path(folder, "native"), time.perf_counter()
-            peers.compile_natively(source, program, *flags)
+            # With the processor's own vectors, Eigen would take clang++ longer than is usual.
+            peers.compile_natively(source, program, "-march=x86-64", *flags)
             check(subprocess.check_output([program], text=True), notebook[-1].output)
             return [time.perf_counter() - start]
 
