@@ -80,6 +80,9 @@ class RemoteCxx:
         keywords: Mapping[str, object] = _NO_KEYWORDS,
     ) -> Any:
         self._check_process()
+        if operation == Operation.CALL:
+            # Pickle would copy a bytearray without asking for a token, and lose what C++ writes.
+            arguments = tuple(memoryview(a) if type(a) is bytearray else a for a in arguments)
         with self._lock:
             shared: list[Array] = []
             request = (address, str(operation), arguments, dict(keywords))

@@ -98,6 +98,14 @@ def test_arrays_go_both_ways(session, cxx, size):
     assert not first.flags.writeable
 
 
+def test_a_bytearray_is_written_in_place(session, cxx):
+    session.execute("void mark(std::span<unsigned char> text) { for (auto &c : text) c = 'x'; }")
+    for size in (2, 0):
+        cxx.mark(text := bytearray(size))
+        assert text == b"x" * size
+        text.append(0)  # It is no longer lent.
+
+
 def test_arrays_are_refused_and_overlap_as_in_one_process(session, cxx):
     session.execute(
         "void spread(std::span<const int> a, std::span<int> b) {\n"
