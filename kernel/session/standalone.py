@@ -57,6 +57,7 @@ class Program:
             libraries = Libraries(config, compiler, runner)
             parts.callback(libraries.close)
             display = DisplayPublisher(compiler, libraries, runner)
+            parts.callback(display.close)
             parts.callback(display.finish_figure)
             runner.on_send = display.on_send
 

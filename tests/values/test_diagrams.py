@@ -213,10 +213,21 @@ def test_draw_from_running_code(cells):
     assert outside.startswith("named: Node * = -> #1")
 
 
+def graphviz_servers():
+    children = psutil.Process().children()
+    return {each for each in children if "graphviz_server" in " ".join(each.cmdline())}
+
+
+def test_a_program_leaves_no_graphviz_behind(cells):
+    before = graphviz_servers()
+    code = "%%program\n#include <livecxx/draw.hpp>\nint main() { int n = 1; livecxx::draw(n); }"
+    assert cells(code).displays
+    assert graphviz_servers() <= before
+
+
 def test_a_crash_of_graphviz_costs_nothing(cells):
     drawn(cells, "Tree *p{}; insert(p, 1);")
-    children = psutil.Process().children()
-    servers = [each for each in children if "graphviz_server" in " ".join(each.cmdline())]
+    servers = graphviz_servers()
     assert servers  # one for each session that has drawn
     for graphviz in servers:
         graphviz.kill()
