@@ -75,7 +75,7 @@ class Type(spelling.Spelled):
     ) -> None:
         initialise(self, _thunks=thunks, _spell=spell, _title=title, _is_template=is_template)
 
-    def __call__(self, *arguments: object, **keywords: object) -> Any:
+    def __call__(self, /, *arguments: object, **keywords: object) -> Any:
         if self._is_template:
             refuse_keywords(self._title, keywords)
             deduced = ", ".join([f"{PY}deduced"] * len(arguments))

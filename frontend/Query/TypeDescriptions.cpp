@@ -259,6 +259,8 @@ private:
                        {"offset", Layout.getFieldOffset(Field->getFieldIndex())}};
       if (Field->isBitField())
         Out["width"] = Field->getBitWidthValue();
+      if (IsForCalls)
+        Out["is_const"] = Field->getType().isConstant(Ctx);
       Fields.push_back(std::move(Out));
     }
     return Fields;

@@ -107,6 +107,23 @@ def test_calls(cxx):
         cxx.twice(1, 2)
 
 
+def test_qualifiers_widths_and_alignments(cxx, run_c):
+    run_c("""struct key { const int id, low : 2; int self; _BitInt(12) narrow; } key = {1};
+        struct __attribute__((aligned(256))) line { char bytes[256]; };
+        int misalignment(struct line *p) { return (long)p % 256; }
+        struct key made(struct key k) { return k; } typedef struct key Key;""")
+    for field, error in [
+        ("id", AttributeError),
+        ("low", AttributeError),
+        ("narrow", OverflowError),
+    ]:
+        with pytest.raises(error):
+            setattr(cxx.key, field, 1 if error is AttributeError else 2048)
+    key = cxx.made(cxx.Key(low=-2, self=3, narrow=-2048))
+    assert (key.low, key.self, key.narrow, cxx.key.id) == (-2, 3, -2048, 1)
+    assert not any(cxx.misalignment(line) for line in [cxx.line() for _ in range(4)])
+
+
 def test_a_returned_pointer_is_followed_only_from_c(cxx):
     with pytest.raises(AttributeError, match="may free"):
         _ = cxx.make(7).new

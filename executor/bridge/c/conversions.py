@@ -53,6 +53,8 @@ def decode_bits(data: bytes, field: Field) -> int:
     """A bit-field, from the bytes of its struct."""
     assert field.width
     number = int.from_bytes(data, "little") >> field.offset & (1 << field.width) - 1
+    if field.layout.category is Category.BOOL:
+        return bool(number)
     is_negative = field.layout.is_signed and number >> (field.width - 1)
     return number - (1 << field.width) if is_negative else number
 
@@ -74,7 +76,8 @@ class Encoder:
             value = value.item()
         match layout.category:
             case category if category in _INTEGERS:
-                return _integer(layout, value, 8 * layout.size).to_bytes(layout.size, "little")
+                number = _integer(layout, value, layout.bits) % (1 << 8 * layout.size)
+                return number.to_bytes(layout.size, "little")
             case Category.FLOAT if isinstance(value, numbers.Real):
                 converted = layout.float_type(float(value))
                 if math.isinf(converted.value) and math.isfinite(value):
@@ -93,8 +96,9 @@ class Encoder:
         if field.width is None:
             start, new = field.offset // 8, self.encode(field.layout, value)
             return data[:start] + new + data[start + len(new) :]
-        others = int.from_bytes(data, "little") & ~((1 << field.width) - 1 << field.offset)
-        whole = others | _integer(field.layout, value, field.width) << field.offset
+        mask = (1 << field.width) - 1 << field.offset
+        bits = _integer(field.layout, value, field.width) << field.offset & mask
+        whole = int.from_bytes(data, "little") & ~mask | bits
         return whole.to_bytes(len(data), "little")
 
     def _struct(self, layout: Layout, value: object) -> bytes:
@@ -217,7 +221,7 @@ class Arguments(Encoder):
 
 
 def _integer(layout: Layout, value: Any, bits: int) -> int:
-    """In two's complement."""
+    """Raises ``OverflowError`` unless it fits in that many bits."""
     if layout.category is Category.CHARACTER and isinstance(value, str | bytes):
         if len(data := _bytes(value)) != 1:
             raise ValueError(f"a char holds one byte, and {value!r} has {len(data)}")
@@ -225,11 +229,11 @@ def _integer(layout: Layout, value: Any, bits: int) -> int:
     number: int = operator.index(value) if hasattr(value, "__index__") else _refuse(layout, value)
     least = -(1 << bits - 1) if layout.is_signed else 0
     if not least <= number < least + (2 if layout.category is Category.BOOL else 1 << bits):
-        where = layout.name if bits == 8 * layout.size else "this bit-field"
+        where = layout.name if bits == layout.bits else "this bit-field"
         raise OverflowError(
             f"{number if number.bit_length() < 256 else 'this'} is out of range for {where}"
         )
-    return number % (1 << bits)
+    return number
 
 
 def _c_string(value: object) -> bytes:

@@ -120,7 +120,7 @@ class CType(Handle):
     def __init__(self, thunks: Thunks, name: str) -> None:
         initialise(self, _thunks=thunks, _name=name)
 
-    def __call__(self, *arguments: object, **keywords: object) -> Any:
+    def __call__(self, /, *arguments: object, **keywords: object) -> Any:
         layout = self._layout()
         if layout.fields:
             given = dict(zip(layout.fields, arguments, strict=False))
@@ -166,16 +166,17 @@ class CObject(Located):
 
         def locate() -> Place:
             whole, field = self._field(name)
-            return whole.part(field.layout, field.offset // 8)
+            return whole.member(field)
 
         return _value(self._thunks, locate)
 
     def __setattr__(self, name: str, value: object) -> None:
         whole, field = self._field(name)
         if field.width:
+            whole = whole._replace(is_const=whole.is_const or field.is_const)
             _store(whole, name, Encoder().with_field(whole.read(), field, value))
         else:
-            _assign(whole.part(field.layout, field.offset // 8), name, value)
+            _assign(whole.member(field), name, value)
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
@@ -233,7 +234,7 @@ class CObject(Located):
         whole, field = self._field(name)
         if field.layout.category is not Category.POINTER:
             return repr(getattr(self, name))
-        address = whole.part(field.layout, field.offset // 8).pointer
+        address = whole.member(field).pointer
         return hex(address) if address else "None"
 
     def _field(self, name: str) -> tuple[Place, Field]:

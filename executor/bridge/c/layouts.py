@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 _FLOATS = {"single": ctypes.c_float, "double": ctypes.c_double, "extended": ctypes.c_longdouble}
+_MALLOC_ALIGNMENT = 16
 
 
 class Category(enum.Enum):
@@ -34,6 +35,7 @@ class Field(NamedTuple):
     layout: Layout
     offset: int  # in bits
     width: int | None  # of a bit-field
+    is_const: bool
 
 
 class Layout:
@@ -47,6 +49,8 @@ class Layout:
         self.name: str = facts.get("name", "?")
         self.category = Category(facts.get("category"))
         self.size: int = facts.get("size", 0)
+        self.bits: int = facts.get("bits", 8 * self.size)  # A _BitInt may have fewer than its size.
+        self.alignment: int = facts.get("align", 1)
         self.count: int = facts.get("count", 0)  # of an array; 0 if that is variable
         self.is_signed: bool = facts.get("signed", False)
         self.to_const: bool = facts.get("to_const", False)
@@ -71,7 +75,7 @@ class Layout:
     @functools.cached_property
     def fields(self) -> Mapping[str, Field]:
         """By name, with those of anonymous members in their place."""
-        return dict(self._fields(0))
+        return dict(self._fields(0, in_const=False))
 
     @functools.cached_property
     def shape(self) -> tuple[int, ...]:
@@ -88,7 +92,7 @@ class Layout:
         match self.category:
             case Category.BOOL:
                 return "?"
-            case Category.INTEGER | Category.ENUM if self.size <= 8:
+            case Category.INTEGER | Category.ENUM if self.bits == 8 * self.size <= 64:
                 return f"{'i' if self.is_signed else 'u'}{self.size}"
             case Category.FLOAT:
                 return f"f{self.size}"
@@ -101,16 +105,17 @@ class Layout:
         """Equal for two types whose objects can stand for each other. An id changes too often."""
         if self.category is Category.ARRAY:
             return self.count, self.target.signature
-        fields = [(name, *at, it.signature) for name, (it, *at) in self.fields.items()]
+        fields = [(name, f.offset, f.width, f.layout.signature) for name, f in self.fields.items()]
         return self.name, self.size, fields
 
-    def _fields(self, start: int) -> Iterator[tuple[str, Field]]:
+    def _fields(self, start: int, in_const: bool) -> Iterator[tuple[str, Field]]:
         for each in self._facts.get("fields", ()):
             layout, offset = Layout(each["type"], self._table), start + each["offset"]
+            is_const = in_const or each["is_const"]
             if each["name"]:
-                yield each["name"], Field(layout, offset, each.get("width"))
+                yield each["name"], Field(layout, offset, each.get("width"), is_const)
             else:
-                yield from layout._fields(offset)
+                yield from layout._fields(offset, is_const)
 
 
 class Place(NamedTuple):
@@ -124,6 +129,11 @@ class Place(NamedTuple):
     def part(self, layout: Layout, offset: int) -> Place:
         return self._replace(layout=layout, address=self.address + offset)
 
+    def member(self, field: Field) -> Place:
+        """A field that is no bit-field."""
+        part = self.part(field.layout, field.offset // 8)
+        return part._replace(is_const=self.is_const or field.is_const)
+
     def read(self) -> bytes:
         return ctypes.string_at(self.address, self.layout.size)
 
@@ -135,6 +145,8 @@ class Place(NamedTuple):
     @classmethod
     def holding(cls, layout: Layout, data: bytes) -> Place:
         """A new object, which Python owns."""
-        memory = (ctypes.c_longdouble * (len(data) // 16 + 1))()  # as aligned as malloc's
-        ctypes.memmove(memory, data, len(data))
-        return cls(layout, ctypes.addressof(memory), owner=memory)
+        alignment = max(layout.alignment, _MALLOC_ALIGNMENT)
+        memory = ctypes.create_string_buffer(len(data) + alignment)
+        address = ctypes.addressof(memory) + -ctypes.addressof(memory) % alignment
+        ctypes.memmove(address, data, len(data))
+        return cls(layout, address, owner=memory)
