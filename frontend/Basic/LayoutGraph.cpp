@@ -119,8 +119,10 @@ json::Array LayoutGraph::take() {
     describe(Class, Out, Reached);
     if (const NamedDecl *Named = nameGiver(Class))
       Named->getNameForDiagnostic(NameOut, policyFor(Class), /*Qualified=*/true);
+    const CharUnits Size = Class->getASTContext().getASTRecordLayout(Class).getSize();
     All.push_back(json::Object{{"name", jsonText(Name)},
                                {"file", jsonText(realPathOf(Class))},
+                               {"size", Size.getQuantity()},
                                {"hash", digestOf(Description)},
                                {"reaches", json::Array(Reached)},
                                {"is_replaced", isReplaced(Class)}});

@@ -111,3 +111,13 @@ def test_sources_and_cells_agree_on_layouts(run_alone, files, flags):
     database(files, ("v.cpp", flags))
     assert run_alone('%project build\n#include "v.h"\nmake().n').result == "(int) 7"
     assert run_alone("tally()").result == "(int) 10"
+
+
+def test_a_layout_that_only_a_source_has_is_refused(run_alone, files):
+    files.write("s.h", "struct S {\n#ifdef WIDE\nlong pad;\n#endif\nint x; };\nint get(S);")
+    files.write("a,b/config.h", "#define WIDE")
+    files.write("s.cpp", '#include "s.h"\nint get(S s) { return s.x + MORE; }')
+    database(files, ("s.cpp", "-include a,b/config.h -Wp,-DMORE=1"))
+    use = '#include "s.h"\nget(S{.x = 41})'
+    assert "S has 16 bytes in s.cpp and 4 in the cells" in run_alone.fails(f"%project build\n{use}")
+    assert run_alone(f'%reset\n#include "a,b/config.h"\n{use}').result == "(int) 42"

@@ -120,6 +120,7 @@ class ClassLayout:
 
     name: str
     file: str
+    size: int
     hash: str  # of its size, its members' places, and its virtual functions
     reaches: Sequence[int]  # the indexes of those that its members and bases name
     is_replaced: bool

@@ -59,14 +59,17 @@ class Database:
         """Whether it seems to be a test or an example."""
         return bool(_AUXILIARY.search(os.path.relpath(command.source, self.root).lower()))
 
+    @property
+    def _main_commands(self) -> Sequence[Command]:
+        return [each for each in self.commands if not self.is_auxiliary(each)] or self.commands
+
     def holds(self, path: str) -> bool:
         return any(Path(path).is_relative_to(each) for each in (self.root, self.folder))
 
     def cell_flags(self) -> list[str]:
         """The search paths and macros. Of two values of a macro, the first counts."""
-        commands = [each for each in self.commands if not self.is_auxiliary(each)] or self.commands
         flags: dict[str, str] = {}
-        for flag in dict.fromkeys(flag for command in commands for flag in command.flags):
+        for flag in dict.fromkeys(flag for each in self._main_commands for flag in each.flags):
             name = next((each for each in _FOLDER_FLAGS if flag.startswith(each)), None)
             if name and os.path.isdir(folder := flag.removeprefix(name)):
                 flags.setdefault(
@@ -79,8 +82,7 @@ class Database:
 
     def processor_flags(self) -> list[str]:
         """Those that all sources have, and by which a header may choose a layout."""
-        commands = [each for each in self.commands if not self.is_auxiliary(each)] or self.commands
-        shared = set.intersection(*(set(each.flags) for each in commands))
+        shared = set.intersection(*(set(each.flags) for each in self._main_commands))
         flags = sorted(flag for flag in shared if flag.startswith(("-mavx", "-mfma", "-msse")))
         is_tuned = any(flag.startswith("-march=") and flag != "-march=x86-64" for flag in shared)
         return [*flags, "-march=native"] if is_tuned else flags
@@ -163,7 +165,7 @@ def _command(entry: dict[str, str], home: str, skipped: dict[str, None]) -> Comm
             flags.append(name + _absolute(folder, value))
         elif name in _FORCED_INCLUDES:
             # Given to the driver, this would take GCC's precompiled header in place of the text.
-            flags.append(f"-Wp,{name},{value}")
+            flags.append(f"-Xclang={name}{value}")
         elif name.startswith("-O"):
             level = _LEVELS.get(name[2:], 3)
         elif name == "-o":
@@ -188,11 +190,13 @@ def _absolute(folder: str, path: str) -> str:
 
 
 def _expanded(words: Iterable[str], folder: str) -> Iterator[str]:
+    """The words, with those of response files and of ``-Wp,`` in their places."""
     for word in words:
-        response = Path(folder, word[1:]) if word.startswith("@") else None
-        if response is None:
+        if word.startswith("-Wp,"):
+            yield from word.split(",")[1:]
+        elif not word.startswith("@"):
             yield word
-        elif response.is_file():  # CMake writes some only as it builds.
+        elif (response := Path(folder, word[1:])).is_file():  # CMake writes some only as it builds.
             yield from shlex.split(response.read_text())
 
 
@@ -213,7 +217,7 @@ def _pairs(words: Iterable[str]) -> Iterator[tuple[str, str]]:
 def _lacking(
     flags: Iterable[str], is_c: bool, complaints: Callable[[Sequence[str], bool], Sequence[str]]
 ) -> Iterator[str]:
-    plain = (*_FOLDER_FLAGS, *_MACRO_FLAGS, "-Wp,", "-w")
+    plain = (*_FOLDER_FLAGS, *_MACRO_FLAGS, "-Xclang=", "-w")
     unsure = sorted(flag for flag in flags if not flag.startswith(plain))
     # One fault can keep Clang from looking for the next.
     while unsure and (said := "\n".join(complaints(unsure, is_c))):

@@ -284,9 +284,9 @@ class Sources:
     ) -> str:
         """The version of a symbol that agrees with the cell on the classes that it uses."""
         plain = _plain(name)
-        is_outdated = any(classes[each].is_replaced for each in reached(classes, declared.classes))
-        newest = program.definitions.get(plain)
         used = [classes[each] for each in reached(classes, declared.classes)]
+        is_outdated = any(each.is_replaced for each in used)
+        newest = program.definitions.get(plain)
         if newest is None:
             return self._bind_to_library(name, used)
         if archive := program.modules[newest.translation.path].archive:
@@ -300,10 +300,24 @@ class Sources:
         for version in newest.versions():
             if not disagreements(expected, version.layouts):
                 return version.link_name
-        # C code often has two views of one struct on purpose, so only an edit is a sure sign.
         if is_outdated:
             raise _outdated(name, disagreements(expected, newest.layouts)[0])
+        self._check_sizes(name, used, newest.translation)
         return newest.link_name
+
+    def _check_sizes(self, name: str, used: Sequence[ClassLayout], source: Translation) -> None:
+        """Raises ``LinkError`` if macros have made one definition of a class into two.
+
+        C often has two views of a struct on purpose: in two files, or with other names of fields.
+        """
+        sizes = {(each.name, each.file): each.size for each in source.classes if each.name}
+        for each in used:
+            if (size := sizes.get((each.name, each.file))) and size != each.size:
+                raise LinkError(
+                    f"{demangle(name)} cannot be used, since {each.name} has {size} bytes in "
+                    f"{shown(source.path, self._config)} and {each.size} in the cells: %reset, and "
+                    f"give cells that source's macros before {shown(each.file, self._config)}"
+                )
 
     def _bind_to_library(self, name: str, classes: Sequence[ClassLayout]) -> str:
         """A library has a header's new classes if it was built after the header was edited."""
