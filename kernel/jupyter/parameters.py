@@ -24,6 +24,10 @@ class _Kind(enum.Enum):
     INTEGER = r"\b(short|int|long|unsigned|signed|s?size_t|ptrdiff_t|u?int\d+_t|\d\w*)\b"
 
 
+_BITS = {"char": 8, "short": 16, "long": 64, "size_t": 64, "ssize_t": 64, "ptrdiff_t": 64}
+_PLAIN_LITERAL = re.compile(r"""-?\d{1,9}(\.\d*)?|true|false|"[^"]*"|'[^']*'""")
+
+
 @dataclass(frozen=True)
 class Declaration:
     name: str
@@ -42,9 +46,32 @@ class Declaration:
         written = re.sub(r",\s*\w+\s*>", ">", self.type) if "array" in self.type else self.type
         if "," in written:
             return None
-        is_deduced = re.search(r"\b(auto|define|vector|array)$", written)
-        text = self.default if is_deduced else written + self.bounds
+        text = self.default if self._is_deduced else written + self.bounds[:1]
         return next((kind for kind in _Kind if re.search(kind.value, text)), None)
+
+    @property
+    def is_one_value(self) -> bool:
+        text = self.type + self.bounds + self.default * self._is_deduced
+        return self.kind is not None and not re.search(r"[<{[]|\b(vector|array)\b", text)
+
+    @property
+    def integers(self) -> range | None:
+        """Those that it can hold, if it or its elements are of a built-in integer type."""
+        if self.kind is not _Kind.INTEGER:
+            return None
+        is_int = self.type.endswith("auto") and _PLAIN_LITERAL.fullmatch(self.default)
+        words = ["int"] if is_int and self.can_be_assigned else re.findall(r"\w+", self.type)
+        widths = [_BITS[each] for each in words if each in _BITS]
+        widths += map(int, re.findall(r"\bu?int(\d+)_t\b", self.type))
+        if not widths and {"int", "signed", "unsigned"}.isdisjoint(words):
+            return None
+        count = 1 << (widths[0] if widths else 32)
+        is_unsigned = re.search(r"\b(unsigned|uint\d+_t|size_t)\b", self.type)
+        return range(count) if is_unsigned else range(-count // 2, count // 2)
+
+    @property
+    def _is_deduced(self) -> bool:
+        return bool(re.search(r"\b(auto|define|vector|array)$", self.type))
 
 
 def declarations(code: str) -> Iterator[Declaration]:
@@ -115,12 +142,21 @@ def definition(name: str, value: object, declared: Declaration | None, is_c: boo
         literal = "std::nullopt"
     elif value is None and "*" not in declared.type:
         raise ValueError(f"is no pointer, and cannot be {value}")
+    elif declared.is_one_value and isinstance(value, list | tuple | Mapping):
+        raise ValueError(f"holds one value, and was given {value!r}")
     else:
         literal = _literal(value, declared.kind, is_c)
+        _check_range(value, declared.integers)
     if declared.can_be_assigned:
         return f"{name} = {literal};"
     if declared.type == "#define":
+        suffix = re.fullmatch(r"[-\d.]+([uUlLfF]+)", declared.default)
+        literal += suffix[1] if suffix and literal[-1].isdigit() else ""
         return f"#undef {name}\n#define {name} {literal}"
+    if declared.type.endswith("auto") and not (is_c or _PLAIN_LITERAL.fullmatch(declared.default)):
+        default = declared.default[1:-1] if declared.default.startswith("{") else declared.default
+        braced = literal if literal.startswith("{") else f"{{{literal}}}"
+        literal = f"std::decay_t<decltype({default})>{braced}"
     # C would drop the excess with a warning, or a string's terminator without one.
     if bound := re.match(r"\s*\[\s*(\d+)\s*\]", declared.bounds):
         size = len(value) if isinstance(value, list | tuple) else len(os.fsencode(str(value))) + 1
@@ -128,6 +164,14 @@ def definition(name: str, value: object, declared: Declaration | None, is_c: boo
             raise ValueError(f"has room for {bound[1]} elements, and was given {size}")
     space = "" if declared.type.endswith(("*", "&")) else " "
     return f"{declared.type}{space}{name}{declared.bounds} = {literal};"
+
+
+def _check_range(value: object, integers: range | None) -> None:
+    if isinstance(value, list | tuple):
+        for each in value:
+            _check_range(each, integers)
+    elif integers and isinstance(value, int | float) and int(value) not in integers:
+        raise ValueError(f"goes from {integers[0]} to {integers[-1]}, and was given {value!r}")
 
 
 def _declare(name: str, value: object, is_c: bool) -> str:

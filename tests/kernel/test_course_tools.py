@@ -87,6 +87,11 @@ def injected(declared, value, language="c++", name="x"):
         ("std::map<std::string, double> x;", {"a": 1}, '{ "a" => 1.0 }'),
         ('const char *x[2] = {"", ""};', ["a", "b"], '"b"'),
         ("std::optional<int> x = 1;", None, "nullopt"),
+        ("const auto x = 1L;", 2, "long) 2"),
+        ('const auto x{std::string("a")};', "b", 'std::string) "b"'),
+        ("#define x 1UL", 2, "(unsigned long) 2"),
+        ("using real = double;\nreal x[2];", [0.5, 1], "{ 0.5, 1.0 }"),
+        ("std::uint64_t x;", (1 << 64) - 1, "18446744073709551615"),
     ],
 )
 def test_a_parameter_keeps_its_type_or_gets_one(run, declared, value, shown):
@@ -103,6 +108,10 @@ def test_a_parameter_keeps_its_type_or_gets_one(run, declared, value, shown):
         ("#define x 1", "abort()", "takes an integer"),
         ("bool x;", "no", "true or false"),
         ("int x;", None, "no pointer"),
+        ("auto x = 1;", 1 << 31, "to 2147483647,"),
+        ("std::size_t x;", -1, "from 0 to"),
+        ("unsigned char x[2];", [1, 256], "from 0 to 255"),
+        ("std::string x;", ["a", "b"], "one value"),
         ('char x[3] = "ab";', "abc", "room for 3"),
         ("", [1, "a"], "no one type"),
         ("", 1 << 64, "64 bits"),
@@ -122,6 +131,7 @@ def test_a_name_is_no_code():
 def test_parameters_in_c():
     with Session(std="gnu17") as session:
         run = Notebook(session)
+        run("0")  # The first session of C says that it prepares its headers.
         for name, value in {"flag": True, "sizes": [1, 2.5], "words": ["a", "bc"]}.items():
             assert run(injected("", value, "c", name)).said == ""
         assert run("flag + sizes[1] + words[1][1] - 'c'").result == "(double) 3.5"
