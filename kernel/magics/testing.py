@@ -63,7 +63,7 @@ def _cell(call: Call) -> str:
         f"{generated.HIDDEN}{''.join(_header(call))}__livecxx_begin_tests();\n"
         f"{generated.as_users_code(call, code[:cut])}"
         f'void {_BODY}(void) __asm__("{_BODY}");\n'
-        f"void {_BODY}(void) {{\n#line {line} {name}\n{' ' * column}{code[cut:]}\n;}}\n"
+        f"void {_BODY}(void) {{\n#line {line} {name}\n{' ' * column}{code[cut:]}\n\n;}}\n"
         f'{generated.HIDDEN}__livecxx_add_test({_BODY}, "", {name}, {first_line});\n'
         "__livecxx_run_tests();"
     )
