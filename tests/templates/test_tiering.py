@@ -2,6 +2,7 @@
 
 import pytest
 
+from livecxx.executor.messages import Compile
 from livecxx.kernel.session.compiling import compiler
 from livecxx.kernel.session.running.tiering import BackgroundOptimisers
 
@@ -95,6 +96,16 @@ def test_a_cell_that_is_taken_back_leaves_nothing_to_link(run):
     run.fails(f"{ASK}; abort();")
     assert run("%time 1 + 1").said == ""
     assert run(ASK).result == NO
+
+
+def test_an_optimiser_that_fails_is_told_of_and_loses_nothing(run):
+    assert run(ASK).result == NO
+    for upgrade in run.session._runner.baselines.mark():
+        upgrade._job = Compile(b"no bitcode", 2)
+    outcome = run(f"%time {ASK}")
+    assert outcome.result == NO
+    assert "stays unoptimised: cannot make machine code" in outcome.said
+    assert run("heavy::is_optimised<char>(1)").result == YES
 
 
 def test_late_optimised_code_does_not_undo_a_redefinition(run):

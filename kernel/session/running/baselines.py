@@ -32,7 +32,7 @@ class Baselines(Participant[tuple["Upgrade", ...]]):
         config: SessionConfig,
         launcher: Launcher,
         interrupts: Interrupts,
-        link: Callable[[bytes, tuple[m.Patch, ...]], None],
+        link: Callable[[Upgrade], None],
     ) -> None:
         self._config = config
         self._launcher = launcher
@@ -58,9 +58,8 @@ class Baselines(Participant[tuple["Upgrade", ...]]):
         for upgrade in self._pending:
             if upgrade.is_done:
                 self._pending = tuple(each for each in self._pending if each is not upgrade)
-                if upgrade.code:
-                    with log.timed("replace baseline code"):
-                        self._link(upgrade.code, upgrade.patches)
+                with log.timed("replace baseline code"):
+                    self._link(upgrade)
 
     def replace_all(self) -> None:
         """Wait for all the optimised code, and link it. Raises ``Interrupted``."""

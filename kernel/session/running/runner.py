@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from livecxx.executor.bridge import Bridge
     from livecxx.executor.python.mailbox import Caller
     from livecxx.kernel.session.running.profile import Profile
+    from livecxx.kernel.session.running.tiering import Upgrade
 
 OnSend = Callable[[int, int, int], bytes | None]
 _Answer = TypeVar("_Answer")
@@ -96,7 +97,7 @@ class Runner:
         self.on_python: Callable[[m.PythonQuestion], bytes] = lambda _: b""
         self.is_sampling = False  # whether cells are profiled
         self.is_timing = False  # whether they are timed from outside
-        self._can_patch = True
+        self._allows_baseline = True
         self._linked: list[Unit] = []  # and not yet run
         self._first: list[m.Step] = []
         self._objects: dict[m.Compile, bytes] = {}  # of this cell, for when it is linked again
@@ -156,7 +157,7 @@ class Runner:
         """Optimise and link, or give the symbols that are missing and keep nothing."""
         is_measured = (self.is_timing or self.is_sampling) and not self.baselines.is_frozen
         is_timed = is_measured or any(unit.is_timed for unit in units)
-        objects = self.machine_code(units, urgent=self._can_patch and not is_timed)
+        objects = self.machine_code(units, urgent=self._allows_baseline and not is_timed)
         storage = tuple(each for unit in units for each in unit.storage)
         with log.timed("link"):
             if missing := self._link(objects, storage, any(unit.object for unit in units)):
@@ -302,6 +303,7 @@ class Runner:
         """Run the destructors, and start afresh."""
         self._interrupts.is_pending = False
         self._end_cell()
+        self._allows_baseline = True
         self._host.reset()
 
     def reconfigure(self) -> None:
@@ -399,15 +401,16 @@ class Runner:
             self.code_map.append(LinkedObject(data, image.sizes, addresses))
         return ()
 
-    def _link_upgrade(self, code: bytes, patches: tuple[m.Patch, ...]) -> None:
+    def _link_upgrade(self, upgrade: "Upgrade") -> None:
+        fault = upgrade.fault
         try:
-            missing = self._link([code], (), upgrades=patches)
-            fault = missing and f"nothing defines {missing[0]}"
+            if not fault and (missing := self._link([upgrade.code], (), upgrades=upgrade.patches)):
+                fault = f"nothing defines {missing[0]}"
         except LinkError as error:
             fault = error.summary
         if fault:
-            self._can_patch = False
-            self._console.notice(f"Some library code stays unoptimised, since {fault}")
+            self._allows_baseline = False
+            self._console.notice(f"Some library code stays unoptimised: {fault}")
 
     def _run_of(self, steps: Sequence[m.Step], more: bool) -> m.Run:
         is_checked = self._config.check is not CheckLevel.OFF

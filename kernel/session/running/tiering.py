@@ -32,8 +32,9 @@ class Upgrade:
         self._thread: threading.Thread | None = None
         self._cancel: Interrupts | None = None
         self.is_done = False
-        self.code = b""  # It stays empty if the optimiser fails.
+        self.code = b""
         self.patches: tuple[m.Patch, ...] = ()
+        self.fault = ""  # why there is no code, if the optimiser has failed
 
     @property
     def has_started(self) -> bool:
@@ -45,11 +46,12 @@ class Upgrade:
         def run() -> None:
             try:
                 with (
-                    log.suppress(CellError, OSError),
                     log.timed("optimise in the background"),
                     contextlib.closing(Optimisers(config, launcher, cancel)) as optimisers,
                 ):
                     self.code, self.patches = _over_baseline(*optimisers.run([self._job]))
+            except (CellError, OSError) as error:
+                self.fault = str(error)
             finally:
                 cancel.close()
                 self.is_done = True
