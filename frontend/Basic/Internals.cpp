@@ -4,6 +4,7 @@
 #include "clang/Basic/DiagnosticParse.h"
 #include "clang/Lex/HeaderSearch.h"
 #include "clang/Parse/RAIIObjectsForParser.h"
+#include "clang/Serialization/ASTReader.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
@@ -173,6 +174,13 @@ void followGenerations(ASTContext &Context, ExternalASTSource &Reader) {
   uint32_t &Outer = Context.getExternalSource()->CurrentGeneration;
   Outer = std::max(Outer, Reader.CurrentGeneration) + 1;
 }
+
+void putNewestFirst(ASTReader &Reader) {
+  auto &Chain = Reader.getModuleManager().PCHChain;
+  std::rotate(Chain.begin(), Chain.end() - 1, Chain.end());
+}
+
+bool hasPushedMacros(const Preprocessor &PP) { return !PP.PragmaPushMacroInfo.empty(); }
 
 void readingDiagnosticState(DiagnosticsEngine &Engine, SourceLocation Loc,
                             llvm::function_ref<void()> Read) {

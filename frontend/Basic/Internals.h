@@ -54,6 +54,12 @@ void forgetRelativePaths(clang::FileManager &Files);
 /// Call this before `Reader`, which is under the context's own external source, reads another file.
 /// Clang would give it the old generation of that source, and it would look for nothing new.
 void followGenerations(clang::ASTContext &Context, clang::ExternalASTSource &Reader);
+/// Puts the precompiled header that `Reader` has just opened ahead of those that it had. Clang
+/// takes an identifier from the first that has it, and a chained file counts the others from the
+/// last.
+void putNewestFirst(clang::ASTReader &Reader);
+/// Whether a `#pragma push_macro` waits for its `pop_macro`.
+bool hasPushedMacros(const clang::Preprocessor &PP);
 /// Calls `Read`, which reads a precompiled header. The `#pragma diagnostic`s that the header leaves
 /// in force then apply from `Loc` on, where Clang would apply them only to the start of all files.
 void readingDiagnosticState(clang::DiagnosticsEngine &Engine, clang::SourceLocation Loc,

@@ -1,6 +1,7 @@
 #include "Lex/HeaderContext.h"
 
 #include "Basic/DeclTraits.h"
+#include "Basic/Internals.h"
 #include "Basic/JSON.h"
 
 #include "clang/AST/DeclContextInternals.h"
@@ -187,7 +188,7 @@ bool hasPragmaInForce(const Sema &S) {
   return S.AlignPackStack.hasValue() || S.FpPragmaStack.hasValue() || S.VisContext ||
          S.MSStructPragmaOn || !S.PragmaAttributeStack.empty() ||
          S.getOptimizeOffPragmaLocation().isValid() || !S.WeakUndeclaredIdentifiers.empty() ||
-         !S.ExtnameUndeclaredIdentifiers.empty();
+         !S.ExtnameUndeclaredIdentifiers.empty() || internals::hasPushedMacros(S.PP);
 }
 
 VisibleNames parsedNames(const ASTContext &Context) {

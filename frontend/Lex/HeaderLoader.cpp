@@ -14,6 +14,15 @@ struct Collector : ASTConsumer {
   std::vector<Decl *> Decls;
 };
 
+/// Hears of the new file before any of its contents are read.
+struct ChainKeeper : ASTReaderListener {
+  explicit ChainKeeper(ASTReader &Reader) : Reader(Reader) {}
+  void visitModuleFile(StringRef, serialization::ModuleKind) override {
+    internals::putNewestFirst(Reader);
+  }
+  ASTReader &Reader;
+};
+
 bool read(CompilerInstance &Compiler, ASTReader &Reader, StringRef File, SourceLocation Where) {
   // The reader merges declarations only under this option, which is off before C++20. It compares
   // the options first, and merges when the outermost `Deserializing` ends and ever after.
@@ -24,6 +33,7 @@ bool read(CompilerInstance &Compiler, ASTReader &Reader, StringRef File, SourceL
   const unsigned FailQuietly = ASTReader::ARR_Missing | ASTReader::ARR_OutOfDate |
                                ASTReader::ARR_VersionMismatch |
                                ASTReader::ARR_ConfigurationMismatch;
+  const ASTReader::ListenerScope InOrder(Reader, std::make_unique<ChainKeeper>(Reader));
   ASTReader::ASTReadResult Result;
   internals::readingDiagnosticState(Compiler.getDiagnostics(), Where, [&] {
     Result = Reader.ReadAST(File, serialization::MK_PCH, Where, FailQuietly);
@@ -58,10 +68,6 @@ std::optional<std::vector<Decl *>> loadHeader(CompilerInstance &Compiler, ASTCon
                                               SourceLocation Where) {
   Preprocessor &PP = Compiler.getPreprocessor();
   ASTReader &Reader = *Compiler.getASTReader();
-  // The reader takes a new identifier from the oldest file that has it, and so would miss a later
-  // file's macro. One that it has loaded already, it updates from every file.
-  for (StringRef Name : Facts.MacrosChanged.keys())
-    Reader.get(Name);
   MacroStates Macros;
   for (IdentifierInfo *Name : llvm::make_second_range(PP.getIdentifierTable()))
     if (Name->hadMacroDefinition())

@@ -9,8 +9,9 @@
 
 namespace livecxx {
 
-/// Loads `File` as if its text stood at `Where`. Gives the declarations that CodeGen must hear of,
-/// in the order of the text. If it gives nothing, `Compiler` can no longer be used.
+/// Loads `File` as if its text stood at `Where`. It was compiled on the prelude alone, or else on
+/// all that were loaded before. Gives the declarations that CodeGen must hear of, in the order of
+/// the text. If it gives nothing, `Compiler` can no longer be used.
 std::optional<std::vector<clang::Decl *>> loadHeader(clang::CompilerInstance &Compiler,
                                                      clang::ASTConsumer &CodeGen,
                                                      llvm::StringRef File, const HeaderFacts &Facts,

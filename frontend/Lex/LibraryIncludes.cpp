@@ -131,7 +131,7 @@ void LibraryIncludes::trySubstitute(Inclusion &Entered, SourceLocation Where) {
 }
 
 std::optional<std::string> LibraryIncludes::obstacle(HeaderOffer &Offer) {
-  if (loaded(Offer.File) || (!Offer.Parent.empty() && !loaded(Offer.Parent)))
+  if (!canFollow(Offer))
     return "the earlier headers";
   const VisibleNames Others = namesBeside(Offer);
   if (hasUsingDirective(*Lexed) ? !std::ranges::includes(Offer.Directives, Others.Directives)
@@ -172,25 +172,28 @@ std::optional<std::string> LibraryIncludes::differingMacro(const HeaderFacts &Fa
 }
 
 VisibleNames LibraryIncludes::namesBeside(const HeaderOffer &Offer) const {
-  llvm::SmallPtrSet<const HeaderOffer *, 4> Ancestors;
-  for (const HeaderOffer *Each = loaded(Offer.Parent); Each; Each = loaded(Each->Parent))
-    Ancestors.insert(Each);
   VisibleNames Others = parsedNames(Compiler.getASTContext());
+  if (!Offer.Parent.empty())
+    return Others;
   for (const HeaderOffer &Earlier : Loaded) {
     if (&Earlier == &Offer)
       break;
-    if (!Ancestors.contains(&Earlier)) {
-      const VisibleNames &Theirs = Earlier.Facts.Declared;
-      Others.Names.insert(Theirs.Names.begin(), Theirs.Names.end());
-      Others.Directives.insert(Theirs.Directives.begin(), Theirs.Directives.end());
-    }
+    const VisibleNames &Theirs = Earlier.Facts.Declared;
+    Others.Names.insert(Theirs.Names.begin(), Theirs.Names.end());
+    Others.Directives.insert(Theirs.Directives.begin(), Theirs.Directives.end());
   }
   return Others;
 }
 
-const HeaderOffer *LibraryIncludes::loaded(StringRef File) const {
-  const auto Found = llvm::find_if(Loaded, [&](const auto &Each) { return Each.File == File; });
-  return Found == Loaded.end() ? nullptr : &*Found;
+bool LibraryIncludes::canFollow(const HeaderOffer &Offer) const {
+  StringRef Last;
+  bool IsOneChain = true;
+  for (const HeaderOffer &Each : Loaded) {
+    if (Each.File == Offer.File)
+      return false;
+    IsOneChain &= Each.Parent == std::exchange(Last, Each.File);
+  }
+  return Offer.Parent.empty() || (IsOneChain && Offer.Parent == Last);
 }
 
 void LibraryIncludes::reach(unsigned Position) {

@@ -122,7 +122,8 @@ private:
   std::optional<std::string> differingMacro(const HeaderFacts &Facts);
   /// What is declared here, and was not under `Offer` when that was compiled.
   VisibleNames namesBeside(const HeaderOffer &Offer) const;
-  const HeaderOffer *loaded(llvm::StringRef File) const;
+  /// Whether it is not loaded yet, and was compiled on the prelude alone or on all that are.
+  bool canFollow(const HeaderOffer &Offer) const;
 
   clang::CompilerInstance &Compiler;
   clang::Preprocessor &PP;

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 
 _UNNUMBERED = "In[*]"  # the name of a cell that takes no execution count
-# What the first value and the first backtrace need, in steps too short to delay a request.
+# What the first value, backtrace and #include need, in steps too short to delay a request.
 _IMPORTED_WHEN_IDLE = (
     "livecxx.kernel.session.compiling.queries",
     "elftools.construct",
@@ -41,6 +41,7 @@ _IMPORTED_WHEN_IDLE = (
     "elftools.dwarf.descriptions",
     "elftools.elf.elffile",
     "livecxx.kernel.session.running.backtrace",
+    "livecxx.kernel.session.compiling.headers.supply",
 )
 _IDLE_SECONDS = 0.25
 _SECONDS_BETWEEN_IMPORTS = 0.02

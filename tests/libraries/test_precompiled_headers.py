@@ -247,6 +247,23 @@ class TestInALaterNotebook:
         assert library.run("#undef HEAVY_SCALE\n#ifdef HEAVY_SCALE\n#error\n#endif").said == ""
         assert library.afresh(INCLUDE, "heavy::value()").result == "(int) 7"
 
+    def test_a_long_chain_keeps_every_name(self, library):
+        """Past four files, Clang writes one table of names that overrides the earlier files'."""
+        links = range(6)
+        for n in links:
+            text = f"#pragma once\nnamespace std {{ const int link{n} = {n}; }}\n"
+            library.write(f"system/link{n}.h", text + BULK * (n == links[-1]))
+        includes = "".join(f"#include <link{n}.h>\n" for n in links)
+        total = " + ".join(f"std::link{n}" for n in links)
+        for taken in (0, len(links)):
+            assert (library.afresh(includes, total).result, library.taken) == ("(int) 15", taken)
+
+    def test_one_that_leaves_a_macro_pushed_stays_text(self, library):
+        library.write("system/push.h", f'#pragma push_macro("EOF")\n#undef EOF\n{BULK}')
+        for _ in range(2):
+            cells = ("#include <push.h>", '#pragma pop_macro("EOF")\nEOF')
+            assert library.afresh(*cells).result == "(int) -1"
+
     @pytest.mark.parametrize(
         ("name", "text", "said"),
         [("warns", "#warning old\n", "old"), ("dated", "const char *when = __TIME__;\n", "")],
@@ -282,6 +299,17 @@ def test_it_follows_the_disk(own_library):
     assert value_twice(library) == "(int) 21"
     (library.root / "system/heavy_extra.h").unlink()
     assert value_twice(library) == "(int) 20"
+
+
+def test_a_notebook_keeps_the_version_that_it_loaded(own_library):
+    library = own_library
+    library.afresh(INCLUDE)
+    assert library.taken == 1
+    library.write("system/heavy.h", "")
+    for file in library.cache.iterdir():
+        file.unlink()
+    assert library.run("heavy::value()").result == "(int) 7"
+    assert "return hook(t);" in library.run.fails("heavy::hooked(1)")
 
 
 def test_it_follows_the_flags(own_library):
