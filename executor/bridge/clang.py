@@ -1,4 +1,4 @@
-"""Every question that the bridge asks of Clang. kernel/session/bridge_service.py answers them."""
+"""Every question that the bridge asks of Clang. kernel/session/bridge/service.py answers them."""
 
 import enum
 import json

@@ -13,16 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from livecxx.executor import log
-from livecxx.executor.messages import (
-    BRIDGE_MESSAGE,
-    DEBUG_MESSAGE,
-    CallingBack,
-    DeliverComm,
-    FileWanted,
-    PythonQuestion,
-    PythonTask,
-    Unit,
-)
+from livecxx.executor.messages import BRIDGE_MESSAGE, DEBUG_MESSAGE, PythonTask, Unit
+from livecxx.kernel.session.bridge.gateway import PythonGateway
 from livecxx.kernel.session.build_profile import CheckLevel
 from livecxx.kernel.session.compiling.compiled import CompiledCell, Source
 from livecxx.kernel.session.compiling.compiler import Compiler, CompilerLost
@@ -43,11 +35,9 @@ from livecxx.kernel.session.running.runner import Runner
 from livecxx.valueprint import Value
 
 if TYPE_CHECKING:
-    from livecxx.kernel.session.bridge_service import BridgeService
     from livecxx.kernel.session.compiling.queries import Entity, Queries
     from livecxx.kernel.session.debugging.debugger import Debugger
     from livecxx.kernel.session.project.workspace import Workspace
-    from livecxx.kernel.session.remote_calls import RemoteCalls
     from livecxx.kernel.session.running.profile import Profile
     from livecxx.kernel.session.standalone import Program
 
@@ -76,7 +66,6 @@ class Session:
         self._in_process = in_process
         self._allow(self.config.check)
         self._console = console or Console()
-        self._calls: RemoteCalls | None = None
         self._numbers = itertools.count(1)
         self._sources: dict[str, str] = {}
         self._history: JournaledList[tuple[str, str]] = JournaledList()
@@ -98,7 +87,6 @@ class Session:
             self._runner.on_send = self._on_send
             self._old_objects = OldObjects(self.compiler, self._runner)
             self.relay = PythonRelay(self._runner, self._interrupts, self._display.finish_figure)
-            self._runner.on_python = self._on_python
             self._processes = processes
             self.own_files = OwnFiles(self.compiler, self.libraries, self._make_workspace)
             self._journal = Journal(
@@ -116,6 +104,18 @@ class Session:
                 ],
             )
             parts.callback(self._journal.close)
+            self._python = PythonGateway(
+                self.config,
+                self.compiler,
+                self.libraries,
+                self._runner,
+                self._display,
+                self.relay,
+                self._journal,
+                lambda: self._begin(self._console),
+            )
+            parts.callback(self._python.close)
+            self._runner.on_python = self._python.answer
             self._parts: contextlib.ExitStack | None = parts.pop_all()
 
     def __enter__(self) -> Session:
@@ -152,7 +152,7 @@ class Session:
     def undo(self, console: Console | None = None) -> None:
         """Take back the last cell that ran: its names, and all that it did to memory."""
         self._check_open()
-        self._forget_names()
+        self._python.forget_names()
         self._journal.undo(console or self._console)
 
     def reset(self, console: Console | None = None) -> None:
@@ -161,7 +161,7 @@ class Session:
         What destructors print goes to ``console``, if one is given.
         """
         self._check_open()
-        self._forget_names()
+        self._python.forget_names()
         self._runner.begin(console or SilentConsole())
         self._journal.reset()
 
@@ -175,15 +175,10 @@ class Session:
     def cxx(self) -> Any:
         """The top-level names, to read, assign and call."""
         if self._in_process:
-            return self._runner.local_bridge(self._answer_between_cells).cxx
-        if self._calls is None:
-            from livecxx.kernel.session.remote_calls import RemoteCalls
-
+            return self._python.local_cxx()
+        if not self._python.has_remote_cxx:
             self._check_open()
-            assert self._parts
-            self._calls = RemoteCalls(self._runner, self._journal, self._display, self._begin_call)
-            self._parts.callback(self._calls.close)
-        return self._calls.client.cxx
+        return self._python.remote_cxx()
 
     def commit(self) -> None:
         """Keep what was done through ``cxx`` from a later crash, as running a cell would."""
@@ -303,7 +298,7 @@ class Session:
         if source.follows_edits:
             self.own_files.follow_edits(console)
         self.remember(source.name, source.code)
-        with self._journal.transaction(), self._with_cxx(), self.compiler.precompiled.paused():
+        with self._cell_transaction():
             self.timing = (0.0, 0.0)
             try:
                 outcome = self._run_part(source, console)
@@ -395,13 +390,8 @@ class Session:
         if not amend:
             self.own_files.follow_edits(console)
         amending = self._journal.amending() if amend else contextlib.nullcontext()
-        paused = self.compiler.precompiled.paused()
-        with amending, self._journal.transaction(), self._with_cxx(), paused:
-            self._display.begin(console)
-            self.relay.has_python = True
-            if isinstance(task, DeliverComm) and self.relay.has_new_code:
-                self._follow_redefinitions(console)
-            answer = self._runner.run_python(task)
+        with amending, self._cell_transaction():
+            answer = self._python.run(task, console)
         self._display.finish_figure()
         return answer
 
@@ -442,49 +432,12 @@ class Session:
         parts = (self.compiler, self.libraries, self._runner, self._display)
         return Debugger(self.config, *parts, self._sources)
 
-    @functools.cached_property
-    def _bridge_service(self) -> BridgeService:
-        from livecxx.kernel.session.bridge_service import BridgeService
-
-        return BridgeService(self.config, self.compiler, self.libraries, self._runner)
-
     def _on_send(self, message: int, number: int, address: int) -> bytes | None:
         if message == BRIDGE_MESSAGE:
-            self.compiler.wait(self._runner.console.notice)
-            return self._bridge_service.answer(self._runner.read([(address, number)])[0])
+            return self._python.answer_bridge(self._runner.read([(address, number)])[0])
         if message == DEBUG_MESSAGE:
             return self.debugger.answer(self._runner.read([(address, number)])[0])
         return self._display.on_send(message, number, address)
-
-    def _follow_redefinitions(self, console: Console) -> None:
-        """A function held through a pointer gets its new body only when a statement runs."""
-        self.compiler.wait(console.notice)
-        self.libraries.link(self.compiler.compile_helper("(void)0;", {}).units, console)
-        self._runner.run_helpers()
-        self.relay.has_new_code = False
-
-    def _on_python(self, question: PythonQuestion) -> bytes:
-        if not isinstance(question, CallingBack | FileWanted):
-            return self.relay.answer(question)
-        assert self._calls
-        return self._calls.client.answer(question)
-
-    def _begin_call(self) -> None:
-        self._begin(self._console)
-        self._display.begin(self._console)
-
-    def _forget_names(self) -> None:
-        if self._calls:
-            self._calls.client.forget()
-
-    def _with_cxx(self) -> contextlib.AbstractContextManager[None]:
-        return self._calls.client.during_cell() if self._calls else contextlib.nullcontext()
-
-    def _answer_between_cells(self, request: bytes) -> bytes:
-        self._begin(self._console)
-        with self._journal.transaction():
-            self.compiler.wait(self._console.notice)
-            return self._bridge_service.answer(request)
 
     def _make_workspace(self) -> Workspace:
         from livecxx.kernel.session.project.transactions import Transactions
@@ -501,6 +454,15 @@ class Session:
             console.stderr(f"Since the last cell: {crash.report}\n")
             if self._journal.rollback() is Loss.NOTHING:  # Other losses have their own notices.
                 console.stderr("Memory was rolled back to the end of the last cell.\n")
+
+    @contextlib.contextmanager
+    def _cell_transaction(self) -> Iterator[None]:
+        with (
+            self._journal.transaction(),
+            self._python.during_cell(),
+            self.compiler.precompiled.paused(),
+        ):
+            yield
 
     def _run_part(self, source: Source, console: Console, more: bool = False) -> Outcome:
         """Compile, link and run a cell, or with ``more`` a part of one that is not its last."""
@@ -539,7 +501,7 @@ class Session:
         # Directives and `using namespace` make no entity.
         if any(re.search(r"#|\busing\b", code) for _, code in self.history):
             return False
-        return not (self.history or self._calls) or not self.queries.entities()
+        return not (self.history or self._python.has_remote_cxx) or not self.queries.entities()
 
     def _allow(self, level: CheckLevel) -> None:
         if level is CheckLevel.FULL and self._in_process:

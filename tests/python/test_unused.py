@@ -6,7 +6,7 @@ from support import Kernel
 
 # The kernel stands on ipykernel, which imports IPython itself.
 UNWANTED = r"numpy|pandas|ipywidgets|livecxx\.executor\.(bridge|python)|livecxx\.kernel\.python"
-IN_THE_KERNEL = re.compile(rf"({UNWANTED}|.*\.(bridge_service|remote_calls))\b")
+IN_THE_KERNEL = re.compile(rf"({UNWANTED}|.*\.bridge\.(service|remote_calls))\b")
 IN_THE_EXECUTOR = re.compile(rf"({UNWANTED}|IPython|comm)\b")
 
 # Each Python of the session logs its imports, under the name of the module that it runs.
@@ -42,5 +42,5 @@ def test_plain_cells_import_nothing_of_the_bridge(tmp_path, monkeypatch):
         assert unwanted() == [set(), set()]
         kernel("%%python\ncxx.v")
         in_kernel, in_executor = unwanted()
-    assert "livecxx.kernel.session.bridge_service" in in_kernel
+    assert "livecxx.kernel.session.bridge.service" in in_kernel
     assert {"IPython", "numpy", "livecxx.executor.bridge"} <= in_executor
