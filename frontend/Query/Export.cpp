@@ -146,6 +146,8 @@ void addVariableFacts(json::Object &Out, const Item &I) {
     CanBeLocal &= Variable->getDeclContext()->isTranslationUnit() && !Variable->isInline() &&
                   !Variable->isConstexpr() && !Variable->hasExternalStorage() &&
                   !isa<VarTemplateSpecializationDecl>(Variable);
+    // In a function, only C++ takes `thread_local` for `static` too.
+    CanBeLocal &= !Variable->getTLSKind() || Ctx.getLangOpts().CPlusPlus;
     const auto *Construction = dyn_cast_or_null<CXXConstructExpr>(Variable->getInit());
     const bool IsZeroed =
         !Variable->hasInit() || (Construction && Construction->getNumArgs() == 0 &&
