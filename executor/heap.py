@@ -77,9 +77,7 @@ class Heap:
         state = BlockState(found.state)
         if state is BlockState.UNUSED or not 0 <= address - found.start < max(found.size, 1):
             return _stack_at(address)
-        freed = found.freed if state is BlockState.FREED else ()
-        traces = (tuple(filter(None, each)) for each in (found.allocated, freed))
-        return Block(found.start, found.size, state, *traces)
+        return Block(found.start, found.size, state)
 
     def mappings(self) -> list[HeapMapping]:
         """None of these under AddressSanitizer, which has an allocator of its own."""
@@ -106,4 +104,4 @@ def _stack_at(address: int) -> Block | None:
         return None
     lines = Path("/proc/self/maps").read_bytes().splitlines()
     start = next(int(line.partition(b"-")[0], 16) for line in lines if line.endswith(b"[stack]"))
-    return Block(start, end - start, BlockState.STACK, (), ()) if address >= start else None
+    return Block(start, end - start, BlockState.STACK) if address >= start else None

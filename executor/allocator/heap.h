@@ -63,7 +63,7 @@ struct Hooks {
 /// margin that alignment leaves after a block does not fault. All zeros stand for no limit.
 struct Extent {
   Address Start;
-  std::size_t SizeLessUnlimited;
+  std::size_t BiasedSize; ///< Its size minus `Unlimited`.
 };
 constexpr std::size_t Unlimited = std::size_t(1) << 62;
 /// Also in frontend/CodeGen/PointerChecks.cpp.

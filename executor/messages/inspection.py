@@ -96,6 +96,3 @@ class Block:
     start: int
     size: int  # as it was asked for
     state: BlockState
-    # The addresses of the calls that led there, innermost first. There may be only one.
-    allocated_by: tuple[int, ...]
-    freed_by: tuple[int, ...]

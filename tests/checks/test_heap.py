@@ -203,15 +203,13 @@ def test_freed_memory_goes_back_to_the_system(run):
 def test_the_kernel_can_ask_about_a_block(run_checked):
     run = run_checked
     runner = run.session._runner
-    address = int(run("\nchar* p = new char[37];\n(void*)p").result.split()[-1], 16)
+    address = int(run("char* p = new char[37];\n(void*)p").result.split()[-1], 16)
     block = runner.block_at(address + 36)
     assert (block.start, block.size, block.state) == (address, 37, BlockState.LIVE)
-    assert runner.reporter.line_of(block.allocated_by) == "In[1]:2"
     assert runner.block_at(address + 37) is None
     run("delete[] p;")
     block = runner.block_at(address)
     assert block.state is BlockState.FREED
-    assert runner.reporter.line_of(block.freed_by) == "In[2]:1"
 
 
 def test_the_allocator_names_its_mappings(run):

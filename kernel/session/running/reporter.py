@@ -44,7 +44,7 @@ class Reporter:
             return Interrupted("interrupted", text)
         summary = self.summary(report, death.status)
         text = self.with_values(summary, report)
-        is_unplaced = report.is_bad_access and not self.line_of([f.address for f in report.frames])
+        is_unplaced = report.is_bad_access and not self._line_of([f.address for f in report.frames])
         if (is_unplaced or mistakes.is_found_late(report)) and not self._has_all_checks:
             text += f"\n{_SUGGESTION}"
         crash = Crash(summary.partition("\n")[0], text)
@@ -59,7 +59,7 @@ class Reporter:
 
         if "uncaught" in report.facts:
             return f"uncaught {report.exception}"
-        summary = mistakes.explain(report, self.line_of) or cause(report, status)
+        summary = mistakes.explain(report, self._line_of) or cause(report, status)
         return f"in a thread, {summary}" if "thread" in report.facts else summary
 
     def warning(self, report: CrashReport) -> str | None:
@@ -68,7 +68,7 @@ class Reporter:
         is_leak = report.facts.get("check") == "leak"
         if is_leak and not self._has_all_checks:
             return None
-        if summary := mistakes.explain(report, self.line_of):
+        if summary := mistakes.explain(report, self._line_of):
             return f"{_WARNING}{summary if is_leak else self.with_backtrace(summary, report)}\n"
         return None
 
@@ -87,7 +87,7 @@ class Reporter:
         calls = backtrace(report, self._code, self._sources, self._config.past_folders, values)
         return "\n".join([summary, *calls])
 
-    def line_of(self, calls: Sequence[int]) -> str | None:
+    def _line_of(self, calls: Sequence[int]) -> str | None:
         """The user's innermost line among the addresses of some calls, such as ``In[1]:2``."""
         from livecxx.kernel.session.running.backtrace import users_line
 

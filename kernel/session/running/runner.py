@@ -331,7 +331,7 @@ class Runner:
         return answer if isinstance(answer, SymbolOffset) else None
 
     def block_at(self, address: int) -> m.Block | None:
-        """The heap block, live or freed, that holds ``address``. ``Reporter.line_of`` places it."""
+        """The heap block, live or freed, that holds ``address``."""
         with self._raising_crashes():
             answer = self._host.inspect(m.FindBlock(address % _WORD))
         return answer if isinstance(answer, m.Block) else None
