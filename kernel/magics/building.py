@@ -16,6 +16,7 @@ from livecxx.kernel import bundle
 from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.registry import Call
 from livecxx.kernel.session.errors import UsageError
+from livecxx.kernel.session.language import string_literal
 from livecxx.kernel.session.mangling import demangle
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def trial_build(call: Call, text: str, source: str, output: str) -> Build:
     with tempfile.TemporaryDirectory(prefix="livecxx-") as scratch:
         draft = Path(scratch, f"draft{call.session.config.language.suffix}")
         # The file will start with its command and an empty line.
-        draft.write_text(f"#line 3 {generated.string_literal(source)}\n{text}", encoding="utf-8")
+        draft.write_text(f"#line 3 {string_literal(source)}\n{text}", encoding="utf-8")
         trial = [
             *compiler,
             "-iquote",

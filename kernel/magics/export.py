@@ -6,11 +6,11 @@ import tempfile
 import zlib
 from pathlib import Path
 
-from livecxx.kernel.magics import generated
 from livecxx.kernel.magics.building import build, trial_build
 from livecxx.kernel.magics.program import assemble
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import CompileError, UsageError
+from livecxx.kernel.session.language import string_literal
 
 
 @magic("%export [-f] FILE")
@@ -52,7 +52,7 @@ def executable(call: Call) -> None:
     if not name:
         raise call.misuse()
     language = call.session.config.language
-    line_directive = f"#line {call.line + 1} {generated.string_literal(call.cell)}"
+    line_directive = f"#line {call.line + 1} {string_literal(call.cell)}"
     program = assemble(call.session, main_body=f"{line_directive}\n{call.body}")
     with tempfile.TemporaryDirectory(prefix="livecxx-") as scratch:
         source = Path(scratch, f"session{language.suffix}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from livecxx.kernel.session.compiling.compiled import Source
+from livecxx.kernel.session.language import string_literal
 
 if TYPE_CHECKING:
     from livecxx.kernel.magics.registry import Call
@@ -41,8 +42,3 @@ def run_command(call: Call, command: str) -> object:
 def as_users_code(call: Call, code: str) -> str:
     """``code`` between #line directives, so that errors in it name the user's cell."""
     return f"#line 1 {string_literal(call.cell)}\n{code}\n{HIDDEN}"
-
-
-def string_literal(text: str) -> str:
-    """A C++ literal of any text. Octal escapes have a fixed length, so none runs into the next."""
-    return '"' + "".join(f"\\{byte:03o}" for byte in text.encode(errors="surrogateescape")) + '"'

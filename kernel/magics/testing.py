@@ -11,6 +11,7 @@ from livecxx.kernel.magics.test_report import TestReport
 from livecxx.kernel.magics.tokens import Nesting, Token, code_tokens
 from livecxx.kernel.session.compiling.compiled import Source
 from livecxx.kernel.session.errors import CellError, Interrupted, TestFailure
+from livecxx.kernel.session.language import string_literal
 
 _REQUIRE_FAILED = "doctest::detail::TestFailureException"
 _BODY = "__livecxx_test"
@@ -58,7 +59,7 @@ def _cell(call: Call) -> str:
     cut = _end_of_definitions(code)
     line, column = code.count("\n", 0, cut) + 1, cut - code.rfind("\n", 0, cut) - 1
     first_line = code.count("\n", 0, len(code) - len(code[cut:].lstrip())) + 1
-    name = generated.string_literal(call.cell)
+    name = string_literal(call.cell)
     return (
         f"{generated.HIDDEN}{''.join(_header(call))}__livecxx_begin_tests();\n"
         f"{generated.as_users_code(call, code[:cut])}"

@@ -110,3 +110,8 @@ C = Language(
 )
 
 STANDARDS = (*CXX.standards, *C.standards)
+
+
+def string_literal(text: str) -> str:
+    """Any text, in either language. Octal escapes have one length, so none runs into the next."""
+    return '"' + "".join(f"\\{byte:03o}" for byte in text.encode(errors="surrogateescape")) + '"'

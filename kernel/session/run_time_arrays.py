@@ -5,7 +5,6 @@ is compiled with those for constants. So it is an ordinary array, to all that co
 """
 
 import dataclasses
-import json
 import re
 from collections.abc import Callable, Mapping
 
@@ -15,6 +14,7 @@ from livecxx.kernel.session.compiling.diagnostics import NeedsBounds, Stale
 from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.publisher import DisplayPublisher
 from livecxx.kernel.session.errors import CompileError, LinkError, UsageError
+from livecxx.kernel.session.language import string_literal
 from livecxx.kernel.session.lifetime.old_objects import Outcome
 from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.running.runner import CutShort, Runner
@@ -109,7 +109,7 @@ class DividedCell:
     def _evaluate(self, array: _Array, source: Source, start: int, end: int) -> int:
         code = source.code.encode()
         bound, line = code[start + 1 : end].decode(), code.count(b"\n", 0, start) + 1
-        place = f"#line {line} {json.dumps(source.name, ensure_ascii=False)}"
+        place = f"#line {line} {string_literal(source.name)}"
         helper = self.compiler.compile_helper(f"{place}\n(long long)({bound}\n)", {})
         self.libraries.link(helper.units, self.console)
         with self.runner.stoppable():

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import dataclasses
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from livecxx.kernel.session.console import Console
 from livecxx.kernel.session.display.publisher import DisplayPublisher
 from livecxx.kernel.session.errors import Crash, SetupError, UsageError
 from livecxx.kernel.session.flags import classify
-from livecxx.kernel.session.language import Language
+from livecxx.kernel.session.language import Language, string_literal
 from livecxx.kernel.session.linking.libraries import Libraries
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
@@ -26,7 +25,7 @@ _BEGIN = """
 extern "C"
 #endif
 void __livecxx_begin_program(int, const char *, const char *);
-__livecxx_begin_program({count}, "{arguments}", "{input}");
+__livecxx_begin_program({count}, {arguments}, {input});
 """
 
 
@@ -87,9 +86,5 @@ class Program:
 
     def _preamble(self) -> str:
         words = ["main", *self.arguments]
-        arguments, path = _escaped("\0".join(words)), _escaped(str(self.input or ""))
+        arguments, path = string_literal("\0".join(words)), string_literal(str(self.input or ""))
         return _BEGIN.format(count=len(words), arguments=arguments, input=path)
-
-
-def _escaped(text: str) -> str:
-    return "".join(f"\\{byte:03o}" for byte in os.fsencode(text))
