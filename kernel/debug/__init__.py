@@ -1,1 +1,1 @@
-"""Seeing a cell run: the debug adapter, for an editor."""
+"""Seeing a cell run: the debug adapter, for an editor, and the stepper of ``%%trace``."""
