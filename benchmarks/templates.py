@@ -100,5 +100,5 @@ _ROWS = {
 
 
 def main() -> None:
-    chosen = options(__doc__, _ROWS, rounds=1)
+    chosen = options(__doc__, _ROWS, rounds=2)
     print_ratios(ratio for row in chosen.rows for ratio in _ROWS[row](chosen.rounds))

@@ -14,6 +14,9 @@ constexpr size_t Page = 4096;
 constexpr size_t Span = 64 << 10, LargestSmall = Span / 4, MostBytes = size_t(1) << 36;
 /// What a fork adds to the heap is a new mapping for good, and each slows every later fork.
 constexpr size_t Extension = 64 << 20;
+/// Only a cell with heavy templates adds this much before the heap is sealed again. It then gets
+/// huge pages, since faults on small ones would take a tenth of its time.
+constexpr size_t HeavyGrowth = 32 << 20;
 /// A freed block of this size gives its pages back.
 constexpr size_t LeastReleased = 256 << 10;
 
@@ -58,6 +61,8 @@ bool extend(size_t Size) {
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
   if (addressOf(Mapped) != End)
     return false;
+  if (Top - Sealed >= HeavyGrowth)
+    madvise(Mapped, Size, MADV_HUGEPAGE);
   End += Size;
   return true;
 }
