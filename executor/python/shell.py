@@ -70,13 +70,13 @@ class Shell(InteractiveShell):
     """A process has one, which ``start`` makes."""
 
     link: Link
+    _held: list[tuple[BaseException, m.PythonFailed]]  # errors that may be the cell's own
 
     @classmethod
     def start(cls, link: Link, names: Mapping[str, object]) -> "Shell":
         config = Config()
-        config.HistoryManager.enabled = (
-            False  # The kernel keeps it; and a fork would lose a thread.
-        )
+        # The kernel keeps the history, and a checkpoint would lose the thread that saves it.
+        config.HistoryManager.enabled = False
         config.IPCompleter.use_jedi = False  # It would take a second, and look for a subprocess.
         shell = cls.instance(
             config=config,
@@ -151,8 +151,6 @@ class Shell(InteractiveShell):
             self._held.append((evalue, failure))
         else:
             self.show_failure(failure)
-
-    _held: list[tuple[BaseException, m.PythonFailed]]
 
     def show_usage_error(self, exc: Exception) -> None:
         pass  # It is the cell's error.

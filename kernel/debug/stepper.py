@@ -90,7 +90,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Place:
+class Position:
     listing: Listing
     line: int | None = None
 
@@ -98,7 +98,7 @@ class Place:
 @dataclass
 class Step:
     caption: str
-    place: Place
+    place: Position
     output: str  # the end of what was printed so far
     is_failure: bool = False
     picture: Picture | None = None
@@ -210,7 +210,7 @@ def _pane(title: str, markup: str, rows: int) -> str:
     return f'<small>{escape(title)}</small><div style="{_PANE};{height}">{markup}</div>'
 
 
-def _windows(places: Sequence[Place]) -> Iterator[range]:
+def _windows(places: Sequence[Position]) -> Iterator[range]:
     """The lines that each step shows. Those of a listing move only when they must."""
     starts: dict[Listing, int] = {}
     for place in places:
@@ -219,7 +219,7 @@ def _windows(places: Sequence[Place]) -> Iterator[range]:
         yield window
 
 
-def _window(place: Place, start: int) -> range:
+def _window(place: Position, start: int) -> range:
     numbers = place.listing.numbers
     line = place.line or numbers.stop
     if not start + _CONTEXT_ROWS <= line < start + _SOURCE_ROWS - _CONTEXT_ROWS:
@@ -235,7 +235,7 @@ def _last_lines(output: str) -> list[str]:
     return [_shortened(line.rstrip("\r").rpartition("\r")[2].expandtabs()) for line in lines]
 
 
-def _quotation(place: Place) -> str:
+def _quotation(place: Position) -> str:
     if place.line is None:
         return ""
     return f", in {place.listing.name}: {place.listing.line(place.line).strip()}"

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 
 from livecxx.kernel.debug.scenes import Scenes
-from livecxx.kernel.debug.stepper import Listing, Place, Step, Trace
+from livecxx.kernel.debug.stepper import Listing, Position, Step, Trace
 from livecxx.kernel.session import Session
 from livecxx.kernel.session.compiling.frame_tables import FrameTable
 from livecxx.kernel.session.console import Console
@@ -86,7 +86,7 @@ class Tracer:
         except CellError as error:
             if self._trace.steps:
                 if not self._trace.steps[-1].is_failure:  # The executor had no last stop.
-                    place = Place(self._listing(self._cell))
+                    place = Position(self._listing(self._cell))
                     self._trace.steps.append(Step(error.summary, place, self._tee.text, True))
                 self.console.display(self._trace.bundle())
             raise
@@ -120,7 +120,7 @@ class Tracer:
 
     def _add(self, caption: str, frames: Sequence[Frame], is_failure: bool = False) -> None:
         cell, line = (frames[0].cell, frames[0].line) if frames else (self._cell, None)
-        step = Step(caption, Place(self._listing(cell), line), self._tee.text, is_failure)
+        step = Step(caption, Position(self._listing(cell), line), self._tee.text, is_failure)
         if not self._trace.steps:
             own = self._session.debugger.local_names(self._cell)
             self._scenes.mention(self._listing(self._cell).lines, own)

@@ -25,7 +25,7 @@ from livecxx.kernel.jupyter.console import JupyterConsole, discard
 from livecxx.kernel.jupyter.history import History
 from livecxx.kernel.magics import Shell
 from livecxx.kernel.session import Session
-from livecxx.kernel.session.errors import CellError, LivecxxError, PythonError
+from livecxx.kernel.session.errors import CellError, LivecxxError, PythonError, public_name
 
 if TYPE_CHECKING:
     from livecxx.kernel.debug.adapter import DebugAdapter
@@ -310,9 +310,7 @@ def _describe(error: Exception) -> Json:
     else:
         log.debug("a bug in livecxx", exc_info=True)
         report = "This is a bug in livecxx.\n" + "".join(traceback.format_exception(error))
-    is_ours = isinstance(error, LivecxxError)
-    public = (each for each in type(error).__mro__ if each.__module__ == LivecxxError.__module__)
-    name = (next(public) if is_ours else type(error)).__name__
+    name = public_name(error) if isinstance(error, LivecxxError) else type(error).__name__
     return {
         "ename": error.name if isinstance(error, PythonError) else name,
         "evalue": _encodable(str(error)),

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 from livecxx.kernel.magics.building import build, trial_build
-from livecxx.kernel.magics.program import assemble
+from livecxx.kernel.magics.exported_program import assemble
 from livecxx.kernel.magics.registry import Call, magic
 from livecxx.kernel.session.errors import CompileError, UsageError
 from livecxx.kernel.session.language import string_literal

@@ -49,11 +49,11 @@ def run_alone(
     language: Language | None = None,
 ) -> None:
     from livecxx.kernel.magics.flag_comments import arguments_in, flags_in, without_comments
-    from livecxx.kernel.session.standalone import Program
+    from livecxx.kernel.session.standalone import StandaloneProgram
 
     loaded = [each.library.location for each in session.libraries.loaded if each.is_preferred]
     arguments = arguments or arguments_in(code)
-    whole = Program(
+    whole = StandaloneProgram(
         without_comments(code), name, arguments, source, loaded, language, flags_in(code)
     )
     if status := session.run_program(whole, console):

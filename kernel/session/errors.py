@@ -57,3 +57,8 @@ class Crash(CellError):
 
 class Interrupted(CellError):
     """The cell was stopped. What ran stays, unless the report says that it was rolled back."""
+
+
+def public_name(error: LivecxxError) -> str:
+    """The name of its nearest class in this module. Other subclasses mean nothing to users."""
+    return next(each for each in type(error).__mro__ if each.__module__ == __name__).__name__

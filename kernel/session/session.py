@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from livecxx.kernel.session.debugging.debugger import Debugger
     from livecxx.kernel.session.project.workspace import Workspace
     from livecxx.kernel.session.running.profile import Profile
-    from livecxx.kernel.session.standalone import Program
+    from livecxx.kernel.session.standalone import StandaloneProgram
 
 
 class Session:
@@ -325,7 +325,7 @@ class Session:
         with trial(self._runner, self._journal, self._display, listen):
             self.run_source(source, console)
 
-    def run_program(self, program: Program, console: Console) -> int:
+    def run_program(self, program: StandaloneProgram, console: Console) -> int:
         """Build and run a whole program apart from the session, and give its exit status."""
         self._check_open()
         return program.run(self.config, self._interrupts, console)

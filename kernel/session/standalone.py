@@ -30,7 +30,7 @@ __livecxx_begin_program({count}, {arguments}, {input});
 
 
 @dataclasses.dataclass(frozen=True)
-class Program:
+class StandaloneProgram:
     code: str
     name: str  # in diagnostics and backtraces
     arguments: Sequence[str] = ()
@@ -45,6 +45,7 @@ class Program:
         if self.language:
             config.language = self.language
             config.startup_flags.append(f"-std={self.language.default_standard}")
+        config.is_observed = False  # The debugger hears only the session's own executor.
         config.add_flags(classify(self.flags))
         config.startup_flags.append(_NO_HEADERS)
         with contextlib.ExitStack() as parts:

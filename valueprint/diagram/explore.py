@@ -89,13 +89,13 @@ class _Explorer:
         pointers, queued = self._contents.pointers, 0
         while waiting or queued < len(pointers):
             for index in range(queued, len(pointers)):
-                heapq.heappush(waiting, (self._doubt(pointers[index]), index))
+                heapq.heappush(waiting, (self._vagueness(pointers[index]), index))
             queued = len(pointers)
             self._follow(pointers[heapq.heappop(waiting)[1]])
         return self._diagram
 
-    def _doubt(self, pointer: Pointer) -> int:
-        """0 if it points to the whole of a block."""
+    def _vagueness(self, pointer: Pointer) -> int:
+        """How little its type says of its block: 0 if it is the whole, 3 if it is a mere byte."""
         target = pointer.target
         if not target.address or pointer.of.type.template in _OWNING:
             return 0
@@ -197,7 +197,7 @@ class _Explorer:
         if block and block.is_freed:
             ghost = self._freed[block.start] = Part(Shape.VALUE, "freed", Tone.WRONG)
             self._diagram.boxes.append(Box(Region.FREED, ghost))
-        elif self._doubt(pointer) and (known := self._owner_of(target, bool(block))):
+        elif self._vagueness(pointer) and (known := self._owner_of(target, bool(block))):
             self._add(*known)
         elif block:
             whole = object_in(block, target, pointer.of.type)

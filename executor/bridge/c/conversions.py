@@ -18,7 +18,7 @@ IN_PLACE = object()  # what ``decode`` gives for an object that Python has no va
 _INTEGERS = (Category.BOOL, Category.CHARACTER, Category.INTEGER, Category.ENUM)
 
 
-class Located(Handle):
+class Addressable(Handle):
     """An object or a function of C, which is found anew for each use."""
 
     __slots__ = ("_locate",)
@@ -65,7 +65,7 @@ class Encoder:
     def encode(self, layout: Layout, value: Any) -> bytes:
         if layout.category is Category.POINTER:
             return self._address(layout, value).to_bytes(layout.size, "little")
-        if isinstance(value, Located):
+        if isinstance(value, Addressable):
             place = value._locate()
             return (
                 place.read()
@@ -133,7 +133,7 @@ class Encoder:
     def _address(self, layout: Layout, value: object) -> int:
         if value is None:
             return 0
-        if not isinstance(value, Located):
+        if not isinstance(value, Addressable):
             return self._lend(layout, value)
         place = value._locate()
         given, address, is_const = place.layout, place.address, place.is_const
@@ -254,7 +254,7 @@ def _text(data: bytes) -> str:
 
 
 def _refuse(layout: Layout, value: object) -> NoReturn:
-    given = value._locate().layout.name if isinstance(value, Located) else type(value).__name__
+    given = value._locate().layout.name if isinstance(value, Addressable) else type(value).__name__
     raise TypeError(f"{layout.name} cannot take a value of type {given}")
 
 

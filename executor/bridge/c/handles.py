@@ -9,7 +9,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from livecxx.executor.bridge import arrays, spelling
-from livecxx.executor.bridge.c.conversions import IN_PLACE, Encoder, Located, decode, decode_bits
+from livecxx.executor.bridge.c.conversions import (
+    IN_PLACE,
+    Addressable,
+    Encoder,
+    decode,
+    decode_bits,
+)
 from livecxx.executor.bridge.c.layouts import Category, Field, Layout, Place
 from livecxx.executor.bridge.c.thunks import Thunks
 from livecxx.executor.bridge.clang import Meaning, Refusal, Scope
@@ -85,7 +91,7 @@ class TopLevel(Handle):
         self._thunks.forget()
 
 
-class CFunction(Located):
+class CFunction(Addressable):
     __slots__ = ("__name__", "_thunks")
     _thunks: Thunks
     __name__: str
@@ -148,7 +154,7 @@ class CType(Handle):
         return pointer.target
 
 
-class CObject(Located):
+class CObject(Addressable):
     """A struct, an array or a pointer. A pointer has the fields and elements of its target."""
 
     __slots__ = ("_thunks",)

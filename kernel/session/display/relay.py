@@ -8,7 +8,7 @@ from typing import Any
 
 from livecxx.executor import messages as m
 from livecxx.kernel.session.console import Console
-from livecxx.kernel.session.errors import CellError
+from livecxx.kernel.session.errors import CellError, public_name
 from livecxx.kernel.session.journal import Participant
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.running.runner import Runner
@@ -86,8 +86,7 @@ class PythonRelay(Participant[_State]):
 
     def show_error(self, error: CellError) -> None:
         """Show an error that ends no cell."""
-        name = next(c for c in type(error).__mro__ if c.__module__ == CellError.__module__).__name__
-        lines = error.report.rstrip("\n").split("\n")
+        name, lines = public_name(error), error.report.rstrip("\n").split("\n")
         self._publish("error", {"ename": name, "evalue": error.summary, "traceback": lines}, {}, ())
 
     def mark(self) -> _State:

@@ -25,13 +25,13 @@ _TAKE_A_VALUE = (
     *("--param", "--sysroot", "-isysroot", "-target", "-include-pch"),
 )  # fmt: skip
 # These are about the build's own files and messages, or say what holds in every session.
-_NO_MATTER = re.compile(
+_IRRELEVANT = re.compile(
     r"-(c|o|x|M.*|W.*|w|g.*|pedantic.*|pipe|pthread|fopenmp|l.*|L.*|Xlinker"
     r"|f(no-)?(pic|pie|PIC|PIE|plt|lto.*|fat-lto-objects|diagnostics-.*|color-diagnostics"
     r"|semantic-interposition|function-sections|data-sections)|fvisibility.*|f\w+-prefix-map=.*)"
 )
 # These would load other code into Clang, write files, or give the code an ABI that cells lack.
-_NOT_HERE = re.compile(
+_UNSUPPORTED = re.compile(
     r"-(f(no-)?sanitize.*|f(pass-)?plugin.*|fprofile.*|f.*coverage.*|-coverage|pg|fmodule.*"
     r"|fdeps.*|save-temps.*|ftime-trace.*|m32|mx32|mcmodel=.*|-?target.*|-sysroot.*|isysroot"
     r"|stdlib=.*|nostd.*|X.*|include-pch|-param.*|-config.*|B.*|E|S|fsyntax-only|emit-.*"
@@ -133,7 +133,7 @@ def read(path: str, complaints: Callable[[Sequence[str], bool], Sequence[str]]) 
         raise UsageError(f"{path} lists no C or C++ source")
     for is_c in {each.is_c for each in by_source.values()}:
         flags = {flag for each in by_source.values() if each.is_c == is_c for flag in each.flags}
-        skipped.update(dict.fromkeys(_lacking(flags, is_c, complaints)))
+        skipped.update(dict.fromkeys(_refused_flags(flags, is_c, complaints)))
     kept = [
         replace(each, flags=tuple(flag for flag in each.flags if flag not in skipped))
         for each in reversed(by_source.values())
@@ -172,9 +172,9 @@ def _command(entry: dict[str, str], home: str, skipped: dict[str, None]) -> Comm
             output = os.path.join(folder, value)
         elif name == "-x":
             is_c = value == "c"
-        elif _NOT_HERE.fullmatch(name + value if name == "-D" else name):
+        elif _UNSUPPORTED.fullmatch(name + value if name == "-D" else name):
             skipped[f"{name}{'' if name == '-D' else ' '}{value}".strip()] = None
-        elif name.startswith("-") and not _NO_MATTER.fullmatch(name):
+        elif name.startswith("-") and not _IRRELEVANT.fullmatch(name):
             flags.append(name + value)
     return Command(source, folder, tuple(flags), level, is_c, output)
 
@@ -214,7 +214,7 @@ def _pairs(words: Iterable[str]) -> Iterator[tuple[str, str]]:
             yield name, word.removeprefix(name)
 
 
-def _lacking(
+def _refused_flags(
     flags: Iterable[str], is_c: bool, complaints: Callable[[Sequence[str], bool], Sequence[str]]
 ) -> Iterator[str]:
     plain = (*_FOLDER_FLAGS, *_MACRO_FLAGS, "-Xclang=", "-w")

@@ -61,7 +61,7 @@ class Edits:
         self,
         config: SessionConfig,
         compiler: Compiler,
-        session: Transactions,
+        transactions: Transactions,
         sources: Sources,
         translator: Translator,
         rebuilt: RebuiltLibraries,
@@ -69,7 +69,7 @@ class Edits:
     ) -> None:
         self._config = config
         self._compiler = compiler
-        self._session = session
+        self._transactions = transactions
         self._sources = sources
         self._translator = translator
         self._rebuilt = rebuilt
@@ -170,10 +170,10 @@ class Edits:
                 self._compiler.relink_users(moved)
 
         try:
-            with self._session.transaction(console):
+            with self._transactions.transaction(console):
                 if edit.in_cells:
                     code = _includes(self._compiler.queries.outdated_inclusions(), self._config)
-                    remarks.extend(self._session.read_again(code, console, link))
+                    remarks.extend(self._transactions.read_again(code, console, link))
                 else:
                     link(())
         except Interrupted:

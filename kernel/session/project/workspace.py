@@ -42,11 +42,11 @@ class Workspace:
         libraries: Libraries,
         processes: Processes,
         interrupts: Interrupts,
-        session: Transactions,
+        transactions: Transactions,
     ) -> None:
         self._config = config
         self._compiler = compiler
-        self._session = session
+        self._transactions = transactions
         self._libraries = libraries
         self._digests = Digests()
         watch = Watch(self._digests)
@@ -54,7 +54,7 @@ class Workspace:
         self._sources = Sources(config, compiler, runner, libraries, watch)
         self._rebuilt = RebuiltLibraries(compiler, runner, libraries)
         self._edits = Edits(
-            config, compiler, session, self._sources, self._translator, self._rebuilt, watch
+            config, compiler, transactions, self._sources, self._translator, self._rebuilt, watch
         )
         self._commands: Mapping[str, Command] = {}  # of all projects, by source
         self._named_flags: set[str] = set()
@@ -106,7 +106,7 @@ class Workspace:
         except LinkError as error:
             if any(each.path in linked for each in modules) or not _is_undefined(error):
                 raise
-            with self._session.transaction(console):
+            with self._transactions.transaction(console):
                 self._sources.postpone(modules)
             console.notice(
                 f"{', '.join(shown(each.path, self._config) for each in modules)} will be linked "
@@ -141,7 +141,7 @@ class Workspace:
         self._sources.restore(sources)
 
     def _add(self, modules: Sequence[Module], console: Console) -> None:
-        with self._session.transaction(console):
+        with self._transactions.transaction(console):
             if moved := self._sources.add(modules, console).moved:
                 self._compiler.relink_users(moved)
 

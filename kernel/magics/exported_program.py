@@ -71,12 +71,12 @@ class Item(TopLevelItem):
 
 
 @dataclass(frozen=True)
-class Program:
+class ExportedProgram:
     text: str
     caveats: tuple[str, ...]  # each way in which it may behave unlike the session
 
 
-def assemble(session: Session, main_body: str | None = None) -> Program:
+def assemble(session: Session, main_body: str | None = None) -> ExportedProgram:
     """The current definitions, and a ``main`` of the session's statements or of ``main_body``."""
     cells = [(name, code) for name, code in session.history if name != generated.CELL]
     names = {name for name, _ in cells}
@@ -131,7 +131,7 @@ def assemble(session: Session, main_body: str | None = None) -> Program:
     directives = _directives((_header_finder(session, name), code) for name, code in cells)
     includes = _includes(session, "\n".join([*directives, *body]), directives)
     blocks = ["\n".join([*directives, *includes]), *body]
-    return Program("\n\n".join(filter(None, blocks)) + "\n", tuple(caveats))
+    return ExportedProgram("\n\n".join(filter(None, blocks)) + "\n", tuple(caveats))
 
 
 def _work_of_python(everything: Sequence[Item], language: str) -> Iterator[str]:
