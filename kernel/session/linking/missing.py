@@ -28,6 +28,10 @@ CLASS_DATA = ("_ZTV", "_ZTI", "_ZTT")  # a vtable, a type_info, a table of vtabl
 _UNBUILT = ".unbuilt"  # ends what the frontend links in place of a variable whose initialiser threw
 
 
+class UndefinedSymbols(LinkError):
+    """Nothing defines them yet, but a later cell or file may."""
+
+
 @dataclass(frozen=True)
 class MissingSymbol:
     symbol: str
@@ -74,7 +78,8 @@ def missing_symbols_error(
         named = ", ".join(each for each in folders if folders[each] is not PathKind.TOOLCHAIN)
         lines.append(f"Looked in earlier cells, the standard libraries, and {named}")
     more = f" (and {len(missing) - 1} more)" if len(missing) > 1 else ""
-    return LinkError(lines[0] + more, "\n".join(lines))
+    kind = LinkError if missing[0].is_unbuilt else UndefinedSymbols
+    return kind(lines[0] + more, "\n".join(lines))
 
 
 def _origin(declaration: Declaration | None) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import shlex
@@ -12,9 +13,10 @@ from livecxx.kernel.session.compiling.compiler import Compiler
 from livecxx.kernel.session.compiling.watch import Digests, Watch
 from livecxx.kernel.session.config import SessionConfig
 from livecxx.kernel.session.console import Console
-from livecxx.kernel.session.errors import LinkError, UsageError
+from livecxx.kernel.session.errors import UsageError
 from livecxx.kernel.session.flags import classify
 from livecxx.kernel.session.linking.libraries import Libraries
+from livecxx.kernel.session.linking.missing import UndefinedSymbols
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.project import database
@@ -103,8 +105,8 @@ class Workspace:
         linked = self._sources.state.program.modules
         try:
             self._add(modules, console)
-        except LinkError as error:
-            if any(each.path in linked for each in modules) or not _is_undefined(error):
+        except UndefinedSymbols as error:
+            if any(each.path in linked for each in modules):
                 raise
             with self._transactions.transaction(console):
                 self._sources.postpone(modules)
@@ -115,7 +117,8 @@ class Workspace:
             return
         # They may be all that the others were waiting for.
         if waiting := list(self._sources.state.waiting.values()):
-            self._try_to_add(waiting, console)
+            with contextlib.suppress(UndefinedSymbols):
+                self._add(waiting, console)
 
     def open_project(
         self, path: Path, console: Console, run: Callable[[Sequence[str]], None]
@@ -145,13 +148,6 @@ class Workspace:
             if moved := self._sources.add(modules, console).moved:
                 self._compiler.relink_users(moved)
 
-    def _try_to_add(self, modules: Sequence[Module], console: Console) -> None:
-        try:
-            self._add(modules, console)
-        except LinkError as error:
-            if not _is_undefined(error):
-                raise
-
     def _command(self, path: str) -> Command:
         own = self._commands.get(path)
         return own or session_command(path, self._config, self._compiler.language_flags)
@@ -171,10 +167,6 @@ class Workspace:
             self._named_flags.update(skipped)
             console.notice(f"Skipped flags that cannot apply here: {shlex.join(skipped)}")
         return project
-
-
-def _is_undefined(error: LinkError) -> bool:
-    return error.summary.startswith("undefined symbol")
 
 
 @functools.cache
