@@ -121,3 +121,9 @@ def test_a_layout_that_only_a_source_has_is_refused(run_alone, files):
     use = '#include "s.h"\nget(S{.x = 41})'
     assert "S has 16 bytes in s.cpp and 4 in the cells" in run_alone.fails(f"%project build\n{use}")
     assert run_alone(f'%reset\n#include "a,b/config.h"\n{use}').result == "(int) 42"
+
+
+def test_cells_get_the_macros_that_a_source_ends_up_with(run_alone, files):
+    files.write("f.cpp", "int f() { return N; }")
+    database(files, ("f.cpp", "-DN=1 -DGONE -DN=2 -UGONE"))
+    assert run_alone("%project build\nint f(), GONE = 10;\nGONE * f() + N").result == "(int) 22"

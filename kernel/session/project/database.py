@@ -67,9 +67,10 @@ class Database:
         return any(Path(path).is_relative_to(each) for each in (self.root, self.folder))
 
     def cell_flags(self) -> list[str]:
-        """The search paths and macros. Of two values of a macro, the first counts."""
+        """The search paths and macros. Of two sources' values of a macro, the first counts."""
         flags: dict[str, str] = {}
-        for flag in dict.fromkeys(flag for each in self._main_commands for flag in each.flags):
+        distinct = dict.fromkeys(each.flags for each in self._main_commands)
+        for flag in dict.fromkeys(flag for each in distinct for flag in _in_force(each)):
             name = next((each for each in _FOLDER_FLAGS if flag.startswith(each)), None)
             if name and os.path.isdir(folder := flag.removeprefix(name)):
                 flags.setdefault(
@@ -77,7 +78,7 @@ class Database:
                 )
             # Those with an underscore are for the standard headers, which cells have read already.
             elif flag.startswith("-D") and not flag.startswith("-D_"):
-                flags.setdefault(re.split("[=(]", flag)[0], flag)
+                flags.setdefault(_macro_of(flag), flag)
         return list(flags.values())
 
     def processor_flags(self) -> list[str]:
@@ -140,6 +141,15 @@ def read(path: str, complaints: Callable[[Sequence[str], bool], Sequence[str]]) 
     ]
     database = Database((path, digest_of(text)), _root(path, by_source), kept, list(skipped))
     return replace(database, commands=sorted(kept, key=database.is_auxiliary))
+
+
+def _in_force(flags: Sequence[str]) -> Iterable[str]:
+    """Of the flags of one command, those that no later ``-D`` or ``-U`` overrides."""
+    return {_macro_of(f) if f.startswith(_MACRO_FLAGS) else f: f for f in flags}.values()
+
+
+def _macro_of(flag: str) -> str:
+    return re.split("[=(]", flag[2:])[0]
 
 
 def _root(path: str, sources: Iterable[str]) -> str:
