@@ -40,7 +40,8 @@ format: .venv/test.tools
 fuzz: debian-packages .venv/livecxx .venv/test.tools
 	LIVECXX_FUZZ_ROUNDS=$(FUZZ_ROUNDS) $(PYTEST) --timeout=0 $$(grep -rl FUZZ_ROUNDS tests --include='test_*.py')
 
-bench: debian-packages .venv/livecxx .venv/test.tools
+bench: .venv/livecxx .venv/test.tools
+	tests/install-debian-packages libboost-dev libcgal-dev
 	$(BIN)/python -m benchmarks $(TOPIC)
 
 wheel: build/wheel

@@ -19,6 +19,7 @@ _TOPICS = (
     "recovery",
     "libraries",
     "templates",
+    "headers",
     "projects",
     "python",
     "debugging",
