@@ -48,21 +48,23 @@ static FileID fileOf(const Decl *D) {
   return Sources.getFileID(Sources.getExpansionLoc(D->getLocation()));
 }
 
+/// Those of `Context` that could be or hold a function of `Header`. Whatever is in the prelude
+/// belongs to the runtime, which needs no telling.
+static SmallVector<Decl *> membersToSearch(const DeclContext *Context, FileID Header) {
+  const SourceManager &Sources = Context->getParentASTContext().getSourceManager();
+  if (!isInLoadedHeader(Sources, Sources.getLocForStartOfFile(Header)))
+    return SmallVector<Decl *>(Context->noload_decls());
+  SmallVector<Decl *> Members = membersOfKind(Context, [](Decl::Kind Kind) {
+    return FunctionDecl::classofKind(Kind) || CXXRecordDecl::classofKind(Kind) ||
+           Kind == Decl::Namespace || Kind == Decl::LinkageSpec;
+  });
+  llvm::erase_if(Members, [&](Decl *D) { return !isInLoadedHeader(Sources, D->getLocation()); });
+  return Members;
+}
+
 /// Adds the symbols of the functions in `Context` that `Header` leaves to a library.
 static void addImports(Frontend &F, const DeclContext *Context, FileID Header, json::Array &Out) {
-  const SourceManager &Sources = F.sema().getSourceManager();
-  auto MayImport = [](Decl::Kind Kind) {
-    return FunctionDecl::classofKind(Kind) ||
-           llvm::is_contained({Decl::Namespace, Decl::LinkageSpec, Decl::CXXRecord,
-                               Decl::ClassTemplateSpecialization},
-                              Kind);
-  };
-  // What is in the prelude belongs to the runtime, which needs no telling.
-  const bool MustLoad = isInLoadedHeader(Sources, Sources.getLocForStartOfFile(Header));
-  for (const Decl *D : MustLoad ? membersOfKind(Context, MayImport)
-                                : SmallVector<Decl *>(Context->noload_decls())) {
-    if (MustLoad && !isInLoadedHeader(Sources, D->getLocation()) && D->isFromASTFile())
-      continue;
+  for (const Decl *D : membersToSearch(Context, Header)) {
     if (Out.size() >= MostSiblings || D->isTemplated() || D->isInvalidDecl())
       continue;
     if (isa<NamespaceDecl, LinkageSpecDecl, CXXRecordDecl>(D))

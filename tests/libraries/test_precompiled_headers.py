@@ -1,11 +1,12 @@
 """A precompiled header must do exactly what its text does, or else give way to the text."""
 
+import contextlib
 import os
-import threading
 import time
 
 import psutil
 import pytest
+from precompiling import BULK, await_headers, hurry_headers
 
 from livecxx.kernel import Session, cache
 from livecxx.kernel.jupyter.completion import complete
@@ -13,14 +14,6 @@ from livecxx.kernel.jupyter.cursor import inspect
 from livecxx.kernel.session.compiling.headers import store
 from support import PATIENCE, Notebook, plain
 
-# Enough tokens to count as heavy, which cost the parser next to nothing.
-BULK = "".join(
-    [
-        "#define BULK0 ;;;;;;;;;;\n",
-        *(f"#define BULK{n} {f'BULK{n - 1} ' * 10}\n" for n in (1, 2, 3)),
-        "namespace bulk { BULK3 BULK3 BULK3 BULK3 BULK3 BULK3 }\n",
-    ]
-)
 HEAVY = r"""
 #pragma once
 #include <heavy_part.h>
@@ -52,6 +45,7 @@ inline int early() { return later(1); }
 inline std::size_t grown() { std::vector<short> v(2); v.push_back(1); return v.size(); }
 inline void checked() { assert(value() < 0); }
 int missing();
+int also_missing();
 template <class T> struct Trait { static constexpr int value = 1; };
 static_assert(Trait<char>::value);
 template <class T> std::string shown(T t) { return std::to_string(t); }
@@ -88,9 +82,7 @@ class Library:
 
     def afresh(self, *cells):
         """Run cells as a later notebook, and give the outcome of the last."""
-        for thread in set(threading.enumerate()) - OTHERS:
-            if thread.name == "livecxx-headers":
-                thread.join()
+        await_headers(self.run.session)
         self.run.session.reset()
         return [self.run(each) for each in cells][-1]
 
@@ -100,9 +92,6 @@ class Library:
         return len(loaded_files(self.run.session, self.cache))
 
 
-OTHERS = set()  # the threads of other tests' sessions
-
-
 def loaded_files(session, folder):
     with session.compiler.wait().fork(session.compiler._fork_settings()) as frontend:
         maps = psutil.Process(frontend.greeting()["pid"]).memory_maps()
@@ -110,10 +99,7 @@ def loaded_files(session, folder):
 
 
 def make_library(root, patch, **options):
-    OTHERS.update(threading.enumerate())
-    # On a busy machine, a process of the lowest priority might not end for minutes.
-    patch.setattr(os, "setpriority", lambda *_: None)
-    patch.setattr(os, "sched_setscheduler", lambda *_: None)
+    hurry_headers(patch)
     with Session(**options) as session:
         library = Library(root, Notebook(session), patch)
         assert library.afresh(INCLUDE).stdout == SAID
@@ -145,6 +131,13 @@ class TestInALaterNotebook:
         error = run.fails("heavy::hooked(1)")
         assert "return hook(t);" in error
         assert ".cell" not in error
+
+    def test_its_other_functions_tell_libraries_apart(self, library):
+        library.afresh(INCLUDE, "int use() { return heavy::missing(); }")
+        assert library.taken == 1
+        (found,) = library.run.session.queries.declarations(["_ZN5heavy7missingEv"]).values()
+        assert found.file.endswith("system/heavy.h")
+        assert list(found.siblings) == ["_ZN5heavy7missingEv", "_ZN5heavy12also_missingEv"]
 
     def test_its_macros_and_pragmas_apply_after_it(self, library):
         """The prelude has that identifier too."""
@@ -363,22 +356,42 @@ def wait_for(find):
     return found
 
 
-def test_the_builder_yields_to_cells_and_ends_with_the_session(tmp_path, monkeypatch):
-    def builders():
-        children = psutil.Process().children(recursive=True)
-        return [
-            p
-            for p in children
-            if str(tmp_path) in " ".join(p.as_dict(["cmdline"])["cmdline"] or ())
-        ]
+def builders(folder):
+    children = psutil.Process().children(recursive=True)
+    return [p for p in children if str(folder) in " ".join(command_of(p))]
 
+
+def command_of(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.cmdline()
+    return []
+
+
+def test_the_builder_yields_to_cells_and_ends_with_the_session(tmp_path, monkeypatch):
     with Session() as session:
         library = Library(tmp_path, Notebook(session), monkeypatch)
         with session.compiler.precompiled.paused():
             library.run(INCLUDE)
-            (builder,) = wait_for(builders)
+            (builder,) = wait_for(lambda: builders(tmp_path))
             wait_for(lambda: builder.status() == psutil.STATUS_STOPPED)
             assert builder.nice() == 19
             session.close()
     assert not builder.is_running()
     assert not list(library.cache.glob("*.record"))
+
+
+def test_another_kernel_takes_over_from_a_builder_that_is_killed(tmp_path, monkeypatch):
+    hurry_headers(monkeypatch)
+    with Session() as first, Session() as second:
+        library = Library(tmp_path, Notebook(first), monkeypatch)
+        other = Notebook(second)
+        other(f"%cd {tmp_path}\n%flags -isystem early -isystem system")
+        with first.compiler.precompiled.paused():
+            library.run(INCLUDE)
+            (builder,) = wait_for(lambda: builders(tmp_path))
+            wait_for(lambda: builder.status() == psutil.STATUS_STOPPED)
+            assert other(INCLUDE).stdout == SAID
+            assert builders(tmp_path) == [builder]
+            builder.kill()
+        await_headers(second)
+        assert (library.afresh(INCLUDE, "heavy::value()").result, library.taken) == ("(int) 7", 1)

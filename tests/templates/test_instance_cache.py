@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from precompiling import BULK, await_headers, hurry_headers
 
 from livecxx.kernel import Session, cache
 from support import Notebook
@@ -77,6 +78,25 @@ def test_an_edited_header(run, library):
     library.path.write_text(library.path.read_text().replace("/* edit */ 0", "/* edit */ 5"))
     os.utime(library.path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert restart(run, library.include, TOTAL) == "(long) 25"
+
+
+def test_a_precompiled_header_counts_as_its_text(run, library, logged, monkeypatch):
+    hurry_headers(monkeypatch)
+    outer = library.path.with_suffix(".outer")
+    outer.write_text(f"{library.include}\n{BULK}")
+    include = f"#include <{outer.name}>"
+    assert restart(run, include, TOTAL) == "(long) 20"
+    await_headers(run.session)
+    logged()
+    assert restart(run, include, TOTAL) == "(long) 20"
+    assert SKIPPED in logged()
+
+    library.path.write_text(library.path.read_text().replace("/* edit */ 0", "/* edit */ 5"))
+    restart(run, include)
+    await_headers(run.session)
+    logged()
+    assert restart(run, include, TOTAL) == "(long) 25"
+    assert "taking the precompiled header" in logged()
 
 
 def test_a_header_that_comes_to_exist(run, library):

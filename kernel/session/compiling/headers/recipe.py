@@ -61,5 +61,7 @@ def recipes_for(inclusions: Sequence[Fields], search: SearchPath) -> Iterator[Re
         if each is parsed[-1]:
             break
     for directives in ((), _USUAL_DIRECTIVES):
-        for recipe in heavy:
-            yield dataclasses.replace(recipe, directives=directives, parent=None)
+        recipe = None
+        for one in heavy:  # Another notebook may include all of them, or only one.
+            yield (recipe := dataclasses.replace(one, directives=directives, parent=recipe))
+            yield dataclasses.replace(recipe, parent=None)
