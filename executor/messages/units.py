@@ -87,5 +87,5 @@ class Unit:
     storage: tuple[Storage, ...] = ()
     steps: tuple[Step, ...] = ()
     object: bytes = b""  # machine code, in the place of bitcode
-    is_tiered: bool = False  # Whether it may start as baseline code: frontend/CodeGen/Tiering.h.
+    is_tiered: bool = False  # Whether it is heavy library code: frontend/CodeGen/Tiering.h.
     is_timed: bool = False  # Whether it may measure time, so that no baseline code may be left.

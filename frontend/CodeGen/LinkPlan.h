@@ -30,7 +30,7 @@ struct LinkPlan {
   llvm::MapVector<Symbol *, Role> Roles = {};
   llvm::SmallPtrSet<Symbol *, 8> AddressTaken = {};
   /// See Tiering.h.
-  bool IsTiered = false;
+  bool IsTiered = false, HasBaseline = false;
 };
 
 /// A symbol that the cell needs, whatever else refers to it.

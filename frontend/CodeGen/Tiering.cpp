@@ -1,5 +1,8 @@
 #include "CodeGen/Tiering.h"
 
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/IR/Dominators.h"
+
 using namespace llvm;
 
 namespace livecxx {
@@ -24,6 +27,8 @@ constexpr StringLiteral Clocks[] = {"_ZNSt6chrono3_V212steady_clock3nowEv",
 /// A library's stopwatch reads its clock within this many calls. Deeper down, a library reads one
 /// for its own ends, as for the time stamp of a log.
 constexpr unsigned StopwatchDepth = 4;
+/// Loops that nest this deep can take minutes over data that took no time to make.
+constexpr unsigned LongNestDepth = 3;
 
 /// The symbols of `Plan` from which a function of the user's can be reached.
 SetVector<Symbol *> reachingUserCode(const IRStore &Code, const LinkPlan &Plan) {
@@ -58,6 +63,32 @@ public:
     spareUsersCallees();
     for (Chosen &Each : Functions)
       Total += Each.Weight = weigh(*Each.Function);
+  }
+
+  /// The functions that may do all their work in one call: no loop of the library's calls them, and
+  /// they call no other loop. A call that has started as baseline code could never leave it.
+  std::vector<Root> findLongCalls() const {
+    SetVector<Symbol *> Reached = entryPoints();
+    std::vector<Root> Found;
+    for (size_t I = 0; I < Reached.size(); ++I) {
+      Symbol &S = *Reached[I];
+      const Role R = Plan.Roles.lookup(&S);
+      if (R == Role::Declare)
+        continue;
+      const Summary &Sum = Code.summary(S);
+      if (!Sum.HasLoop || Excluded.contains(&S)) {
+        for (const Summary::Reference &Used : Sum.References)
+          Reached.insert(&Used.Target->resolved());
+        continue;
+      }
+      auto Loops = [&](const Summary::Reference &Used) {
+        return Sizes.lookup(&Used.Target->resolved()).HasLoop;
+      };
+      if (scanLoops(cast<Function>(*S.Definition), Reached) >= LongNestDepth && R != Role::Import &&
+          none_of(Sum.References, Loops))
+        Found.push_back({&S, Plan.AddressTaken.contains(&S), /*RunsOnce=*/false});
+    }
+    return Found;
   }
 
   std::vector<Chosen> Functions;
@@ -108,6 +139,35 @@ private:
     erase_if(Functions, [&](const Chosen &Each) { return Called.contains(Each.Function); });
   }
 
+  /// The user's functions, and what only cold code refers to.
+  SetVector<Symbol *> entryPoints() const {
+    DenseSet<Symbol *> Mentioned;
+    for (auto [S, R] : Plan.Roles)
+      if (R != Role::Declare)
+        for (const Summary::Reference &Used : Code.summary(*S).References)
+          Mentioned.insert(&Used.Target->resolved());
+    SetVector<Symbol *> Entries(Excluded);
+    for (Symbol *S : make_first_range(Plan.Roles))
+      if (!Mentioned.contains(S))
+        Entries.insert(S);
+    return Entries;
+  }
+
+  /// Gives how deep the loops of `F` nest, and adds what it calls outside them to `Callees`.
+  unsigned scanLoops(Function &F, SetVector<Symbol *> &Callees) const {
+    const DominatorTree Dominators(F);
+    const LoopInfo Loops(Dominators);
+    unsigned Depth = 0;
+    for (BasicBlock &Block : F) {
+      Depth = std::max(Depth, Loops.getLoopDepth(&Block));
+      if (!Loops.getLoopFor(&Block))
+        for (Instruction &I : Block)
+          if (auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
+            Callees.insert(&Code.symbolOf(*Call->getCalledFunction()));
+    }
+    return Depth;
+  }
+
   uint64_t weigh(Symbol &S) {
     if (Plan.Roles.lookup(&S) == Role::Declare || !Weighed.insert(&S).second)
       return 0;
@@ -145,8 +205,8 @@ bool isUsersFunction(const Symbol &S) {
          !Name.starts_with("__cxx_global_array_dtor");
 }
 
-std::vector<std::vector<Root>> partitionLibraryCode(IRStore &Code, const LinkPolicy &Policy,
-                                                    const LinkPlan &Whole) {
+std::vector<TieredPartition> partitionLibraryCode(IRStore &Code, const LinkPolicy &Policy,
+                                                  const LinkPlan &Whole) {
   // An edit of a line that uses a heavy library instantiates new layers around the same core.
   const bool IsEdit = any_of(make_first_range(Whole.Roles), std::mem_fn(&Symbol::IsBulky));
   const uint64_t Least = IsEdit ? Policy.BulkySize : Policy.TieredSize;
@@ -156,14 +216,15 @@ std::vector<std::vector<Root>> partitionLibraryCode(IRStore &Code, const LinkPol
   if (Library.Total < Least)
     return {};
   const uint64_t Count = Policy.MostPartitions;
-  std::vector<std::vector<Root>> Partitions(Count);
+  std::vector<TieredPartition> Partitions(Count);
   uint64_t Before = 0;
   for (const auto [S, IsBulky, Weight] : Library.Functions) {
     S->IsBulky = IsBulky;
-    Partitions[std::min((Before + Weight / 2) * Count / Library.Total, Count - 1)].push_back(
+    Partitions[std::min((Before + Weight / 2) * Count / Library.Total, Count - 1)].Roots.push_back(
         {S, Whole.AddressTaken.contains(S), /*RunsOnce=*/false});
     Before += Weight;
   }
+  Partitions.insert(Partitions.begin(), {Library.findLongCalls(), /*HasBaseline=*/false});
   Code.HasTieredCode = true;
   return Partitions;
 }

@@ -11,11 +11,17 @@ namespace livecxx {
 /// Whether the user wrote `S`, and neither a library nor CodeGen did.
 bool isUsersFunction(const Symbol &S);
 
-/// The roots of the tiered units that are to be built before the rest of `Whole`, callees first.
+struct TieredPartition {
+  std::vector<Root> Roots;
+  /// If not, the cell waits for its optimised code. It is cached with the others all the same.
+  bool HasBaseline = true;
+};
+
+/// The tiered units that are to be built before the rest of `Whole`, callees first.
 /// They reach no function of the user's. Empty if there is too little such code. This marks the
 /// bulky functions among them.
-std::vector<std::vector<Root>> partitionLibraryCode(IRStore &Code, const LinkPolicy &Policy,
-                                                    const LinkPlan &Whole);
+std::vector<TieredPartition> partitionLibraryCode(IRStore &Code, const LinkPolicy &Policy,
+                                                  const LinkPlan &Whole);
 
 /// Has each function that `M` exports tell the runtime when its baseline version is called.
 void addBaselineHooks(llvm::Module &M);

@@ -139,9 +139,10 @@ void Timeline::endPhase(ArrayRef<Root> Wanted, bool MayRun) {
   };
   LinkPlan Whole = Policy.Level || Policy.TieredLevel ? planHot(Code, Policy, Roots) : LinkPlan{};
   const auto Tiered = partitionLibraryCode(Code, Policy, Whole);
-  for (const std::vector<Root> &Partition : Tiered) {
-    LinkPlan Plan = planHot(Code, Policy, Partition);
+  for (const TieredPartition &Partition : Tiered) {
+    LinkPlan Plan = planHot(Code, Policy, Partition.Roots);
     Plan.IsTiered = true;
+    Plan.HasBaseline = Partition.HasBaseline;
     if (!Plan.Roles.empty())
       Build(Plan);
   }

@@ -92,7 +92,7 @@ Unit UnitBuilder::build() {
   placeSafePoints(M);
   if (Plan.Tier == Symbol::Tier::Hot)
     inlineSmallFirst(M, Policy.CopyLimit);
-  if (Plan.IsTiered)
+  if (Plan.HasBaseline)
     addBaselineHooks(M);
   if (Policy.Checks.Addresses)
     checkAddresses(M);

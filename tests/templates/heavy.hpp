@@ -54,6 +54,17 @@ template <class T> bool is_optimised(long n) {
 
 template <class T> bool is_inlined(long n) { return __builtin_constant_p(n); }
 
+/// One call does all of the work, as in a graph algorithm. Gives whether that was optimised.
+template <class T> bool cubic(long n) {
+  long sum = 0;
+  for (long i = 0; i < n; ++i)
+    for (long j = 0; j < n; ++j)
+      for (long k = 0; k < n; ++k)
+        sum += i ^ j ^ k;
+  return __builtin_constant_p(n * 2 + n - 3 * n) && sum >= 0;
+}
+template <class T> long around_cubic(long n) { return cubic<T>(n) * 10 + is_optimised<T>(n); }
+
 /// Gives how many rounds it took for the optimised code to come.
 template <class T> long spin() {
   long rounds = 0;

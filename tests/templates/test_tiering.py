@@ -61,6 +61,14 @@ def test_the_users_own_loop_is_optimised_at_once(run):
     assert run("mine(n)").result == YES
 
 
+def test_so_is_a_deep_nest_of_loops_that_could_not_leave_its_baseline(run, library, logged):
+    for _ in range(2):
+        run("%reset")
+        run(library.include)
+        assert run("heavy::around_cubic<int>(1)").result == "(long) 10"
+    assert "bodies are skipped" in logged()
+
+
 def test_it_still_inlines_a_librarys_plain_function(run, monkeypatch):
     monkeypatch.setattr(compiler, "_COPY_LIMIT", 0)
     monkeypatch.setattr(compiler, "_IMPORT_LIMIT", 0)

@@ -18,10 +18,15 @@ if TYPE_CHECKING:
     from livecxx.kernel.session.running.tiering import BackgroundOptimisers, Upgrade
 
 # Only baseline code needs this symbol of the runtime's.
-_HOOK = b"__livecxx_baseline\0"
+_HOOK = b"__livecxx_baseline"
 # A cell asks after each 0.1 s in baseline code. From this many questions on, it is held until the
 # optimised code is there, since its core is of more use to the optimisers.
 _PATIENCE = 10
+
+
+def has_baseline(unit: m.Unit) -> bool:
+    """Whether the unit may start as baseline code."""
+    return unit.is_tiered and _HOOK in unit.bitcode
 
 
 class Baselines(Participant[tuple["Upgrade", ...]]):

@@ -22,7 +22,7 @@ from livecxx.kernel.session.errors import (
 from livecxx.kernel.session.journal import Loss
 from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
-from livecxx.kernel.session.running.baselines import Baselines
+from livecxx.kernel.session.running.baselines import Baselines, has_baseline
 from livecxx.kernel.session.running.code_map import CodeMap, LinkedObject
 from livecxx.kernel.session.running.crash_report import CrashReport
 from livecxx.kernel.session.running.host import ExecutorDied, Host, TimedOut
@@ -146,7 +146,7 @@ class Runner:
     def machine_code(self, units: Sequence[Unit], urgent: bool = False) -> list[bytes]:
         """An object file for each unit that is not empty. If ``urgent``, baseline code will do."""
         jobs = {
-            u: m.Compile(u.bitcode, u.level, urgent and u.is_tiered) for u in units if u.bitcode
+            u: m.Compile(u.bitcode, u.level, urgent and has_baseline(u)) for u in units if u.bitcode
         }
         new = [job for job in jobs.values() if job not in self._objects]
         with log.timed("optimise"), self._interrupts.progress.of("Making machine code"):
@@ -164,7 +164,7 @@ class Runner:
                 return missing
         self._linked += units
         for unit, code in zip((u for u in units if u.object or u.bitcode), objects, strict=True):
-            if unit.is_tiered:
+            if has_baseline(unit):
                 self.baselines.add(unit, code)
         if is_timed:
             self.baselines.replace_all()
