@@ -48,7 +48,10 @@ void CachedUnits::write(StringRef Path) const {
 
   int Descriptor;
   SmallString<128> Draft;
-  if (sys::fs::createUniqueFile(Path + ".%%%%%%%%", Descriptor, Draft, sys::fs::OF_None,
+  // The cache may have been cleared since the session began.
+  if (sys::fs::create_directories(sys::path::parent_path(Path), /*IgnoreExisting=*/true,
+                                  sys::fs::owner_all) ||
+      sys::fs::createUniqueFile(Path + ".%%%%%%%%", Descriptor, Draft, sys::fs::OF_None,
                                 sys::fs::owner_read | sys::fs::owner_write))
     return;
   raw_fd_ostream Out(Descriptor, /*shouldClose=*/true);
