@@ -9,6 +9,7 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Dominators.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/PassInstrumentation.h"
 #include "llvm/Transforms/Instrumentation/AddressSanitizer.h"
@@ -65,6 +66,33 @@ void checkTreeIterator(Function &F) {
         ->setDoesNotThrow();
 }
 
+/// The pass finds no use after return in a function that has any assembly, and Frames.h puts an
+/// empty piece before each statement. While this lives, those are calls that do nothing.
+class HiddenBarriers {
+public:
+  explicit HiddenBarriers(Module &M) {
+    Function *StandIn = Intrinsic::getOrInsertDeclaration(&M, Intrinsic::donothing);
+    for (Function &F : M)
+      for (Instruction &I : instructions(F)) {
+        auto *Call = dyn_cast<CallInst>(&I);
+        auto *Code = Call ? dyn_cast<InlineAsm>(Call->getCalledOperand()) : nullptr;
+        if (Code && Code->getAsmString().empty() &&
+            Code->getFunctionType() == StandIn->getFunctionType()) {
+          Hidden.emplace_back(Call, Code);
+          Call->setCalledOperand(StandIn);
+        }
+      }
+  }
+  ~HiddenBarriers() {
+    for (auto &[Call, Code] : Hidden)
+      if (Call)
+        cast<CallInst>(Call)->setCalledOperand(Code);
+  }
+
+private:
+  SmallVector<std::pair<WeakVH, InlineAsm *>> Hidden;
+};
+
 } // namespace
 
 void checkAddresses(Module &M) {
@@ -108,6 +136,7 @@ void checkAddresses(Module &M) {
         if (isa<AllocaInst>(I) && I.hasMetadata(LLVMContext::MD_nosanitize))
           cast<AllocaInst>(I).setUsedWithInAlloca(IsExempt);
   };
+  const HiddenBarriers Barriers(M);
   Exempt(true);
   Passes.run(M, OfModule);
   Exempt(false);
