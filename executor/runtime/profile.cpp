@@ -1,5 +1,6 @@
 // Samples the stacks of all threads as they use the processor. executor/sampler.py drives it.
 
+#include "../threads/threads.h"
 #include "runtime.h"
 
 #include <algorithm>
@@ -11,6 +12,8 @@
 #include <unwind.h>
 
 #include <sys/syscall.h>
+
+using namespace livecxx;
 
 extern "C" const void *_Unwind_Find_FDE(const void *Address, void *Bases);
 
@@ -44,7 +47,7 @@ _Unwind_Reason_Code addFrame(_Unwind_Context *Context, void *State) {
 
 void sample(int) {
   ++Handlers;
-  if (IsOn) {
+  if (IsOn && !(threads::isAtLoaderLock && threads::isAtLoaderLock())) {
     int Errno = errno;
     Stack Found;
     _Unwind_Backtrace(addFrame, &Found);

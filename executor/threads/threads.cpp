@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <span>
 #include <sys/mman.h>
@@ -237,6 +238,8 @@ bool isOrphaned(pthread_rwlock_t *Lock) {
   return IsFork && !Lock->__data.__shared && isOrphaned(Lock->__data.__cur_writer);
 }
 
+thread_local volatile bool IsAtLoaderLock;
+
 [[gnu::constructor]] void start() {
   pthread_key_create(&EndKey, [](void *Record) {
     Self = nullptr;
@@ -256,6 +259,8 @@ void livecxx::threads::adoptFork(pid_t Forker) {
 }
 
 bool livecxx::threads::wereAnyLost() { return AnyLost; }
+
+bool livecxx::threads::isAtLoaderLock() { return IsAtLoaderLock; }
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -366,6 +371,23 @@ int pthread_rwlock_wrlock(pthread_rwlock_t *Lock) noexcept {
 int pthread_rwlock_unlock(pthread_rwlock_t *Lock) noexcept {
   isOrphaned(Lock);
   return NEXT(pthread_rwlock_unlock)(Lock);
+}
+
+int dl_iterate_phdr(int (*Callback)(dl_phdr_info *, std::size_t, void *), void *Argument) {
+  auto Visit = [&](dl_phdr_info *Library, std::size_t Size) {
+    IsAtLoaderLock = false;
+    const int Result = Callback(Library, Size, Argument);
+    IsAtLoaderLock = true;
+    return Result;
+  };
+  IsAtLoaderLock = true;
+  const int Result = NEXT(dl_iterate_phdr)(
+      [](dl_phdr_info *Library, std::size_t Size, void *Visitor) {
+        return (*static_cast<decltype(Visit) *>(Visitor))(Library, Size);
+      },
+      &Visit);
+  IsAtLoaderLock = false;
+  return Result;
 }
 
 } // extern "C"

@@ -21,6 +21,10 @@ LIVECXX_THREADS_API void adoptFork(pid_t Forker);
 /// Whether a fork has lost a thread that was running.
 LIVECXX_THREADS_API bool wereAnyLost();
 
+/// Whether this thread may be halfway through taking or releasing the loader's lock. A signal
+/// handler that then unwinds would wait for that lock for ever.
+LIVECXX_THREADS_API bool isAtLoaderLock();
+
 } // namespace livecxx::threads
 
 #endif
