@@ -58,13 +58,13 @@ class TestReport:
     def __init__(self, console: Console) -> None:
         self._console = console
         self.problems: list[Problem] = []
-        self._checks = self._failures = 0
+        self.checks = self._failures = 0
         self._verdict = ""  # empty until the last test has ended
 
     def take(self, record: bytes) -> None:
         kind, *fields = record.decode(errors="replace").split("\0")[:-1]
         if kind == "end":
-            self._checks, self._failures, self._verdict = int(fields[0]), int(fields[1]), fields[2]
+            self.checks, self._failures, self._verdict = int(fields[0]), int(fields[1]), fields[2]
         elif kind == "message":
             self._console.stdout(f"{fields[0]}\n")
         elif (problem := Problem(kind, *fields)).macro.startswith("WARN"):
@@ -79,16 +79,16 @@ class TestReport:
 
     @property
     def tally(self) -> str:
-        checks = f"{self._checks:,} check{'s' * (self._checks != 1)}"
+        checks = f"{self.checks:,} check{'s' * (self.checks != 1)}"
         if not self._verdict:
             return "The test stopped there."
         if self.has_passed:
-            return f"{checks} passed." if self._checks else "No CHECK ran."
+            return f"{checks} passed." if self.checks else "No CHECK ran."
         if not self._failures:
             return "The test failed."
         unlisted = self._failures > len(self.problems)
         shown = f" The first {len(self.problems)} are shown." if unlisted else ""
-        share = "The check" if self._checks == 1 else f"{self._failures:,} of {checks}"
+        share = "The check" if self.checks == 1 else f"{self._failures:,} of {checks}"
         return f"{share} failed.{shown}"
 
     def above(self, last: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -50,7 +51,14 @@ def test(call: Call) -> None:
     if not report.has_passed:
         summary = report.problems[0].summary if report.problems else report.tally
         raise TestFailure(summary, report.above(report.tally))
+    if not report.checks and _defines_main(call.body):
+        why = "No CHECK ran, since %%test runs no main: move the checks out of it."
+        raise TestFailure(why, why)
     call.console.stdout(f"{report.tally}\n")
+
+
+def _defines_main(code: str) -> bool:
+    return ("int", "main") in itertools.pairwise(token.text for token in code_tokens(code))
 
 
 def _cell(call: Call) -> str:
