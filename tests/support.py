@@ -112,7 +112,7 @@ class Recorder(Console):
     def read_line(self):
         return next(self._lines, None)
 
-    def take(self, kind, content):
+    def take(self, kind, content, *_):
         """Record one of Jupyter's messages, or a notebook's output."""
         if kind == "stream":
             getattr(self, content["name"])(content["text"])

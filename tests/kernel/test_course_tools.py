@@ -76,7 +76,7 @@ def injected(declared, value, language="c++", name="x"):
         ("constexpr auto x = 0.5;", 1, "double) 1.0"),
         ("#define x 2.0 // scale", 3, "(double) 3.0"),
         ("int f(int a) { return a; }\nlong w = f(1), x{2};", 1e6, "(long) 1000000"),
-        ("%flags -DA\nconst std::size_t w = 1, x = 2;", 5, ") 5"),
+        ("%opt 2\nconst std::size_t w = 1, x = 2;", 5, ") 5"),
         ('std::string x = "a";', 65, '"65"'),
         ('char x[] = "a";', "longer", '"longer"'),
         ("char x = 'a';", "'", r"'\''"),
