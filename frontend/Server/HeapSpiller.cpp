@@ -17,7 +17,7 @@ constexpr size_t Page = 4096;
 /// Each chunk has a file of its own that is never written again, since snapshots may share it.
 constexpr size_t ChunkPages = 1024, ChunkBytes = ChunkPages * Page;
 /// Writing a chunk to free fewer pages than this would be mostly wasted work.
-constexpr unsigned LeastDirtyPages = ChunkPages / 8;
+constexpr unsigned LeastDirtyPages = ChunkPages / 16;
 
 /// An entry of /proc/self/pagemap.
 struct PageState {
