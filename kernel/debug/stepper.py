@@ -23,6 +23,7 @@ _CHARACTER_PIXELS, _ROW_PIXELS = 7.9, 18
 # Greys and tints let the page shine through, so they suit any theme.
 _BORDER = "border:1px solid rgba(128,128,128,0.45);border-radius:4px"
 _STRIP = "display:flex;overflow-x:auto;scroll-snap-type:x mandatory"
+_BAR = "display:flex;flex-wrap:wrap;column-gap:6px;padding:2px"
 _BUTTON = (
     f"{_BORDER};padding:2px 10px;color:inherit;background-color:rgba(128,128,128,0.12);"
     "text-decoration:none;white-space:nowrap"
@@ -177,7 +178,7 @@ class _Panels:
             f'<a href="#{self._id}-{target}" style="{_BUTTON}">{word}</a>'
             for word, target in zip(_MOVES, targets, strict=True)
         )
-        return f'<nav style="display:flex;column-gap:6px;padding:2px">{"".join(links)}</nav>'
+        return f'<nav style="{_BAR}">{"".join(links)}</nav>'
 
     def _source(self, index: int) -> str:
         step, rows = self._steps[index], []

@@ -99,7 +99,9 @@ def open_lab(folder):
         file = folder / f".settings/@jupyterlab/{plugin}.jupyterlab-settings"
         file.parent.mkdir(parents=True)
         file.write_text(json.dumps(settings))
-    flags = [*LAB_FLAGS, f"--LabApp.user_settings_dir={folder}/.settings"]
+    # A shared workspace would open the panels that the last test left open.
+    own = {"user_settings_dir": ".settings", "workspaces_dir": ".workspaces"}
+    flags = [*LAB_FLAGS, *(f"--LabApp.{option}={folder}/{name}" for option, name in own.items())]
     with server("jupyterlab", flags, folder) as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS

@@ -148,7 +148,9 @@ def check_stepper(stepper, role):
 def check_a_trace_with_no_kernel(lab, folder, bundle):
     cell = new_code_cell(outputs=[new_output("display_data", data=bundle)])
     notebook = new_notebook(cells=[cell], metadata={"kernelspec": SPEC})
-    check_stepper(open_notebook(lab, folder / "traced.ipynb", notebook).locator(STEPPER), "link")
+    stepper = open_notebook(lab, folder / "traced.ipynb", notebook).locator(STEPPER)
+    stepper.evaluate("e => e.style.width = '190px'")  # as between two side panels
+    check_stepper(stepper, "link")
 
     page = lab.page.context.browser.new_page()
     page.route("**", lambda route: route.abort())  # The export names scripts on other sites.
