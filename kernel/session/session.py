@@ -164,6 +164,7 @@ class Session:
         self._python.forget_names()
         self._runner.begin(console or SilentConsole())
         self._journal.reset()
+        self._sources.clear()
 
     def close(self) -> None:
         """Run the cells' destructors, and end every process. Closing again does nothing."""
@@ -492,6 +493,7 @@ class Session:
                 else:
                     console.notice(f"{error}, so the session has started afresh")
                     self.reset()
+                    self.remember(source.name, source.code)
                 self._begin(console)
 
     def _is_blank(self) -> bool:
