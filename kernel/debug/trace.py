@@ -143,5 +143,5 @@ class Tracer:
 
     def _listing(self, cell: str) -> Listing:
         if cell not in self._listings:
-            self._listings[cell] = Listing(cell, self._session.source_of(cell).split("\n"))
+            self._listings[cell] = Listing(cell, self._session.sources.read(cell).split("\n"))
         return self._listings[cell]

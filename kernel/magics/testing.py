@@ -35,7 +35,7 @@ def test(call: Call) -> None:
     if not call.body.strip():
         raise call.misuse("Write the checks below that line")
     report = TestReport(call.console)
-    call.session.remember(call.cell, call.code())
+    call.session.sources.remember(call.cell, call.code())
     try:
         call.session.try_source(
             Source(_cell(call), generated.CELL, follows_edits=False, is_test=True),

@@ -57,7 +57,7 @@ def timeit(call: Call) -> None:
     code = call.code(skip=taken)
     if not code.strip() or (call.magic.takes_cell and call.argument[taken:]):
         raise call.misuse()
-    call.session.remember(call.cell, code)
+    call.session.sources.remember(call.cell, code)
     includes, body = _split_includes(code)
     call.session.execute(includes, name=call.cell, console=call.console)
     block = f"{{\n{generated.as_users_code(call, _keeping_values(call, body))};}}"

@@ -8,7 +8,7 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +32,7 @@ from livecxx.kernel.session.process.interrupts import Interrupts
 from livecxx.kernel.session.process.processes import Processes
 from livecxx.kernel.session.project.own_files import OwnFiles
 from livecxx.kernel.session.running.runner import Runner
+from livecxx.kernel.session.source_texts import SourceTexts
 from livecxx.valueprint import Value
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ class Session:
         self._allow(self.config.check)
         self._console = console or Console()
         self._numbers = itertools.count(1)
-        self._sources: dict[str, str] = {}
+        self.sources = SourceTexts()
         self._history: JournaledList[tuple[str, str]] = JournaledList()
         self.timing = (0.0, 0.0)  # the last cell's seconds to compile and link, and to run
 
@@ -77,7 +78,7 @@ class Session:
             self.compiler = Compiler(self.config, processes, self._interrupts)
             parts.callback(self.compiler.close)
             self._runner = Runner(
-                self.config, processes, self._interrupts, self._sources, in_process
+                self.config, processes, self._interrupts, self.sources, in_process
             )
             parts.callback(self._runner.close)
             self.libraries = Libraries(self.config, self.compiler, self._runner)
@@ -164,7 +165,7 @@ class Session:
         self._python.forget_names()
         self._runner.begin(console or SilentConsole())
         self._journal.reset()
-        self._sources.clear()
+        self.sources.clear()
 
     def close(self) -> None:
         """Run the cells' destructors, and end every process. Closing again does nothing."""
@@ -298,7 +299,7 @@ class Session:
         self._begin(console)
         if source.follows_edits:
             self.own_files.follow_edits(console)
-        self.remember(source.name, source.code)
+        self.sources.remember(source.name, source.code)
         with self._cell_transaction():
             self.timing = (0.0, 0.0)
             try:
@@ -396,24 +397,6 @@ class Session:
         self._display.finish_figure()
         return answer
 
-    def remember(self, name: str, code: str) -> None:
-        """Keep a cell's text for backtraces."""
-        # Magics cut a cell into pieces of one name, each blank above its first line.
-        lines = itertools.zip_longest(code.split("\n"), self._sources.get(name, "").split("\n"))
-        self._sources[name] = "\n".join(new or old or "" for new, old in lines)
-
-    def source_of(self, name: str) -> str:
-        """The text of a cell, or of a header by its path. It is empty if that is gone."""
-        if name not in self._sources:
-            with log.suppress(OSError):
-                return Path(name).read_text(errors="replace")
-        return self._sources.get(name, "")
-
-    @property
-    def sources(self) -> Mapping[str, str]:
-        """All that was given to ``remember``, by name."""
-        return self._sources
-
     def listing(self, unit: Unit, *, assembly: bool) -> str:
         """The assembly of a unit, or its IR after optimisation."""
         return self._runner.listing(unit, assembly)
@@ -431,7 +414,7 @@ class Session:
         from livecxx.kernel.session.debugging.debugger import Debugger
 
         parts = (self.compiler, self.libraries, self._runner, self._display)
-        return Debugger(self.config, *parts, self._sources)
+        return Debugger(self.config, *parts, self.sources)
 
     def _on_send(self, message: int, number: int, address: int) -> bytes | None:
         if message == BRIDGE_MESSAGE:
@@ -493,7 +476,7 @@ class Session:
                 else:
                     console.notice(f"{error}, so the session has started afresh")
                     self.reset()
-                    self.remember(source.name, source.code)
+                    self.sources.remember(source.name, source.code)
                 self._begin(console)
 
     def _is_blank(self) -> bool:
